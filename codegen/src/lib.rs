@@ -1,0 +1,1 @@
+//! Reads op definitions in every form that opsmith knows, and writes Rust from them.

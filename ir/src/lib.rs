@@ -1,0 +1,1 @@
+//! Graphs of opsmith ops: building, verifying, inferring shapes, GraphDef.

@@ -1,0 +1,1 @@
+//! The op! macro of opsmith.

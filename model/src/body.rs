@@ -1,0 +1,13 @@
+//! Element-wise bodies as data.
+//!
+//! A definition's body is checked and flattened once, into a [`Body`]. With dtypes and attr values
+//! it then becomes part of a [`Formula`], which a runtime evaluates. Adding several bodies to one
+//! formula fuses them.
+
+mod compile;
+mod formula;
+mod primitive;
+
+pub use compile::Body;
+pub use formula::{Formula, Instr, Reg, Scalar, Term};
+pub use primitive::{Binary, Unary};

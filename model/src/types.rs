@@ -1,0 +1,70 @@
+//! The types of values in a program.
+
+use crate::{DType, Dims, Element, Shape, Tensor};
+use serde::{Deserialize, Serialize};
+use std::{fmt, sync::Arc};
+
+/// The type of a value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Type {
+    /// A tensor.
+    Tensor(DType, Shape),
+    /// A token that only orders ops.
+    Control,
+    /// Any other MLIR type, as MLIR spells it: `i32`, `memref<4xf32>`, `!lab.tag`.
+    Foreign(Arc<str>),
+}
+
+impl Type {
+    /// The dtype, if this is a tensor.
+    pub fn dtype(&self) -> Option<DType> {
+        if let Self::Tensor(dtype, _) = self { Some(*dtype) } else { None }
+    }
+
+    /// The shape; unknown unless this is a tensor.
+    pub fn shape(&self) -> &Shape {
+        static UNKNOWN: Shape = Shape::UNKNOWN;
+        if let Self::Tensor(_, shape) = self { shape } else { &UNKNOWN }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tensor(dtype, shape) => write!(f, "{dtype}{shape}"),
+            Self::Control => f.write_str("control"),
+            Self::Foreign(text) => f.write_str(text),
+        }
+    }
+}
+
+/// What inference knows about a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fact {
+    /// The value's type.
+    pub ty: Type,
+    /// The elements of a small integer tensor, in row-major order, as far as they are known.
+    pub ints: Option<Dims>,
+}
+
+impl Fact {
+    /// The most elements that inference follows; also the highest rank that it makes up.
+    pub const MAX_INTS: usize = 256;
+
+    /// All that inference can use of a concrete tensor.
+    pub fn of<T: Element>(tensor: &Tensor<T>) -> Self {
+        let small = tensor.dtype().is_int() && tensor.len() <= Self::MAX_INTS;
+        let ints = small.then(|| tensor.to_ints().ok()).flatten();
+        Self {
+            ty: Type::Tensor(tensor.dtype(), Shape::of(tensor.shape())),
+            ints: ints.map(|ints| ints.into_iter().map(Some).collect()),
+        }
+    }
+}
+
+impl From<Type> for Fact {
+    fn from(ty: Type) -> Self {
+        Self { ty, ints: None }
+    }
+}

@@ -1,0 +1,1 @@
+//! TensorFlow's protocol buffers, to and from the opsmith model.

@@ -1,0 +1,1 @@
+//! The vectorized CPU runtime of opsmith.

@@ -1,0 +1,9 @@
+//! Parses `op!` blocks and `REGISTER_OP` specs, and expands definitions to Rust.
+
+mod diagnostic;
+mod located;
+mod source;
+
+pub use diagnostic::{Diagnostic, Diagnostics};
+pub use located::Located;
+pub use source::{Source, Span};

@@ -1,0 +1,83 @@
+//! Text files, and places in them.
+
+use crate::Diagnostic;
+use std::io::Read;
+use std::{fmt, fs::File, ops::Range, path::Path, sync::Arc};
+
+/// The text of a definition file, with no byte order mark and with `\n` line ends.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Source {
+    /// What messages call the file: usually its path.
+    pub name: String,
+    /// The text.
+    pub text: String,
+}
+
+impl Source {
+    /// The largest file that is read.
+    pub const MAX_BYTES: u64 = 64 << 20;
+
+    /// A source from text in memory.
+    pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+        Arc::new(Self { name: name.into(), text })
+    }
+
+    /// Reads a UTF-8 file.
+    pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
+        let name = path.display().to_string();
+        let mut text = String::new();
+        match File::open(path).and_then(|it| it.take(Self::MAX_BYTES + 1).read_to_string(&mut text))
+        {
+            Ok(size) if size as u64 > Self::MAX_BYTES => Err(Diagnostic::general(format!(
+                "{name} is past the limit of {} MiB",
+                Self::MAX_BYTES >> 20
+            ))),
+            Ok(_) => Ok(Self::new(name, &text)),
+            Err(error) => Err(Diagnostic::general(format!("cannot read {name}: {error}"))),
+        }
+    }
+
+    /// These bytes of the text.
+    pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
+        Span { source: Arc::clone(self), range }
+    }
+}
+
+/// A stretch of a [`Source`].
+#[derive(Clone, PartialEq, Eq)]
+pub struct Span {
+    /// The file.
+    pub source: Arc<Source>,
+    /// Byte offsets into its text.
+    pub range: Range<usize>,
+}
+
+impl Span {
+    /// The text that the span covers.
+    pub fn text(&self) -> &str {
+        self.source.text.get(self.range.clone()).unwrap_or_default()
+    }
+
+    /// The line that the span starts on, from 1.
+    pub fn line(&self) -> usize {
+        self.source.text.bytes().take(self.range.start).filter(|&byte| byte == b'\n').count() + 1
+    }
+
+    /// The first place inside the span where `word` stands alone.
+    pub fn find_word(&self, word: &str) -> Option<Self> {
+        let text = self.text();
+        let in_word = |c: char| c.is_alphanumeric() || c == '_';
+        let (offset, _) = text.match_indices(word).find(|&(at, _)| {
+            !text[..at].ends_with(in_word) && !text[at + word.len()..].starts_with(in_word)
+        })?;
+        let start = self.range.start + offset;
+        Some(self.source.span(start..start + word.len()))
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.source.name, self.line())
+    }
+}

@@ -1,0 +1,27 @@
+//! Checks against the outside judges, run live.
+
+use anyhow::{Result, ensure};
+
+type Suite = (&'static str, fn() -> Result<()>);
+
+const SUITES: &[Suite] = &[];
+
+/// Runs the named suites, or all of them.
+pub fn run(wanted: &[String]) -> Result<()> {
+    let names: Vec<_> = SUITES.iter().map(|(name, _)| *name).collect();
+    for name in wanted {
+        ensure!(names.contains(&name.as_str()), "no suite `{name}`; try {}", names.join(", "));
+    }
+    let mut failed = Vec::new();
+    for (name, suite) in SUITES {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            println!("== {name}");
+            if let Err(error) = suite() {
+                eprintln!("{error:?}");
+                failed.push(*name);
+            }
+        }
+    }
+    ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Installing and starting the programs that tasks need.
+
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const TENSORFLOW: &str = "tensorflow-cpu==2.22.1";
+const LLVM_PACKAGES: [&str; 4] = ["mlir-22-tools", "libmlir-22-dev", "llvm-22", "llvm-22-dev"];
+
+/// The root of the repository.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the repository")
+}
+
+fn target() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// An empty folder for one task's files, which stay there to be looked at.
+pub fn scratch(name: &str) -> Result<PathBuf> {
+    let folder = target().join("xtask").join(name);
+    if folder.exists() {
+        std::fs::remove_dir_all(&folder)?;
+    }
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+/// Runs a command to its end, with its output on ours.
+pub fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}
+
+/// A cargo command in the root of the repository.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root());
+    cargo
+}
+
+/// Builds the `opsmith` command with optimisation, and returns its path.
+pub fn opsmith() -> Result<PathBuf> {
+    run(cargo().args(["build", "--quiet", "--release", "--package", "opsmith-cli"]))?;
+    Ok(target().join("release/opsmith"))
+}
+
+/// A command that runs one of the scripts in `peers/`, with TensorFlow installed.
+pub fn peer_script(name: &str) -> Result<Command> {
+    let environment = target().join("judges/python");
+    let (python, stamp) = (environment.join("bin/python"), environment.join(TENSORFLOW));
+    if !stamp.exists() {
+        run(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
+        run(Command::new(&python).args(["-m", "pip", "install", "--quiet", TENSORFLOW]))?;
+        std::fs::write(stamp, "")?;
+    }
+    let mut command = Command::new(python);
+    command.arg(root().join("peers").join(name)).env("TF_CPP_MIN_LOG_LEVEL", "3");
+    Ok(command)
+}
+
+/// The folder that holds LLVM 22's `bin` and `include`, installed from Debian's packages.
+pub fn llvm() -> Result<&'static Path> {
+    let prefix = Path::new("/usr/lib/llvm-22");
+    let needed = ["bin/llvm-tblgen", "bin/mlir-tblgen", "include/mlir", "include/llvm"];
+    if !needed.iter().all(|path| prefix.join(path).exists()) {
+        let install = ["install", "--yes", "--no-install-recommends"];
+        run(Command::new("apt-get").arg("update"))
+            .and_then(|()| run(Command::new("apt-get").args(install).args(LLVM_PACKAGES)))
+            .with_context(|| format!("install {} as root", LLVM_PACKAGES.join(" ")))?;
+    }
+    Ok(prefix)
+}
