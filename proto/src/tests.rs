@@ -80,7 +80,7 @@ fn nesting_is_limited_but_brackets_in_strings_and_comments_do_not_count() {
 
 #[test]
 fn decoding_does_not_copy_weights() -> Result<()> {
-    let bytes = Bytes::from(encode(&TensorProto::from(Tensor::vector([1f32; 8]).as_dyn())));
+    let bytes = Bytes::from(encode(&TensorProto::from(Tensor::vector([1f32; 64]).as_dyn())));
     let content = decode::<TensorProto>(bytes.clone())?.tensor_content;
     assert!(bytes.as_ptr_range().contains(&content.as_ptr()));
     Ok(())
