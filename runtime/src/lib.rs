@@ -1,1 +1,3 @@
 //! The vectorized CPU runtime of opsmith.
+
+pub mod npy;
