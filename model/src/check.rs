@@ -15,6 +15,8 @@ pub enum Place {
     Attr(usize),
     /// A `where` condition, by position.
     Condition(usize),
+    /// The path of the shape function.
+    ShapeFn,
     /// The body.
     Body,
 }

@@ -113,20 +113,28 @@ impl Expr {
         Self::List(vec![Self::Spread(Box::new(dims))])
     }
 
-    /// Whether `test` holds for this expression or for one inside it.
-    pub fn any(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
-        test(self)
-            || match self {
-                Self::Prefix(_, a) | Self::Cast(a, _) | Self::Spread(a) => a.any(test),
-                Self::Infix(_, a, b) | Self::Index(a, b) | Self::Let(_, a, b) => {
-                    a.any(test) || b.any(test)
-                }
-                Self::If(a, b, c) => a.any(test) || b.any(test) || c.any(test),
-                Self::Call(_, items) | Self::List(items) | Self::Tuple(items) => {
-                    items.iter().any(|item| item.any(test))
-                }
-                _ => false,
+    /// The expressions directly inside this one.
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        let (boxed, listed): ([Option<&Self>; 3], &[Self]) = match self {
+            Self::Prefix(_, a) | Self::Cast(a, _) | Self::Spread(a) => ([Some(a), None, None], &[]),
+            Self::Infix(_, a, b) | Self::Index(a, b) | Self::Let(_, a, b) => {
+                ([Some(a), Some(b), None], &[])
             }
+            Self::If(a, b, c) => ([Some(a), Some(b), Some(c)], &[]),
+            Self::Call(_, items) | Self::List(items) | Self::Tuple(items) => ([None; 3], items),
+            _ => ([None; 3], &[]),
+        };
+        boxed.into_iter().flatten().chain(listed)
+    }
+
+    /// Whether `test` holds for this expression or for one inside it.
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self) || self.children().any(|child| child.any(test))
+    }
+
+    /// The length of the longest path from this expression to one with no children.
+    pub fn depth(&self) -> usize {
+        1 + self.children().map(Self::depth).max().unwrap_or(0)
     }
 
     fn precedence(&self) -> u8 {

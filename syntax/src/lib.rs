@@ -2,6 +2,7 @@
 
 mod diagnostic;
 mod located;
+pub mod op;
 mod source;
 
 pub use diagnostic::{Diagnostic, Diagnostics};

@@ -1,0 +1,101 @@
+//! The `op!` language, as tokens in the macro and as text in `.op` files.
+
+mod arg;
+mod attr;
+mod expr;
+mod item;
+mod marks;
+mod tokens;
+
+use crate::{Diagnostic, Diagnostics, Located, Source, Span};
+use opsmith_model::{AttrDef, AttrValue, Expr, Fault, OpDef, Place};
+use proc_macro2::{TokenStream, TokenTree};
+use std::sync::Arc;
+use syn::parse::{ParseStream, Parser};
+
+/// A definition, with the tokens of each of its parts.
+pub(crate) struct Parsed {
+    pub def: OpDef,
+    pub name: proc_macro2::Span,
+    pub parts: Vec<(Place, TokenStream)>,
+}
+
+impl Parsed {
+    /// Points a fault at the tokens that caused it.
+    pub fn diagnose(&self, fault: Fault) -> syn::Error {
+        let message = tokens::with_help(fault.message, fault.help);
+        let Some((_, part)) = self.parts.iter().find(|(place, _)| *place == fault.place) else {
+            return syn::Error::new(self.name, message);
+        };
+        match fault.word.and_then(|word| tokens::find_word(part.clone(), &word)) {
+            Some(span) => syn::Error::new(span, message),
+            None => syn::Error::new_spanned(part, message),
+        }
+    }
+}
+
+/// Parses a block. An item with an error does not hide the errors of the others.
+pub(crate) fn parse_block(block: TokenStream) -> (Vec<Parsed>, Vec<syn::Error>) {
+    if let Err(error) = tokens::check_nesting(&block) {
+        return (Vec::new(), vec![error]);
+    }
+    let (mut ops, mut errors) = (Vec::new(), Vec::new());
+    let mut dialect = None;
+    for item in item::split(block) {
+        match (|input: ParseStream| item::parse(input, &mut dialect)).parse2(item) {
+            Ok(op) => ops.extend(op),
+            Err(error) => errors.extend(error),
+        }
+    }
+    (ops, errors)
+}
+
+/// Reads a `.op` file: the inside of an `op!` block.
+pub fn read(source: &Arc<Source>) -> Result<Vec<Located>, Diagnostics> {
+    let whole = source.span(0..source.text.len());
+    let (ops, errors) = parse_block(lex(&source.text, &whole)?);
+    let locate = |op: Parsed| {
+        let parts = op.parts.into_iter().filter_map(|(place, part)| {
+            let mut spans = part.into_iter().map(|token: TokenTree| token.span().byte_range());
+            let first = spans.next()?;
+            Some((place, source.span(first.start..spans.last().unwrap_or(first).end)))
+        });
+        Located { def: op.def, span: source.span(op.name.byte_range()), parts: parts.collect() }
+    };
+    let errors = errors.iter().map(|it| diagnostic(it, source.span(it.span().byte_range())));
+    Diagnostics(errors.collect()).or(ops.into_iter().map(locate).collect())
+}
+
+/// Reads a condition, or a body without its braces. Errors point at `origin`.
+pub fn read_expr(text: &str, origin: &Span) -> Result<Expr, Diagnostic> {
+    read_fragment(text, origin, expr::block_contents)
+}
+
+/// Reads a value of `attr` as a default is written. Errors point at `origin`.
+pub fn read_value(text: &str, attr: &AttrDef, origin: &Span) -> Result<AttrValue, Diagnostic> {
+    read_fragment(text, origin, |input: ParseStream| attr::value(input, attr))
+}
+
+fn read_fragment<P: Parser>(text: &str, origin: &Span, parser: P) -> Result<P::Output, Diagnostic> {
+    let tokens = lex(text, origin)?;
+    tokens::check_nesting(&tokens)
+        .and_then(|()| parser.parse2(tokens))
+        .map_err(|error| diagnostic(&error, origin.clone()))
+}
+
+fn lex(text: &str, origin: &Span) -> Result<TokenStream, Diagnostic> {
+    text.parse().map_err(|error: proc_macro2::LexError| {
+        let at = origin.range.start + error.span().byte_range().start;
+        let span = if origin.text() == text { origin.source.span(at..at) } else { origin.clone() };
+        Diagnostic::new(span, "this is not made of Rust tokens")
+            .help("look for an unmatched bracket, an open quote or a stray character".to_owned())
+    })
+}
+
+fn diagnostic(error: &syn::Error, span: Span) -> Diagnostic {
+    let text = error.to_string();
+    match text.split_once(tokens::HELP) {
+        Some((message, help)) => Diagnostic::new(span, message).help(help.to_owned()),
+        None => Diagnostic::new(span, text),
+    }
+}
