@@ -67,7 +67,7 @@ pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
     /// How many errors are printed; the rest are counted.
-    const SHOWN: usize = 50;
+    pub const SHOWN: usize = 50;
 
     /// Adds errors.
     pub fn add(&mut self, more: impl Into<Self>) {

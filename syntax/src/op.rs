@@ -5,10 +5,13 @@ mod attr;
 mod expr;
 mod item;
 mod marks;
+mod print;
 mod tokens;
 
+pub use print::{arg_type, attr_type, attr_value, print};
+
 use crate::{Diagnostic, Diagnostics, Located, Source, Span};
-use opsmith_model::{AttrDef, AttrValue, Expr, Fault, OpDef, Place};
+use opsmith_model::{ArgDef, AttrDef, Expr, Fault, OpDef, Place, ShapeFn, Side};
 use proc_macro2::{TokenStream, TokenTree};
 use std::sync::Arc;
 use syn::parse::{ParseStream, Parser};
@@ -71,9 +74,27 @@ pub fn read_expr(text: &str, origin: &Span) -> Result<Expr, Diagnostic> {
     read_fragment(text, origin, expr::block_contents)
 }
 
-/// Reads a value of `attr` as a default is written. Errors point at `origin`.
-pub fn read_value(text: &str, attr: &AttrDef, origin: &Span) -> Result<AttrValue, Diagnostic> {
-    read_fragment(text, origin, |input: ParseStream| attr::value(input, attr))
+/// Reads what follows an attr's name and colon. Errors point at `origin`.
+pub fn read_attr(text: &str, origin: &Span) -> Result<AttrDef, Diagnostic> {
+    read_fragment(&format!("_: {text}"), origin, attr::declared)
+}
+
+/// Reads what follows the name and colon of an argument of an op with these `attrs`.
+pub fn read_arg(
+    text: &str,
+    side: Side,
+    attrs: &[AttrDef],
+    origin: &Span,
+) -> Result<ArgDef, Diagnostic> {
+    let parse = |input: ParseStream| arg::parse(input, side);
+    let mut arg = read_fragment(&format!("_: {text}"), origin, parse)?;
+    arg::resolve(&mut arg, attrs);
+    Ok(arg)
+}
+
+/// Reads the path of a shape function. Errors point at `origin`.
+pub fn read_shape_fn(text: &str, origin: &Span) -> Result<ShapeFn, Diagnostic> {
+    read_fragment(text, origin, syn::Path::parse_mod_style).map(|path| marks::shape_fn(&path))
 }
 
 fn read_fragment<P: Parser>(text: &str, origin: &Span, parser: P) -> Result<P::Output, Diagnostic> {

@@ -25,16 +25,21 @@ impl Source {
 
     /// Reads a UTF-8 file.
     pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
-        let name = path.display().to_string();
-        let mut text = String::new();
-        match File::open(path).and_then(|it| it.take(Self::MAX_BYTES + 1).read_to_string(&mut text))
-        {
+        let text = String::from_utf8(Self::read_bytes(path)?).map_err(|it| unreadable(path, it))?;
+        Ok(Self::new(path.display().to_string(), &text))
+    }
+
+    /// Reads a file of at most [`Source::MAX_BYTES`].
+    pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+        let mut bytes = Vec::new();
+        match File::open(path).and_then(|it| it.take(Self::MAX_BYTES + 1).read_to_end(&mut bytes)) {
             Ok(size) if size as u64 > Self::MAX_BYTES => Err(Diagnostic::general(format!(
-                "{name} is past the limit of {} MiB",
+                "{} is past the limit of {} MiB",
+                path.display(),
                 Self::MAX_BYTES >> 20
             ))),
-            Ok(_) => Ok(Self::new(name, &text)),
-            Err(error) => Err(Diagnostic::general(format!("cannot read {name}: {error}"))),
+            Ok(_) => Ok(bytes),
+            Err(error) => Err(unreadable(path, error)),
         }
     }
 
@@ -42,6 +47,10 @@ impl Source {
     pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
         Span { source: Arc::clone(self), range }
     }
+}
+
+fn unreadable(path: &Path, cause: impl fmt::Display) -> Diagnostic {
+    Diagnostic::general(format!("cannot read {}: {cause}", path.display()))
 }
 
 /// A stretch of a [`Source`].

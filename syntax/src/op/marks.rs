@@ -92,11 +92,15 @@ impl Marks {
         def.deprecation = self.deprecation.or(def.deprecation.take());
         def.rust_name = self.rust_name;
         if let Some(path) = self.shape_fn {
-            def.shape_fn = Some(ShapeFn::Rust(path.to_token_stream().to_string().replace(' ', "")));
+            def.shape_fn = Some(shape_fn(&path));
             parts.push((Place::ShapeFn, path.into_token_stream()));
         }
         self.order.iter().rev().try_for_each(|(name, span)| move_to_front(def, parts, name, *span))
     }
+}
+
+pub(super) fn shape_fn(path: &syn::Path) -> ShapeFn {
+    ShapeFn::Rust(path.to_token_stream().to_string().replace(' ', ""))
 }
 
 fn move_to_front(
