@@ -1,3 +1,8 @@
 //! Reads op definitions in every form that opsmith knows, and writes Rust from them.
 
+mod form;
+pub mod load;
 pub mod oplist;
+pub mod yaml;
+
+pub use form::Form;

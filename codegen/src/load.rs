@@ -1,0 +1,114 @@
+//! Reads definitions from files of every form.
+
+#[cfg(test)]
+mod tests;
+
+use crate::yaml::{self, Overlay};
+use crate::{Form, oplist};
+use indexmap::IndexMap;
+use opsmith_model::words::did_you_mean;
+use opsmith_syntax::{Diagnostic, Diagnostics, Located, Source, op};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Files of definitions, and what is needed to read them.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    /// The files. Each one's suffix gives its [`Form`].
+    pub files: Vec<PathBuf>,
+    /// Where TableGen and C++ includes are looked for.
+    pub include_dirs: Vec<PathBuf>,
+    /// The dialect of ops whose file names none; `tf` if this is `None`.
+    pub dialect: Option<String>,
+}
+
+impl Sources {
+    /// Every op, in the order of the files, checked and with overlays applied; or every error.
+    pub fn load(&self) -> Result<Vec<Located>, Diagnostics> {
+        let (mut ops, mut overlays) = (Ops::default(), Vec::new());
+        let mut errors = Diagnostics::default();
+        let mut all_read = true;
+        let paths: IndexMap<_, _> = self.files.iter().map(|path| (real(path), path)).collect();
+        for (file, path) in paths.into_values().enumerate() {
+            match self.read(path) {
+                Ok((defined, more)) => {
+                    errors.0.extend(defined.into_iter().filter_map(|op| ops.add(file, op).err()));
+                    overlays.extend(more);
+                }
+                Err(more) => {
+                    errors.add(more);
+                    all_read = false;
+                }
+            }
+        }
+        for overlay in &overlays {
+            match ops.0.get_mut(&overlay.target) {
+                Some((_, op)) => errors.0.extend(overlay.apply(op).err()),
+                None if all_read => errors.add(ops.lacks(overlay, errors.0.len())),
+                // Its op may be in a file that could not be read.
+                None => {}
+            }
+        }
+        let ops: Vec<_> = ops.0.into_values().map(|(_, op)| op).collect();
+        ops.iter().for_each(|op| errors.add(op.check()));
+        errors.or(ops)
+    }
+
+    /// One file's definitions and overlays, unchecked.
+    fn read(&self, path: &Path) -> Result<(Vec<Located>, Vec<Overlay>), Diagnostics> {
+        let dialect = self.dialect.as_deref().unwrap_or("tf");
+        let ops = match Form::of(path)? {
+            Form::Yaml => return yaml::read(&Source::read(path)?, dialect),
+            Form::Op => op::read(&Source::read(path)?)?,
+            Form::OpList => oplist::read_binary(
+                &path.display().to_string(),
+                Source::read_bytes(path)?.into(),
+                dialect,
+            )?,
+            Form::Pbtxt => oplist::read_text(&Source::read(path)?, dialect)?,
+            form @ (Form::RegisterOp | Form::Td) => {
+                return Err(Diagnostic::general(format!("there is no reader for {form}")).into());
+            }
+        };
+        Ok((ops, Vec::new()))
+    }
+}
+
+/// The same path for every spelling of it.
+fn real(path: impl AsRef<Path>) -> PathBuf {
+    fs::canonicalize(&path).unwrap_or_else(|_| path.as_ref().into())
+}
+
+/// Ops by their full name, each with the number of the last file that led to it.
+#[derive(Default)]
+struct Ops(IndexMap<String, (usize, Located)>);
+
+impl Ops {
+    fn add(&mut self, file: usize, op: Located) -> Result<(), Diagnostic> {
+        let name = op.def.full_name();
+        let Some((last_file, first)) = self.0.get_mut(&name) else {
+            self.0.insert(name, (file, op));
+            return Ok(());
+        };
+        let included_again = std::mem::replace(last_file, file) != file
+            && (&first.def, &first.span.range) == (&op.def, &op.span.range)
+            && real(&first.span.source.name) == real(&op.span.source.name);
+        if included_again {
+            return Ok(());
+        }
+        Err(Diagnostic::new(op.span, format!("`{name}` is defined twice"))
+            .help("remove one; to add to an op from another file, write an overlay".to_owned())
+            .note(first.span.clone(), "it is first defined here"))
+    }
+
+    fn lacks(&self, overlay: &Overlay, earlier_errors: usize) -> Diagnostic {
+        // A suggestion looks at every op, so only errors that will be shown get one.
+        let candidates = self.0.keys().filter(|_| earlier_errors < Diagnostics::SHOWN);
+        Diagnostic::new(
+            overlay.span.clone(),
+            format!("there is no op `{}` to add to", overlay.target),
+        )
+        .help(did_you_mean(&overlay.target, candidates))
+        .help("load the file that defines it too, and name its `dialect` in this one".to_owned())
+    }
+}
