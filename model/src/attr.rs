@@ -1,5 +1,9 @@
 //! Attrs: the values that configure an op, and their declarations.
 
+mod convert;
+
+pub use convert::FromAttr;
+
 use crate::ods::AttrConstraint;
 use crate::words::{commas, count, either};
 use crate::{BString, DType, Derivation, Result, Shape, Tensor, bail, ensure, is_default};

@@ -7,7 +7,8 @@
 mod compile;
 mod formula;
 mod primitive;
+mod template;
 
-pub use compile::Body;
 pub use formula::{Formula, Instr, Reg, Scalar, Term};
 pub use primitive::{Binary, Unary};
+pub use template::Body;

@@ -1,7 +1,7 @@
 //! The definition of an op.
 
 use crate::ods::{Effect, OdsTrait, RegionDef, SuccessorDef, TypeConstraint};
-use crate::{AttrDef, DType, Expr, is_default};
+use crate::{AttrDef, DType, Expr, Groups, is_default};
 use serde::{Deserialize, Serialize};
 
 /// All that is known about an op, whichever form it was written in.
@@ -86,6 +86,16 @@ impl OpDef {
     /// The attr called `name`.
     pub fn attr(&self, name: &str) -> Option<&AttrDef> {
         self.attr_index(name).map(|index| &self.attrs[index])
+    }
+
+    /// What messages call the operand or result at `position`: "`x`" or "`values[2]`".
+    pub fn value_name(&self, side: Side, groups: &Groups, position: usize) -> String {
+        let mut args = self.args(side).iter().zip(groups.ranges());
+        match args.find(|(arg, range)| range.contains(&position) && !arg.name.is_empty()) {
+            Some((arg, _)) if arg.is_single() => format!("`{}`", arg.name),
+            Some((arg, range)) => format!("`{}[{}]`", arg.name, position - range.start),
+            None => format!("{} {position}", side.noun()),
+        }
     }
 
     /// Whether the op has this trait.
@@ -226,6 +236,16 @@ pub enum Side {
     Input,
     /// Results.
     Output,
+}
+
+impl Side {
+    /// "operand" or "result".
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Input => "operand",
+            Self::Output => "result",
+        }
+    }
 }
 
 /// Says that an attr is a property of one group of values.

@@ -10,6 +10,7 @@ mod dtype;
 pub mod element;
 mod error;
 mod expr;
+mod groups;
 pub mod ods;
 pub mod rule;
 mod shape;
@@ -17,7 +18,7 @@ mod tensor;
 mod types;
 pub mod words;
 
-pub use attr::{AttrDef, AttrKind, AttrValue, FuncRef, Real};
+pub use attr::{AttrDef, AttrKind, AttrValue, FromAttr, FuncRef, Real};
 pub use bstr::{BStr, BString};
 pub use check::{Fault, Place};
 pub use def::{
@@ -27,6 +28,7 @@ pub use dtype::DType;
 pub use element::{Dyn, Element, Float, Native};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Expr, Infix, Prefix};
+pub use groups::Groups;
 pub use half::{bf16, f16};
 pub use shape::{Dim, Dims, Shape};
 pub use tensor::Tensor;

@@ -1,5 +1,215 @@
-//! Shape rules.
-pub(crate) fn check(_: &crate::OpDef) -> Vec<crate::Fault> {
-    let _ = crate::shape::merge_dim;
-    Vec::new()
+//! Shape rules: matching inputs against their patterns, and computing the outputs' shapes.
+
+mod check;
+mod eval;
+mod functions;
+mod pattern;
+mod value;
+
+pub(crate) use check::check;
+pub use functions::position;
+
+use crate::words::commas;
+use crate::{ArgDef, AttrValue, DType, Dims, Error, Expr, Fact, FromAttr, Groups, OpDef, Result};
+use crate::{Shape, ShapeFn, Trait, Type, bail, ensure};
+use eval::Scope;
+use value::Value;
+
+/// A Rust function that gives the shapes which a signature cannot state: one for each result.
+pub type ShapeFunction = fn(&ShapeContext<'_>) -> Result<Vec<Inferred>>;
+
+/// What a [`ShapeFunction`] knows of one result. A [`Shape`] converts into it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inferred {
+    /// The shape.
+    pub shape: Shape,
+    /// The elements, if it is a small tensor of integers.
+    pub ints: Option<Dims>,
+}
+
+impl From<Shape> for Inferred {
+    fn from(shape: Shape) -> Self {
+        Self { shape, ints: None }
+    }
+}
+
+/// One use of an op, as its shape rule sees it.
+#[derive(Clone, Copy)]
+pub struct ShapeContext<'a> {
+    /// The op.
+    pub def: &'a OpDef,
+    /// The value of each of the definition's attrs.
+    pub attrs: &'a [Option<AttrValue>],
+    /// What is known of each operand.
+    pub operands: &'a [Fact],
+    /// How the operands divide among the inputs.
+    pub groups: &'a Groups,
+}
+
+impl<'a> ShapeContext<'a> {
+    /// The value of the attr called `name`.
+    pub fn attr<T: FromAttr<'a>>(&self, name: &str) -> Result<T> {
+        T::read(name, self.def.attr_index(name).and_then(|index| self.attrs[index].as_ref()))
+    }
+
+    /// The operands of the input called `name`.
+    pub fn input(&self, name: &str) -> Result<&'a [Fact]> {
+        match self.def.inputs.iter().position(|input| input.name == name) {
+            Some(group) => Ok(self.group(group)),
+            None => bail!("there is no input `{name}`"),
+        }
+    }
+
+    /// The shape of the input called `name`.
+    pub fn shape(&self, name: &str) -> Result<&'a Shape> {
+        self.single(name).map(|fact| fact.ty.shape())
+    }
+
+    /// The elements of the integer input called `name`; `None` if even their number is unknown.
+    pub fn ints(&self, name: &str) -> Result<Option<Dims>> {
+        self.single(name).map(Fact::partial_ints)
+    }
+
+    fn single(&self, name: &str) -> Result<&'a Fact> {
+        match self.input(name)? {
+            [only] => Ok(only),
+            _ => bail!("input `{name}` is not one value"),
+        }
+    }
+
+    fn group(&self, group: usize) -> &'a [Fact] {
+        &self.operands[self.groups.range(group)]
+    }
+
+    /// Checks the operands' shapes, and refines `results`, whose dtypes are already set.
+    pub fn infer(
+        &self,
+        function: Option<ShapeFunction>,
+        results: &mut [Fact],
+        groups: &Groups,
+    ) -> Result<()> {
+        let scope = Scope::matching(*self)?;
+        self.infer_in(&scope, function, results, groups).map_err(|error| self.explained(error))
+    }
+
+    fn infer_in(
+        &self,
+        scope: &Scope<'a>,
+        function: Option<ShapeFunction>,
+        results: &mut [Fact],
+        groups: &Groups,
+    ) -> Result<()> {
+        for condition in &self.def.conditions {
+            ensure!(scope.eval(condition)?.flag() != Some(false), "`{condition}` does not hold");
+        }
+        for (group, output) in self.def.outputs.iter().enumerate() {
+            for (member, result) in results[groups.range(group)].iter_mut().enumerate() {
+                refine(result, self.output(scope, output, group, member)?)?;
+            }
+        }
+        if let Some(function) = function {
+            let (inferred, wanted) = (function(self)?, results.len());
+            ensure!(inferred.len() == wanted, "the shape function must give {wanted} shapes");
+            results.iter_mut().zip(inferred).try_for_each(|(result, it)| refine(result, it))?;
+        }
+        Ok(())
+    }
+
+    fn output(
+        &self,
+        scope: &Scope<'a>,
+        arg: &'a ArgDef,
+        group: usize,
+        member: usize,
+    ) -> Result<Inferred> {
+        let viewed = self.def.has(Trait::View).then(|| &self.group(group)[member]);
+        let shape = match (&arg.shape, viewed) {
+            (Some(shape), _) => scope.member_shape(shape, member)?,
+            (None, _) if self.def.shape_fn.is_some() => Shape::UNKNOWN,
+            (None, Some(operand)) => operand.ty.shape().clone(),
+            (None, None) if self.def.body.is_some() => {
+                functions::broadcast_all(self.operands.iter().map(|it| it.ty.shape().clone()))?
+            }
+            (None, None) => Shape::UNKNOWN,
+        };
+        let ints = match &arg.value {
+            Some(value) => scope.eval(value).ok().and_then(|it: Value| it.dims().0),
+            None => viewed.and_then(|operand| operand.ints.clone()),
+        };
+        Ok(Inferred { shape, ints })
+    }
+
+    /// Each operand's shape as a body sees it, ready to broadcast to the results' shape.
+    ///
+    /// Dimensions that an input's pattern and the output's share by name line up, so
+    /// `bias: T[c]` runs along the `c` of `T[n, c, ..s]`.
+    pub fn aligned_shapes(&self) -> Result<Vec<Shape>> {
+        let scope = Scope::matching(*self)?;
+        let output = self.def.outputs.first().and_then(|output| output.shape.as_ref());
+        let operands = self.def.inputs.iter().zip(self.operands);
+        operands
+            .map(|(input, operand)| {
+                let aligned = match (&input.shape, output) {
+                    (Some(pattern), Some(output)) => scope.align(pattern, output)?,
+                    _ => None,
+                };
+                Ok(aligned.unwrap_or_else(|| operand.ty.shape().clone()))
+            })
+            .collect()
+    }
+
+    /// Adds the operands' shapes to a message.
+    fn explained(&self, error: Error) -> Error {
+        const SHOWN: usize = 8;
+        let inputs = self.def.inputs.iter().enumerate().map(|(group, input)| {
+            let shapes = self.group(group).iter().take(SHOWN).map(|it| it.ty.shape());
+            let noun = if input.is_single() { "shape" } else { "shapes" };
+            format!("`{}` has {noun} {}", input.name, commas(shapes))
+        });
+        match self.operands {
+            [] => error,
+            _ => Error::invalid(format_args!("{error} ({})", commas(inputs))),
+        }
+    }
+}
+
+fn refine(result: &mut Fact, Inferred { shape, ints }: Inferred) -> Result<()> {
+    let Type::Tensor(dtype, known) = &mut result.ty else { return Ok(()) };
+    let dims = shape.dims().unwrap_or_default();
+    ensure!(dims.iter().flatten().all(|&size| size >= 0), "shape {shape} has a negative size");
+    *known = match known.merge(&shape) {
+        Some(merged) => merged,
+        None => bail!("a result has shape {known}, but must have {shape}"),
+    };
+    let usable = |ints: &Dims| {
+        known.element_count() == Some(ints.len() as i64)
+            && ints.iter().flatten().all(|&it| holds(*dtype, it))
+    };
+    result.ints = ints.filter(|ints| dtype.is_int() && usable(ints)).or(result.ints.take());
+    Ok(())
+}
+
+/// Whether an integer dtype can hold `int`.
+fn holds(dtype: DType, int: i64) -> bool {
+    let bits = 8 * dtype.size() as u32;
+    let least = if DType::SIGNED.contains(&dtype) { -1i128 << (bits - 1) } else { 0 };
+    (least..least + (1 << bits)).contains(&int.into())
+}
+
+impl OpDef {
+    /// Whether concrete operands always decide the whole shape of this output.
+    pub fn states_shape_of(&self, output: &ArgDef) -> bool {
+        matches!(self.shape_fn, Some(ShapeFn::Rust(_)))
+            || match &output.shape {
+                Some(shape) => !shape.any(&|part| *part == Expr::Unknown),
+                None => self.shape_fn.is_none() && (self.body.is_some() || self.has(Trait::View)),
+            }
+    }
+
+    /// Whether shapes may depend on the operands' elements, not only on their shapes.
+    pub fn shapes_read_values(&self) -> bool {
+        let reads = |part: &Expr| matches!(part, Expr::Call(name, _) if name.starts_with("value"));
+        let shapes = self.inputs.iter().chain(&self.outputs).flat_map(|arg| &arg.shape);
+        self.shape_fn.is_some() || shapes.chain(&self.conditions).any(|rule| rule.any(&reads))
+    }
 }

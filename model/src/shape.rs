@@ -25,6 +25,11 @@ impl Shape {
         Self(Some(Dims::new()))
     }
 
+    /// A shape of which only the rank is known.
+    pub fn of_rank(rank: usize) -> Self {
+        std::iter::repeat_n(None, rank).collect()
+    }
+
     /// The shape of a concrete tensor.
     pub fn of(sizes: &[usize]) -> Self {
         sizes.iter().map(|&size| Some(size as i64)).collect()
@@ -43,6 +48,18 @@ impl Shape {
     /// The sizes, if all are known.
     pub fn sizes(&self) -> Option<SmallVec<[usize; 4]>> {
         self.dims()?.iter().map(|dim| usize::try_from((*dim)?).ok()).collect()
+    }
+
+    /// The dimensions, if all are known.
+    pub fn known(&self) -> Option<SmallVec<[i64; 4]>> {
+        self.dims()?.iter().copied().collect()
+    }
+
+    /// The number of elements, if it is known and fits.
+    pub fn element_count(&self) -> Dim {
+        let dims = self.dims()?;
+        let product = || dims.iter().try_fold(1i64, |product, &dim| product.checked_mul(dim?));
+        if dims.contains(&Some(0)) { Some(0) } else { product() }
     }
 
     /// What both shapes together say; `None` if they contradict each other.

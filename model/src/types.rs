@@ -61,6 +61,12 @@ impl Fact {
             ints: ints.map(|ints| ints.into_iter().map(Some).collect()),
         }
     }
+
+    /// The elements as far as they are known, which may be only their number.
+    pub fn partial_ints(&self) -> Option<Dims> {
+        let len = self.ty.shape().element_count().filter(|&len| len <= Self::MAX_INTS as i64);
+        self.ints.clone().or_else(|| Shape::of_rank(len? as usize).0)
+    }
 }
 
 impl From<Type> for Fact {

@@ -1,0 +1,198 @@
+//! The functions that a shape rule can call.
+
+use super::Value;
+use super::check::Kind::{self, Bool, Dims, Int, Ints, Operand, Operands, Shapes};
+use crate::shape::merge_dim;
+use crate::{Dim, Error, Fact, Result, Shape, bail, ensure};
+
+pub(super) struct Function {
+    pub name: &'static str,
+    pub params: &'static [Kind],
+    /// Whether the last parameter may be repeated.
+    pub variadic: bool,
+    pub result: Kind,
+    run: for<'a> fn(&[Value<'a>]) -> Result<Value<'a>>,
+}
+
+macro_rules! functions {
+    ($($name:ident($($param:expr),* $(; $more:tt)?) -> $result:ident = $run:expr;)*) => {
+        pub(super) const FUNCTIONS: &[Function] = &[$(Function {
+            name: stringify!($name),
+            params: &[$($param),*],
+            variadic: !stringify!($($more)?).is_empty(),
+            result: $result,
+            run: $run,
+        }),*];
+    };
+}
+
+functions! {
+    shape(Operand) -> Dims = |it| Ok(it[0].dims().into());
+    shapes(Operands) -> Shapes = |it| Ok(Value::Shapes(it[0].shapes()));
+    value(Operand) -> Ints = |it| Ok(values(it[0].operands()).into());
+    values(Operands) -> Dims = |it| Ok(values(it[0].operands()).into());
+    rank(Dims) -> Int = |it| Ok(it[0].dims().rank().map(|rank| rank as i64).into());
+    size(Dims) -> Int = |it| Ok(it[0].dims().element_count().into());
+    min(Int, Int) -> Int = |it| Ok(it[0].int().zip(it[1].int()).map(|(a, b)| a.min(b)).into());
+    max(Int, Int) -> Int = |it| Ok(it[0].int().zip(it[1].int()).map(|(a, b)| a.max(b)).into());
+    broadcast(Dims, Dims; ..) -> Dims = |it| Ok(broadcast_all(it.iter().map(Value::dims))?.into());
+    reduce(Dims, Ints, Bool) -> Dims =
+        |it| Ok(reduce(it[0].dims(), it[1].dims(), it[2].flag())?.into());
+    concat(Shapes, Int) -> Dims = |it| Ok(concat(it[0].shapes(), it[1].int())?.into());
+    insert(Dims, Int, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 0, &[it[2].int()]);
+    remove(Dims, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 1, &[]);
+    replace(Dims, Int, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 1, &[it[2].int()]);
+    permute(Dims, Dims) -> Dims = |it| Ok(permute(it[0].dims(), it[1].dims())?.into());
+    reshape(Dims, Dims) -> Dims = |it| Ok(reshape(it[0].dims(), it[1].dims())?.into());
+    squeeze(Dims, Ints) -> Dims = |it| Ok(squeeze(it[0].dims(), it[1].dims())?.into());
+    tile(Dims, Dims) -> Dims = |it| Ok(tile(it[0].dims(), it[1].dims())?.into());
+}
+
+pub(super) fn find(name: &str) -> Option<&'static Function> {
+    FUNCTIONS.iter().find(|function| function.name == name)
+}
+
+pub(super) fn call<'a>(name: &str, args: &[Value<'a>]) -> Result<Value<'a>> {
+    match find(name).filter(|function| args.len() >= function.params.len()) {
+        Some(function) => (function.run)(args),
+        None => bail!("there is no shape function `{name}` of {} arguments", args.len()),
+    }
+}
+
+/// The position of an axis among `rank` of them. A negative one counts from the end.
+pub fn position(axis: i64, rank: usize) -> Result<usize> {
+    let bound = rank as i64;
+    ensure!((-bound..bound).contains(&axis), "axis {axis} is out of range for rank {rank}");
+    Ok(axis.rem_euclid(bound) as usize)
+}
+
+pub(super) fn overflow() -> Error {
+    Error::invalid("a size overflows")
+}
+
+/// The elements of all operands, one after another.
+fn values(operands: &[Fact]) -> Shape {
+    let parts: Option<Vec<_>> = operands.iter().map(Fact::partial_ints).collect();
+    Shape(parts.map(|parts| parts.into_iter().flatten().collect()))
+}
+
+pub(super) fn broadcast_all(shapes: impl IntoIterator<Item = Shape>) -> Result<Shape> {
+    shapes.into_iter().try_fold(Shape::scalar(), |all, next| match all.broadcast(&next) {
+        Some(shape) => Ok(shape),
+        None => bail!("shapes {all} and {next} do not broadcast"),
+    })
+}
+
+fn reduce(shape: Shape, axes: Shape, keep: Option<bool>) -> Result<Shape> {
+    let (Some(dims), Some(keep)) = (shape.dims(), keep) else { return Ok(Shape::UNKNOWN) };
+    let Some(axes) = axes.known() else {
+        return Ok(if keep { Shape::of_rank(dims.len()) } else { Shape::UNKNOWN });
+    };
+    let mut reduced = vec![false; dims.len()];
+    for axis in axes {
+        let repeated = std::mem::replace(&mut reduced[position(axis, dims.len())?], true);
+        ensure!(!repeated, "axis {axis} is reduced twice");
+    }
+    let kept =
+        |(&dim, reduced): (&Dim, bool)| if reduced { keep.then_some(Some(1)) } else { Some(dim) };
+    Ok(dims.iter().zip(reduced).filter_map(kept).collect())
+}
+
+fn concat(shapes: Vec<Shape>, axis: Dim) -> Result<Shape> {
+    let Some(first) = shapes.iter().find(|it| it.rank().is_some()) else {
+        return Ok(Shape::UNKNOWN);
+    };
+    let rank = first.rank().unwrap_or_default();
+    let unknown = Shape::of_rank(rank);
+    let Some(axis) = axis else { return Ok(unknown) };
+    let axis = position(axis, rank)?;
+    let mut all = vec![None; rank];
+    all[axis] = Some(0i64);
+    for shape in &shapes {
+        let dims = shape.dims().or(unknown.dims()).unwrap_or_default();
+        let differ =
+            || Error::invalid(format!("shapes {first} and {shape} differ off axis {axis}"));
+        ensure!(dims.len() == rank, "shapes {first} and {shape} differ in rank");
+        for (at, (sum, &dim)) in all.iter_mut().zip(dims).enumerate() {
+            *sum = match (at == axis, sum.zip(dim)) {
+                (true, Some((a, b))) => Some(a.checked_add(b).ok_or_else(overflow)?),
+                (true, None) => None,
+                (false, _) => merge_dim(*sum, dim).ok_or_else(differ)?,
+            };
+        }
+    }
+    Ok(all.into_iter().collect())
+}
+
+/// Puts `added` in the place of `removed` dimensions at `axis`.
+fn splice<'a>(shape: Shape, axis: Dim, removed: usize, added: &[Dim]) -> Result<Value<'a>> {
+    let Some(dims) = shape.dims() else { return Ok(Value::Unknown) };
+    let Some(axis) = axis else {
+        return Ok(Shape::of_rank((dims.len() + added.len()).saturating_sub(removed)).into());
+    };
+    // An insertion may also go after the last dimension.
+    let (before, after) = dims.split_at(position(axis, dims.len() + 1 - removed)?);
+    Ok(Value::Dims(before.iter().chain(added).chain(&after[removed..]).copied().collect()))
+}
+
+fn permute(shape: Shape, order: Shape) -> Result<Shape> {
+    let Some(rank) = shape.rank().or(order.rank()) else { return Ok(Shape::UNKNOWN) };
+    let Some(order) = order.merge(&Shape::of_rank(rank)) else {
+        bail!("{order} is not an order of {rank} axes");
+    };
+    let mut seen = vec![false; rank];
+    let dim = |axis: &Dim| {
+        let Some(axis) = *axis else { return Ok(None) };
+        let at = position(axis, rank)?;
+        ensure!(!std::mem::replace(&mut seen[at], true), "{order} repeats axis {axis}");
+        Ok(shape.dims().and_then(|dims| dims[at]))
+    };
+    order.dims().unwrap_or_default().iter().map(dim).collect()
+}
+
+fn reshape(shape: Shape, target: Shape) -> Result<Shape> {
+    let Some(dims) = target.dims() else { return Ok(Shape::UNKNOWN) };
+    let is_open = |dim: &Dim| *dim == Some(-1);
+    let open = dims.iter().filter(|dim| is_open(dim)).count();
+    ensure!(open <= 1, "only one size of {target} may be -1");
+    let given: Shape = dims.iter().filter(|dim| !is_open(dim)).copied().collect();
+    // Beside a zero, TensorFlow infers the open size from the sizes that are not zero.
+    let has_zero = dims.contains(&Some(0));
+    let count = |shape: &Shape| {
+        let counted = shape.dims()?.iter().filter(|&&dim| !(has_zero && dim == Some(0)));
+        counted.copied().collect::<Shape>().element_count()
+    };
+    let inferred = count(&shape).zip(count(&given)).map(|(all, given)| all / given.max(1));
+    let result: Shape = dims.iter().map(|dim| if is_open(dim) { inferred } else { *dim }).collect();
+    if let (Some(old), Some(new)) = (shape.element_count(), result.element_count()) {
+        ensure!(old == new, "the {old} elements of shape {shape} do not fill shape {target}");
+    }
+    Ok(result)
+}
+
+fn squeeze(shape: Shape, axes: Shape) -> Result<Shape> {
+    let (Some(dims), Some(axes)) = (shape.dims(), axes.known()) else { return Ok(Shape::UNKNOWN) };
+    if axes.is_empty() {
+        let kept = dims.iter().filter(|&&dim| dim != Some(1)).copied();
+        return Ok(if dims.contains(&None) { Shape::UNKNOWN } else { kept.collect() });
+    }
+    let mut kept: Vec<_> = dims.iter().copied().map(Some).collect();
+    for axis in axes {
+        let at = position(axis, dims.len())?;
+        ensure!(dims[at].is_none_or(|size| size == 1), "axis {axis} of {shape} is not of size 1");
+        kept[at] = None;
+    }
+    Ok(kept.into_iter().flatten().collect())
+}
+
+fn tile(shape: Shape, multiples: Shape) -> Result<Shape> {
+    let (Some(dims), Some(times)) = (shape.dims(), multiples.dims()) else {
+        return Ok(shape.rank().or(multiples.rank()).map(Shape::of_rank).unwrap_or_default());
+    };
+    ensure!(dims.len() == times.len(), "{multiples} has no multiple for each axis of {shape}");
+    ensure!(times.iter().flatten().all(|&it| it >= 0), "{multiples} has a negative multiple");
+    let repeated = |(&dim, &times): (&Dim, &Dim)| {
+        dim.zip(times).map(|(dim, times)| dim.checked_mul(times).ok_or_else(overflow)).transpose()
+    };
+    dims.iter().zip(times).map(repeated).collect()
+}
