@@ -4,6 +4,7 @@ mod diagnostic;
 mod located;
 pub mod op;
 mod source;
+pub mod spec;
 
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use located::Located;

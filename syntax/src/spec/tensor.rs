@@ -1,0 +1,87 @@
+//! The default of a `tensor` attr: TensorFlow's `TensorProto` message.
+
+use super::flaw::Result;
+use super::{default, text::Value};
+use opsmith_model::{BString, DType, Shape, Tensor};
+
+/// The most elements that a default may have beyond those that it lists.
+const MAX_IMPLIED: usize = 1 << 16;
+
+/// Turns one value of a field into little-endian bytes.
+type Encode = fn(&Value<'_>) -> Result<Vec<u8>>;
+
+const FIELDS: [(&str, Encode); 11] = [
+    ("float_val", |it| Ok(it.float::<f32>()?.to_le_bytes().into())),
+    ("double_val", |it| Ok(it.float::<f64>()?.to_le_bytes().into())),
+    ("scomplex_val", |it| Ok(it.float::<f32>()?.to_le_bytes().into())),
+    ("dcomplex_val", |it| Ok(it.float::<f64>()?.to_le_bytes().into())),
+    ("half_val", |it| Ok(it.integer::<i32>()?.to_le_bytes().into())),
+    ("int_val", |it| Ok(it.integer::<i32>()?.to_le_bytes().into())),
+    ("int64_val", |it| Ok(it.integer::<i64>()?.to_le_bytes().into())),
+    ("uint32_val", |it| Ok(it.integer::<u32>()?.to_le_bytes().into())),
+    ("uint64_val", |it| Ok(it.integer::<u64>()?.to_le_bytes().into())),
+    ("bool_val", |it| Ok(vec![it.bool()?.into()])),
+    ("string_val", |it| it.bytes()),
+];
+
+/// The field that lists elements of `dtype`.
+pub(super) fn field(dtype: DType) -> &'static str {
+    use DType::*;
+    match dtype {
+        F32 => "float_val",
+        F64 => "double_val",
+        Complex64 => "scomplex_val",
+        Complex128 => "dcomplex_val",
+        F16 | BF16 => "half_val",
+        I64 => "int64_val",
+        U32 => "uint32_val",
+        U64 => "uint64_val",
+        Bool => "bool_val",
+        String => "string_val",
+        F8E5M2 | F8E4M3FN | F8E4M3FNUZ | F8E4M3B11FNUZ | F8E5M2FNUZ | F4E2M1FN => "float8_val",
+        _ => "int_val",
+    }
+}
+
+pub(super) fn read(value: &Value<'_>) -> Result<Tensor> {
+    let once = ["dtype", "tensor_shape", "version_number", "tensor_content", "float8_val"];
+    let message = value.message(&once, &FIELDS.map(|(name, _)| name))?;
+    let invalid = |error| value.flaw(format!("this is not a valid tensor: {error}"));
+    message.get("version_number", Value::integer::<i32>)?;
+    let dtype = message.get("dtype", default::dtype)?;
+    let dtype = dtype.ok_or_else(|| value.expected("a tensor with a `dtype`"))?;
+    let shape = message.get("tensor_shape", default::shape)?.unwrap_or_else(Shape::scalar);
+    let shape = shape.sizes().ok_or_else(|| value.expected("a tensor of known shape"))?;
+
+    let mut elements = Vec::new();
+    for (name, encode) in FIELDS {
+        let values = message.all(name).map(encode).collect::<Result<Vec<_>>>()?;
+        if name == field(dtype) {
+            let parts = if DType::COMPLEX.contains(&dtype) { 2 } else { 1 };
+            elements = values.chunks_exact(parts).map(<[_]>::concat).collect();
+        }
+    }
+    let packed = message.get("float8_val", Value::bytes)?.unwrap_or_default();
+    if field(dtype) == "float8_val" {
+        elements = packed.into_iter().map(|byte| vec![byte]).collect();
+    }
+    if let Some(content) = message.get("tensor_content", Value::bytes)?.filter(|it| !it.is_empty())
+    {
+        return Tensor::from_bytes(dtype, &shape, &content).map_err(invalid);
+    }
+
+    let len = Tensor::checked_len(dtype, &shape).map_err(invalid)?;
+    if len > elements.len() + MAX_IMPLIED {
+        return Err(value
+            .flaw(format!("this tensor is past the limit of {MAX_IMPLIED} implied elements"))
+            .help("make it an input"));
+    }
+    // The last element fills the rest.
+    elements.resize(len, elements.last().cloned().unwrap_or_else(|| vec![0; dtype.size()]));
+    if dtype == DType::String {
+        let strings: Vec<_> = elements.into_iter().map(BString::from).collect();
+        return Tensor::new(shape, strings).map(Tensor::into_dyn).map_err(invalid);
+    }
+    let bytes: Vec<u8> = elements.iter().flat_map(|it| &it[..dtype.size()]).copied().collect();
+    Tensor::from_bytes(dtype, &shape, &bytes).map_err(invalid)
+}
