@@ -1,5 +1,6 @@
 //! Reads op definitions in every form that opsmith knows, and writes Rust from them.
 
+pub mod convert;
 mod form;
 pub mod load;
 pub mod oplist;
