@@ -18,7 +18,7 @@ pub enum Scalar {
 }
 
 /// What an instruction computes, from the results of earlier ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Term<C = Scalar> {
     /// The element of the input at this position.
     Input(usize),

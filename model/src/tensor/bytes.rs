@@ -3,7 +3,7 @@
 use super::Tensor;
 use crate::attr::Escaped;
 use crate::element::Storage;
-use crate::{BString, DType, Element, Result, ensure, with_element};
+use crate::{BString, DType, Element, Result, bail, ensure, with_element};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::sync::Arc;
 
@@ -27,21 +27,34 @@ impl<T: Element> Tensor<T> {
 }
 
 impl Tensor {
+    /// The elements as bytes, to change. They are copied first if another tensor shares them.
+    /// Fails for `bool` and strings, whose elements are not just any bytes.
+    #[inline]
+    pub fn bytes_mut(&mut self) -> Result<&mut [u8]> {
+        let dtype = self.dtype();
+        with_element!(dtype, number U => self.elements_mut::<U>().map(bytemuck::cast_slice_mut), _ => {
+            if !self.is_unique() {
+                *self = Self::from_bytes(dtype, self.shape(), self.bytes())?;
+            }
+            match Arc::get_mut(&mut self.0.storage) {
+                Some(Storage::Raw(raw)) => Ok(&mut raw[self.0.range.clone()]),
+                _ => bail!("a {dtype} tensor cannot be changed as plain bytes"),
+            }
+        })
+    }
+
     /// A tensor from the little-endian bytes of its elements.
     pub fn from_bytes(dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Self> {
         ensure!(dtype.size() > 0, "a {dtype} tensor cannot be made from plain bytes");
         let size = Self::checked_len(dtype, shape)? * dtype.size();
         ensure!(bytes.len() == size, "{dtype}{shape:?} takes {size} bytes, not {}", bytes.len());
         let mut tensor = Self::zeros(dtype, shape)?;
-        with_element!(dtype, number U => {
-            bytemuck::cast_slice_mut(tensor.elements_mut::<U>()?).copy_from_slice(bytes)
-        }, _ => match Arc::get_mut(&mut tensor.0.storage) {
-            Some(Storage::Raw(raw)) => raw[tensor.0.range.clone()].copy_from_slice(bytes),
-            _ => {
-                let flags = tensor.elements_mut::<bool>()?;
-                flags.iter_mut().zip(bytes).for_each(|(flag, &byte)| *flag = byte != 0);
-            }
-        });
+        if dtype == DType::Bool {
+            let flags = tensor.elements_mut::<bool>()?;
+            flags.iter_mut().zip(bytes).for_each(|(flag, &byte)| *flag = byte != 0);
+        } else {
+            tensor.bytes_mut()?.copy_from_slice(bytes);
+        }
         Ok(tensor)
     }
 }
