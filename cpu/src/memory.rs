@@ -1,0 +1,196 @@
+//! Working memory, and access to the memory of tensors.
+#![allow(unsafe_code)]
+
+use bytemuck::{Pod, Zeroable};
+use opsmith_model::{DType, Error, Result, Tensor, ensure};
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+/// The bytes in a cache line, and in the widest vector.
+pub const LINE: usize = 64;
+
+/// A thread keeps no scratch buffer of more bytes than this.
+const MAX_KEPT: usize = 1 << 26;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; LINE]);
+
+/// Memory that starts on a cache line.
+#[derive(Default)]
+pub struct Aligned(Vec<Line>);
+
+impl Aligned {
+    pub fn zeroed(bytes: usize) -> Result<Self> {
+        let lines = bytes.div_ceil(LINE);
+        let mut memory = Vec::new();
+        let refused = |_| Error::invalid(format_args!("out of memory for {bytes} bytes"));
+        memory.try_reserve_exact(lines).map_err(refused)?;
+        memory.resize(lines, Line::zeroed());
+        Ok(Self(memory))
+    }
+
+    #[inline]
+    pub fn as_slice<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    #[inline]
+    pub fn as_mut_slice<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+thread_local! {
+    static SPARE: RefCell<Vec<Aligned>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Aligned memory with arbitrary contents, on loan from the thread's spare buffers.
+pub struct Scratch {
+    memory: Aligned,
+    bytes: usize,
+}
+
+impl Scratch {
+    #[inline]
+    pub fn new(bytes: usize) -> Result<Self> {
+        if bytes == 0 {
+            return Ok(Self { memory: Aligned::default(), bytes });
+        }
+        let spare = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten();
+        let spare = spare.filter(|spare| spare.0.len() * LINE >= bytes);
+        Ok(Self { memory: spare.map_or_else(|| Aligned::zeroed(bytes), Ok)?, bytes })
+    }
+
+    #[inline]
+    pub fn as_slice<T: Pod>(&self) -> &[T] {
+        &self.memory.as_slice()[..self.bytes / size_of::<T>()]
+    }
+
+    #[inline]
+    pub fn as_mut_slice<T: Pod>(&mut self) -> &mut [T] {
+        &mut self.memory.as_mut_slice()[..self.bytes / size_of::<T>()]
+    }
+}
+
+impl Drop for Scratch {
+    #[inline]
+    fn drop(&mut self) {
+        if (1..=MAX_KEPT / LINE).contains(&self.memory.0.len()) {
+            // A thread that is ending has no spares left, and frees the memory instead.
+            _ = SPARE.try_with(|spare| spare.borrow_mut().push(std::mem::take(&mut self.memory)));
+        }
+    }
+}
+
+/// A slice that several threads write, each in parts of its own.
+pub struct Disjoint<'a, T> {
+    start: *mut T,
+    len: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+// SAFETY: each element is reached by one thread at a time, as if it had been sent there.
+unsafe impl<T: Send> Sync for Disjoint<'_, T> {}
+
+impl<'a, T> Disjoint<'a, T> {
+    pub fn new(items: &'a mut [T]) -> Self {
+        Self { start: items.as_mut_ptr(), len: items.len(), borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// Nothing else may use `range` while the result lives.
+    #[inline]
+    pub unsafe fn get(&self, range: Range<usize>) -> &'a mut [T] {
+        assert!(range.start <= range.end && range.end <= self.len);
+        // SAFETY: the range is in bounds, and the caller vouches for the rest.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(range.start), range.len()) }
+    }
+
+    /// The rectangle of `rows` rows of `columns` elements, `stride` apart, that begins at `first`.
+    ///
+    /// # Safety
+    /// Nothing else may use these elements while the result lives.
+    #[inline]
+    pub unsafe fn rectangle(
+        &self,
+        first: usize,
+        size: [usize; 2],
+        stride: usize,
+    ) -> RowsMut<'a, T> {
+        assert!(first + span(size, stride) <= self.len && size[1] <= stride);
+        RowsMut { start: self.start.wrapping_add(first), size, stride, borrow: PhantomData }
+    }
+}
+
+/// The distance from the first element of a rectangle to just past its last.
+#[inline]
+pub fn span([rows, columns]: [usize; 2], stride: usize) -> usize {
+    if rows == 0 || columns == 0 { 0 } else { (rows - 1) * stride + columns }
+}
+
+/// A rectangle of a matrix, to write. It does not borrow the gaps between its rows.
+pub struct RowsMut<'a, T> {
+    start: *mut T,
+    size: [usize; 2],
+    stride: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+impl<'a, T> RowsMut<'a, T> {
+    #[inline]
+    pub fn new(items: &'a mut [T], size: [usize; 2], stride: usize) -> Self {
+        // SAFETY: the result holds the only borrow of `items`.
+        unsafe { Disjoint::new(items).rectangle(0, size, stride) }
+    }
+
+    /// The numbers of rows and columns.
+    #[inline(always)]
+    pub fn size(&self) -> [usize; 2] {
+        self.size
+    }
+
+    #[inline(always)]
+    pub fn row(&mut self, row: usize) -> &mut [T] {
+        assert!(row < self.size[0]);
+        let start = self.start.wrapping_add(row * self.stride);
+        // SAFETY: the row is inside the rectangle, which `self` borrows.
+        unsafe { std::slice::from_raw_parts_mut(start, self.size[1]) }
+    }
+
+    /// The same rows, cut down to `columns`.
+    #[inline]
+    pub fn columns(&mut self, columns: Range<usize>) -> RowsMut<'_, T> {
+        assert!(columns.start <= columns.end && columns.end <= self.size[1]);
+        let (start, size) = (self.start.wrapping_add(columns.start), [self.size[0], columns.len()]);
+        RowsMut { start, size, stride: self.stride, borrow: PhantomData }
+    }
+}
+
+/// Checks that `tensor` has the dtype and the number of elements that a routine was planned for.
+#[inline]
+pub fn expect(tensor: &Tensor, dtype: DType, len: usize) -> Result<()> {
+    ensure!(
+        tensor.dtype() == dtype && tensor.len() == len,
+        "expected a tensor of {len} {dtype} elements, found {}{:?}",
+        tensor.dtype(),
+        tensor.shape()
+    );
+    Ok(())
+}
+
+/// The bytes of an output, checked as by [`expect`].
+///
+/// # Safety
+/// Only 0 and 1 may be written to a tensor of `bool`.
+#[inline]
+pub unsafe fn output_bytes(tensor: &mut Tensor, dtype: DType, len: usize) -> Result<&mut [u8]> {
+    expect(tensor, dtype, len)?;
+    if dtype != DType::Bool {
+        return tensor.bytes_mut();
+    }
+    let flags = tensor.elements_mut::<bool>()?;
+    // SAFETY: a `bool` is one byte, and the caller keeps it valid.
+    Ok(unsafe { std::slice::from_raw_parts_mut(flags.as_mut_ptr().cast(), flags.len()) })
+}

@@ -1,0 +1,162 @@
+//! A pool of threads for short parallel loops.
+//!
+//! The caller opens a loop, works on it, closes it and waits for those workers that joined. It never
+//! waits for a worker to wake. Each thread starts on its own share of the tasks, so that repeated
+//! loops find their data in the same core's cache, and then helps with the other shares.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+/// How long a thread polls before it gives up its core. Waking it again takes about as long.
+const SPIN: Duration = Duration::from_micros(100);
+
+/// The most threads in a pool.
+const MAX_THREADS: usize = 1024;
+
+// The state counts the workers inside the loop in its low bits, and the loops so far in its high.
+const INSIDE: u64 = OPEN - 1;
+const OPEN: u64 = 1 << 16;
+const STOPPED: u64 = 1 << 17;
+const EPOCH: u64 = 1 << 18;
+
+pub struct Pool {
+    shared: Arc<Shared>,
+    workers: OnceLock<Vec<Thread>>,
+    busy: Padded<AtomicBool>,
+}
+
+struct Shared {
+    state: Padded<AtomicU64>,
+    /// The open loop. It lives on its caller's stack.
+    job: AtomicPtr<Job<'static>>,
+    /// How many tasks have been taken from each thread's share.
+    taken: Box<[Padded<AtomicUsize>]>,
+}
+
+/// Keeps a value that threads write off the cache lines of its neighbours.
+#[derive(Default)]
+#[repr(align(128))]
+struct Padded<T>(T);
+
+struct Job<'a> {
+    tasks: usize,
+    task: &'a (dyn Fn(usize) + Sync),
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+impl Pool {
+    pub fn new(threads: usize) -> Self {
+        let taken = (0..threads.min(MAX_THREADS)).map(|_| Padded::default()).collect();
+        let shared = Shared { state: Padded::default(), job: AtomicPtr::default(), taken };
+        Self { shared: Arc::new(shared), workers: OnceLock::new(), busy: Padded::default() }
+    }
+
+    #[inline]
+    pub fn threads(&self) -> usize {
+        self.shared.taken.len()
+    }
+
+    pub fn run(&self, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
+        if tasks < 2 || self.threads() < 2 || self.busy.0.swap(true, Acquire) {
+            return (0..tasks).for_each(task);
+        }
+        let Shared { state: Padded(state), taken, .. } = &*self.shared;
+        let workers = self.workers.get_or_init(|| self.start());
+        let job = Job { tasks, task, panic: None.into() };
+        taken.iter().for_each(|taken| taken.0.store(0, Relaxed));
+        self.shared.job.store((&raw const job).cast_mut().cast(), Relaxed);
+        state.fetch_add(EPOCH | OPEN, Release);
+        workers.iter().take(tasks - 1).for_each(Thread::unpark);
+
+        self.shared.work(&job, 0);
+        state.fetch_and(!OPEN, AcqRel);
+        poll(|| (state.load(Acquire) & INSIDE == 0).then_some(()), thread::yield_now);
+        self.busy.0.store(false, Release);
+        if let Ok(Some(panic)) = job.panic.into_inner() {
+            resume_unwind(panic);
+        }
+    }
+
+    /// A worker that the system refuses is done without: the others take its share.
+    fn start(&self) -> Vec<Thread> {
+        let spawn = |index| {
+            let shared = Arc::clone(&self.shared);
+            let builder = thread::Builder::new().name(format!("opsmith-{index}"));
+            Some(builder.spawn(move || shared.serve(index)).ok()?.thread().clone())
+        };
+        (1..self.threads()).map_while(spawn).collect()
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.shared.state.0.fetch_or(STOPPED, Release);
+        self.workers.get().into_iter().flatten().for_each(Thread::unpark);
+    }
+}
+
+impl Shared {
+    fn serve(&self, index: usize) {
+        let state = &self.state.0;
+        let mut seen = 0;
+        loop {
+            let changed =
+                || Some(state.load(Relaxed) & !(INSIDE | OPEN)).filter(|&now| now != seen);
+            seen = poll(changed, thread::park);
+            if seen & STOPPED != 0 {
+                return;
+            }
+            let join = |now: u64| (now & !INSIDE == seen | OPEN).then_some(now + 1);
+            if state.fetch_update(Acquire, Relaxed, join).is_ok() {
+                // SAFETY: the job was stored before its loop opened. `Pool::run` keeps it alive, and
+                // does not unwind, until the loop is closed and every worker inside has left.
+                self.work(unsafe { &*self.job.load(Relaxed) }, index);
+                state.fetch_sub(1, Release);
+            }
+        }
+    }
+
+    /// Runs tasks until none is left, starting with the share at `home`.
+    fn work(&self, job: &Job<'_>, home: usize) {
+        let shares = self.taken.len().min(job.tasks);
+        let (size, larger) = (job.tasks / shares, job.tasks % shares);
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            for share in (home..home + shares).map(|share| share % shares) {
+                let first = share * size + share.min(larger);
+                let len = size + usize::from(share < larger);
+                let take = |taken| (taken < len).then_some(taken + 1);
+                while let Ok(taken) = self.taken[share].0.fetch_update(Relaxed, Relaxed, take) {
+                    (job.task)(first + taken);
+                }
+            }
+        }));
+        if let Err(panic) = outcome
+            && let Ok(mut first) = job.panic.lock()
+        {
+            first.get_or_insert(panic);
+        }
+    }
+}
+
+/// Polls until `ready` gives a value, and calls `rest` whenever that has taken [`SPIN`].
+fn poll<T>(ready: impl Fn() -> Option<T>, rest: fn()) -> T {
+    let mut since = None;
+    loop {
+        for _ in 0..64 {
+            match ready() {
+                Some(value) => return value,
+                None => std::hint::spin_loop(),
+            }
+        }
+        if since.get_or_insert_with(Instant::now).elapsed() > SPIN {
+            rest();
+            since = None;
+        }
+    }
+}

@@ -1,0 +1,133 @@
+use crate::support::*;
+use fastrand::Rng;
+use opsmith_cpu::reference::evaluate;
+use opsmith_cpu::{Cpu, MatMul, Packed, Rhs};
+use opsmith_model::body::{Binary, Formula, Scalar, Term};
+use opsmith_model::{DType, Tensor};
+
+/// The product of tensors of small whole numbers.
+fn product(a: &Tensor, b: &Tensor, transposed: [bool; 2], shape: &[usize]) -> Tensor {
+    let (batch, &[m, n]) = shape.split_last_chunk().unwrap();
+    let k = a.shape()[a.shape().len() - 1 - usize::from(transposed[0])];
+    let [xs, ys] = [a, b].map(|x| cast(x, DType::I8).elements::<i8>().unwrap().to_vec());
+    tensor(a.dtype(), shape, |at| {
+        let (matrix, i, j) = (index(batch, at / (m * n)), at / n % m, at % n);
+        let [x, y] = [a, b].map(|x| position(&x.shape()[..x.shape().len() - 2], &matrix));
+        let term = |p| {
+            let x = xs[x * m * k + if transposed[0] { p * m + i } else { i * k + p }];
+            f64::from(x * ys[y * k * n + if transposed[1] { j * k + p } else { p * n + j }])
+        };
+        (0..k).map(term).fold(0.0, |sum, term| sum + term)
+    })
+}
+
+/// The product as it is, with a bias, with `max(x, 0)`, and with a second output.
+fn epilogue(rng: &mut Rng, dtype: DType) -> (Formula, bool) {
+    let mut formula = Formula::default();
+    let product = formula.push(dtype, Term::Input(0));
+    let (mut x, biased) = (product, rng.bool());
+    if biased {
+        let bias = formula.push(dtype, Term::Input(1));
+        x = formula.push(dtype, Term::Binary(Binary::Add, x, bias));
+    }
+    if rng.bool() {
+        let zero = formula.push(dtype, Term::Const(Scalar::Int(0)));
+        x = formula.push(dtype, Term::Binary(Binary::Max, x, zero));
+    }
+    formula.outputs = vec![x];
+    if rng.u8(..4) == 0 {
+        let less = formula.push(DType::Bool, Term::Binary(Binary::Lt, product, x));
+        formula.outputs.push(less);
+    }
+    (formula, biased)
+}
+
+#[test]
+fn random_products_are_exact() {
+    let (cpus, dtypes) = (cpus(), [numbers(), vec![DType::F32; 10], vec![DType::F64; 4]].concat());
+    for seed in 0..600 {
+        let rng = &mut Rng::with_seed(seed);
+        let [m, k, n] = [(); 3].map(|()| match rng.u8(..20) {
+            0 => 0,
+            1..4 => 1,
+            4..11 => rng.usize(2..20),
+            11..17 => rng.usize(20..140),
+            _ => rng.usize(140..1200),
+        });
+        let batch: Vec<_> = (0..rng.usize(..6).saturating_sub(3)).map(|_| rng.usize(..4)).collect();
+        if m * (k + 50) * n * batch.iter().product::<usize>() > 8_000_000 {
+            continue;
+        }
+        let (dtype, transposed) = (pick(rng, &dtypes), [rng.bool(), rng.bool()]);
+        let [a, b] = [(0, [m, k]), (1, [k, n])].map(|(side, [rows, columns])| {
+            let size = if transposed[side] { [columns, rows] } else { [rows, columns] };
+            let shape = [&narrowed(rng, &batch)[..], &size].concat();
+            whole(rng, dtype, &shape)
+        });
+        let plan = MatMul::new(dtype, a.shape(), b.shape(), transposed).unwrap();
+        let shape = plan.shape().to_vec();
+        let (formula, biased) = epilogue(rng, dtype);
+        let bias_shape = if rng.bool() { vec![n] } else { narrowed(rng, &shape) };
+        let (product, bias) = (product(&a, &b, transposed, &shape), whole(rng, dtype, &bias_shape));
+        let inputs = &[&product, &bias][..1 + usize::from(biased)];
+        let plan = match formula.instrs.len() {
+            1 => plan,
+            _ => plan.with_epilogue(&formula, &[bias.shape()][..biased.into()]).unwrap(),
+        };
+
+        let expected = evaluate(&formula, inputs, &shape).unwrap();
+        for cpu in &cpus {
+            let packed = Packed::new(cpu, &b, transposed[1]).unwrap();
+            for rhs in [Rhs::Tensor(&b), Rhs::Packed(&packed)] {
+                let mut found = outputs(&formula, &shape);
+                plan.run(cpu, &a, rhs, &inputs[1..], &mut found).unwrap();
+                for (found, expected) in found.iter().zip(&expected) {
+                    assert_same(found, expected, (seed, cpu, a.shape(), b.shape(), transposed));
+                }
+            }
+        }
+    }
+}
+
+fn multiply(cpu: &Cpu, a: &Tensor, b: &Tensor) -> Tensor {
+    let plan = MatMul::new(a.dtype(), a.shape(), b.shape(), [false; 2]).unwrap();
+    let mut outputs = [dirty(a.dtype(), plan.shape())];
+    plan.run(cpu, a, b.into(), &[], &mut outputs).unwrap();
+    outputs[0].clone()
+}
+
+#[test]
+fn an_empty_product_after_a_full_one_is_zeros() {
+    for (cpu, &dtype) in cpus().iter().zip(&[DType::F32, DType::F16, DType::I32]) {
+        let ones = |shape: [usize; 2]| tensor(dtype, &shape, |_| 1.0);
+        assert_eq!(floats(&multiply(cpu, &ones([2, 5]), &ones([5, 3]))), [5.0; 6]);
+        assert_eq!(
+            multiply(cpu, &ones([2, 0]), &ones([0, 3])),
+            Tensor::zeros(dtype, &[2, 3]).unwrap()
+        );
+    }
+}
+
+#[test]
+fn rounding_depends_on_neither_threads_nor_position() {
+    let rng = &mut Rng::with_seed(0);
+    for n in [1, 10, 203] {
+        let row = floats(&tensor(DType::F32, &[700], |_| rng.f64()));
+        let a = tensor(DType::F32, &[205, 700], |at| row[at % 700]);
+        let b = tensor(DType::F32, &[700, n], |at| row[at / n] - 0.4);
+        let alone = multiply(&Cpu::new(1), &a, &b);
+        assert_eq!(alone, multiply(&Cpu::new(3), &a, &b));
+        assert!(floats(&alone).windows(2).all(|pair| pair[0] == pair[1]));
+    }
+}
+
+#[test]
+fn mismatched_operands_are_refused() {
+    assert!(MatMul::new(DType::F32, &[2, 3], &[4, 5], [false; 2]).is_err());
+    assert!(MatMul::new(DType::F32, &[2, 2, 3], &[3, 3, 5], [false; 2]).is_err());
+    assert!(MatMul::new(DType::F32, &[3], &[3, 5], [false; 2]).is_err());
+    let (cpu, a) = (Cpu::default(), dirty(DType::F32, &[2, 3]));
+    let plan = MatMul::new(DType::F32, &[2, 3], &[2, 3], [false, true]).unwrap();
+    let packed = Packed::new(&cpu, &a, false).unwrap();
+    assert!(plan.run(&cpu, &a, (&packed).into(), &[], &mut [dirty(DType::F32, &[2, 2])]).is_err());
+}
