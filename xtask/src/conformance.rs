@@ -1,10 +1,18 @@
 //! Checks against the outside judges, run live.
 
+mod constants;
+mod forms;
+
 use anyhow::{Result, ensure};
 
 type Suite = (&'static str, fn() -> Result<()>);
 
-const SUITES: &[Suite] = &[];
+const SUITES: &[Suite] = &[
+    ("constants", constants::check),
+    ("forms", forms::round_trips),
+    ("catalogue", forms::catalogue),
+    ("scaling", forms::scaling),
+];
 
 /// Runs the named suites, or all of them.
 pub fn run(wanted: &[String]) -> Result<()> {
