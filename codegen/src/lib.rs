@@ -1,6 +1,7 @@
 //! Reads op definitions in every form that opsmith knows, and writes Rust from them.
 
 pub mod convert;
+pub mod cpp;
 mod form;
 pub mod load;
 pub mod oplist;
