@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from google.protobuf import text_format  # type: ignore[import-untyped]
+from google.protobuf import text_format
 from tensorflow.core.framework import graph_pb2, op_def_pb2, types_pb2
 from tensorflow.python.client import pywrap_tf_session as c_api
 

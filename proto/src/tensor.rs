@@ -94,14 +94,16 @@ impl Listed<'_> {
     }
 
     fn raw(&self, bytes: impl Iterator<Item = u8>) -> Result<Tensor> {
-        let (mut bytes, size) = (bytes.collect::<Vec<_>>(), self.dtype.size());
+        let (bytes, size) = (bytes.collect::<Vec<_>>(), self.dtype.size());
         ensure!(bytes.len() % size == 0, "a complex value lacks its imaginary part");
         self.admit(bytes.len() / size)?;
-        let Some(last) = bytes.rchunks(size).next() else {
-            return Tensor::zeros(self.dtype, self.shape);
-        };
-        bytes.extend(last.repeat(self.len - bytes.len() / size));
-        Tensor::from_bytes(self.dtype, self.shape, &bytes)
+        let mut tensor = Tensor::zeros(self.dtype, self.shape)?;
+        let (listed, rest) = tensor.bytes_mut()?.split_at_mut(bytes.len());
+        listed.copy_from_slice(&bytes);
+        if let Some(last) = bytes.rchunks(size).next() {
+            rest.chunks_exact_mut(size).for_each(|slot| slot.copy_from_slice(last));
+        }
+        Ok(tensor)
     }
 }
 

@@ -76,3 +76,11 @@ fn an_unknown_suffix_lists_the_known_ones() {
     let error = load(&[("ops.txt", "")]).unwrap_err();
     assert!(error.contains("ops.txt") && error.contains(".yaml, .yml, .pb or .pbtxt"), "{error}");
 }
+
+#[test]
+fn the_examples_in_the_manual_load() {
+    let blocks = include_str!("../../../docs/formats.md").split("```yaml\n").skip(1);
+    let examples: Vec<_> = blocks.filter_map(|block| block.split("```").next()).collect();
+    let ops = load(&[IMPORTED, ("manual.yaml", &examples.join("---\n"))]).unwrap();
+    assert_eq!((ops.len(), ops[0].def.body.is_some()), (3, true));
+}

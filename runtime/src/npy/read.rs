@@ -2,7 +2,7 @@
 
 use super::KINDS;
 use npyz::{Endianness, NpyHeader, Order, TypeChar};
-use opsmith_model::{BString, DType, Error, Result, Tensor, bail, ensure, with_element};
+use opsmith_model::{BString, DType, Error, Result, Tensor, bail, ensure};
 use std::io::{self, BufReader, Read};
 use std::{fs::File, path::Path};
 
@@ -47,14 +47,13 @@ fn failed(error: io::Error) -> Error {
 /// Reads one array. No more than `file_size` bytes are allocated on the header's word alone.
 fn array(mut from: impl Read, file_size: u64) -> Result<Tensor> {
     let layout = Layout::of(&header(&mut from)?)?;
-    let direct = layout.is_native() && layout.size as u64 <= file_size;
-    let tensor = with_element!(layout.dtype, number T => if direct {
+    let tensor = if layout.is_native() && layout.size as u64 <= file_size {
         let mut tensor = Tensor::zeros(layout.dtype, &layout.shape)?;
-        from.read_exact(bytemuck::cast_slice_mut(tensor.elements_mut::<T>()?)).map_err(failed)?;
+        from.read_exact(tensor.bytes_mut()?).map_err(failed)?;
         tensor
     } else {
         layout.convert(&mut from)?
-    }, _ => layout.convert(&mut from)?);
+    };
     ensure!(from.read(&mut [0]).map_err(failed)? == 0, "there is more data than the header says");
     Ok(tensor)
 }
@@ -118,8 +117,9 @@ impl Layout {
         Ok(Self { dtype, shape, kind, big_endian, column_major, width, size })
     }
 
+    /// Whether the file's bytes are the tensor's.
     fn is_native(&self) -> bool {
-        !self.big_endian && !self.column_major
+        !(self.big_endian || self.column_major || matches!(self.dtype, DType::Bool | DType::String))
     }
 
     /// Reads the elements through a buffer that grows only as they arrive.
