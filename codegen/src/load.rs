@@ -4,7 +4,7 @@
 mod tests;
 
 use crate::yaml::{self, Overlay};
-use crate::{Form, oplist};
+use crate::{Form, cpp, oplist};
 use indexmap::IndexMap;
 use opsmith_model::words::did_you_mean;
 use opsmith_syntax::{Diagnostic, Diagnostics, Located, Source, op};
@@ -66,7 +66,8 @@ impl Sources {
                 dialect,
             )?,
             Form::Pbtxt => oplist::read_text(&Source::read(path)?, dialect)?,
-            form @ (Form::RegisterOp | Form::Td) => {
+            Form::RegisterOp => cpp::read(path, &self.include_dirs, dialect)?,
+            form @ Form::Td => {
                 return Err(Diagnostic::general(format!("there is no reader for {form}")).into());
             }
         };
