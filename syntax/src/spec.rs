@@ -8,6 +8,7 @@ mod doc;
 mod escape;
 mod flaw;
 mod parse;
+mod print;
 mod shape_fn;
 mod tensor;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod text;
 pub use chain::{Argument, Call, ChainError, Interpreted, Site, interpret};
 pub use escape::unescape;
 pub use flaw::Flaw;
+pub use print::print;
 
 /// The macros that start a chain.
 pub const MACROS: [&str; 2] = ["REGISTER_OP", "REGISTER_SYSTEM_OP"];

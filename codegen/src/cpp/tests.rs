@@ -1,5 +1,5 @@
 use opsmith_model::{OpDef, ShapeFn};
-use opsmith_syntax::Diagnostics;
+use opsmith_syntax::{Diagnostics, Source, op, spec};
 use proptest::prelude::*;
 
 /// Reads the first of these files, with `include` as the include folder.
@@ -216,4 +216,45 @@ proptest! {
             prop_assert_eq!(&ops[0].name, "First");
         }
     }
+}
+
+#[test]
+fn a_printed_chain_reads_back() {
+    let ops = read(
+        r#"
+        REGISTER_OP("IO>Everything")
+            .Input("a: Ref(N * T)").Input("b: resource").Output("c: L")
+            .Attr("N: int").Attr("T: {quantizedtype, half, half}").Attr("L: list(numbertype) >= 0")
+            .Attr("mode: list({'a\\'b\\n', \"é\"}) = ['é']").Attr("raw: string = '\\xff\\0001'")
+            .Attr("floats: list(float) = [1e-7, -inf, nan, 3]")
+            .Attr("shapes: list(shape) = [{}, {unknown_rank: 1}, {dim {size: -1}}]")
+            .Attr("tensors: list(tensor) = [{dtype: DT_HALF half_val: 15360}, "
+                  "{dtype: DT_STRING tensor_shape {dim {size: 2}} string_val: 'x'}, "
+                  "{dtype: DT_BOOL tensor_shape {dim {}}}, {dtype: DT_DOUBLE double_val: .1}]")
+            .Attr("f: func = {name: 'g' attr {key: 'k' value {list {type: [1, 2]}}}}")
+            .SetDoNotOptimize().SetIsCommutative().Deprecated(7, "Use \"Other\"")
+            .SetShapeFn([](Context* c) { return Ok(); })
+            .Doc("Does it all.\n\nEven )doc\".\n Note: this.\na: One,\n two.\n\n three.\nN: Many.");
+        REGISTER_OP("Product")
+            .Input("m: float").Input("b: float").Output("c: float")
+            .Attr("adj_x: bool").Attr("adj_y: bool").SetShapeFn(BatchMatMulV2Shape);"#,
+    )
+    .unwrap();
+    let printed: String = ops.iter().map(spec::print).collect();
+    assert_eq!(read(&printed).unwrap(), ops);
+    insta::assert_snapshot!(printed);
+}
+
+#[test]
+fn a_rule_prints_as_the_shape_function_that_it_equals() {
+    let function = |signature: &str| {
+        let source = Source::new("test.op", &format!("dialect test; Op{signature};"));
+        let printed = spec::print(&op::read(&source).unwrap()[0].def);
+        printed.rsplit("::").next().unwrap().trim_end_matches(");\n").to_owned()
+    };
+    assert_eq!(function("(x: f32[..dims]) -> (y: f32[..dims])"), "UnchangedShape");
+    let broadcast = "(x: f32[..p], y: f32[..q]) -> (z: f32[..broadcast(p, q)])";
+    assert_eq!(function(broadcast), "BroadcastBinaryOpShapeFn");
+    assert_eq!(function("(x: f32[..p], y: f32[..q]) -> (z: f32[..q])"), "UnknownShape");
+    assert_eq!(function("(x: f32[n]) -> (y: f32[n])"), "UnknownShape");
 }

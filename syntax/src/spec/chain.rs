@@ -105,7 +105,7 @@ pub fn interpret(
 }
 
 /// Whether `name` may name an op. A leading `_` marks an internal op, whose name is not checked.
-pub(super) fn is_op_name(name: &str) -> bool {
+fn is_op_name(name: &str) -> bool {
     let is_segment = |segment: &str| {
         segment.starts_with(|c: char| c.is_ascii_uppercase())
             && segment.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -252,7 +252,7 @@ fn version(index: usize, argument: &Argument) -> Result<i32, ChainError> {
 }
 
 /// Adds what TensorFlow infers: a group has at least one value, and a resource is state.
-pub(super) fn imply(def: &mut OpDef) {
+fn imply(def: &mut OpDef) {
     let args = || def.inputs.iter().chain(&def.outputs);
     let lengths: HashSet<_> = args()
         .filter_map(|arg| match (&arg.arity, &arg.ty) {

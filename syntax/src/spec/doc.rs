@@ -12,7 +12,7 @@ fn is_space(c: char) -> bool {
 }
 
 /// The name and the text, if this line opens an entry.
-pub(super) fn entry(line: &str) -> Option<(&str, &str)> {
+fn entry(line: &str) -> Option<(&str, &str)> {
     let (name, text) = line.split_once(':')?;
     let name = name.trim_end_matches(is_space);
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -55,4 +55,25 @@ pub(super) fn read(def: &mut OpDef, text: &str) -> Result<()> {
 fn join(first: &str, more: &[Line<'_>], indent: usize) -> String {
     let more = more.iter().map(|(_, line)| line.get(indent..).unwrap_or_default());
     [first].into_iter().chain(more).collect::<Vec<_>>().join("\n").trim_end_matches('\n').into()
+}
+
+/// The text that [`read`] turns into the docs of `def`, if it has any.
+pub(super) fn print(def: &OpDef) -> Option<String> {
+    // A line of prose that looks like an entry is kept from being one by an indent.
+    let prose = |line: &str| format!("{}{line}", if entry(line).is_some() { " " } else { "" });
+    let description: Vec<_> = def.description.lines().map(prose).collect();
+    let args = def.inputs.iter().chain(&def.outputs).map(|it| (&it.name, &it.doc));
+    let parts = args.chain(def.attrs.iter().map(|it| (&it.name, &it.doc)));
+    let entries = parts.filter(|(_, doc)| !doc.is_empty());
+    let entries = entries.map(|(name, doc)| format!("{name}: {}", doc.replace('\n', "\n  ")));
+    let mut sections = vec![description.join("\n"), entries.collect::<Vec<_>>().join("\n")];
+    sections.retain(|section| !section.is_empty());
+    // Whatever comes first is the summary, so there has to be one.
+    let summary = match def.summary.trim() {
+        "" if sections.is_empty() => return None,
+        "" => def.name.clone(),
+        summary => summary.replace('\n', " "),
+    };
+    sections.insert(0, summary);
+    Some(sections.join("\n\n").lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
 }

@@ -67,3 +67,22 @@ pub(super) fn unquote_text<R: RuleType>(quoted: &Pair<'_, R>) -> Result<String> 
             .help("only the value of a `string` may hold other bytes")
     })
 }
+
+/// `bytes` between two `mark`s, escaped so that [`unescape`] gives them back.
+pub(super) fn quote(bytes: &[u8], mark: char) -> String {
+    let octal = |bytes: &[u8]| bytes.iter().map(|it| format!("\\{it:03o}")).collect::<String>();
+    let mut text = String::from(mark);
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match c {
+                '\n' => text += r"\n",
+                _ if c == '\\' || c == mark => text.extend(['\\', c]),
+                _ if c.is_ascii_control() => text += &octal(&[c as u8]),
+                _ => text.push(c),
+            }
+        }
+        text += &octal(chunk.invalid());
+    }
+    text.push(mark);
+    text
+}

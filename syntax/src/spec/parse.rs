@@ -18,7 +18,7 @@ type Pair<'a> = pest::iterators::Pair<'a, Rule>;
 pub(super) type Attrs = BTreeMap<String, AttrDef>;
 
 /// The kinds of attr that TensorFlow has.
-pub(super) const KINDS: [AttrKind; 8] = {
+const KINDS: [AttrKind; 8] = {
     use AttrKind::*;
     [String, Int, Float, Bool, Type, Shape, Tensor, Func]
 };
@@ -36,7 +36,7 @@ fn shorthand(word: &str) -> Option<&'static [DType]> {
 }
 
 /// Whether TensorFlow reads `word` as a dtype, that of a reference included.
-pub(super) fn names_dtype(word: &str) -> bool {
+fn names_dtype(word: &str) -> bool {
     DType::from_spec_name(word.strip_suffix("_ref").unwrap_or(word)).is_some()
 }
 
@@ -183,7 +183,7 @@ pub(super) fn arg(spec: &str, attrs: &Attrs) -> Result<ArgDef> {
 }
 
 /// Whether `name` may name an input or output.
-pub(super) fn is_arg_name(name: &str) -> bool {
+fn is_arg_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase())
         && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'))
 }

@@ -47,14 +47,63 @@ const KNOWN: [(&str, Translate); 13] = [
 
 /// Gives `def` the rule that the C++ `code` names, or else the code itself as a hook.
 pub(super) fn apply(def: &mut OpDef, code: &str) {
-    let path: String = code.split_whitespace().collect();
-    let path = path.trim_start_matches('&');
-    let is_path = path.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | ':'));
-    let known = KNOWN.iter().find(|(name, _)| is_path && path.rsplit("::").next() == Some(name));
-    match known.and_then(|(_, translate)| translate(def)) {
+    match translate(def, code) {
         Some(rule) => rule.impose(def),
         None => def.shape_fn = Some(ShapeFn::Cpp(code.into())),
     }
+}
+
+fn translate(def: &OpDef, code: &str) -> Option<Rule> {
+    let path: String = code.split_whitespace().collect();
+    let path = path.trim_start_matches('&');
+    let is_path = path.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | ':'));
+    let (_, known) =
+        KNOWN.iter().find(|(name, _)| is_path && path.rsplit("::").next() == Some(name))?;
+    known(def)
+}
+
+/// The C++ for `def`'s shape rule: its hook, the function that equals it, or one that says nothing.
+pub(super) fn code(def: &OpDef) -> String {
+    if let Some(ShapeFn::Cpp(code)) = &def.shape_fn {
+        // Parentheses keep a hook from being taken for TensorFlow's function of the same name.
+        return if translate(def, code).is_some() { format!("({code})") } else { code.clone() };
+    }
+    let wanted = outline(def);
+    let equal = KNOWN.iter().find(|(_, translate)| {
+        translate(def).is_some_and(|rule| {
+            let mut candidate = def.signature();
+            rule.impose(&mut candidate);
+            outline(&candidate) == wanted
+        })
+    });
+    format!("::tensorflow::shape_inference::{}", equal.map_or("UnknownShape", |(name, _)| name))
+}
+
+/// The shapes and conditions of `def`, node by node, whatever its dimensions are called.
+fn outline(def: &OpDef) -> Vec<Vec<String>> {
+    fn visit<'a>(def: &OpDef, expr: &'a Expr, dims: &mut Vec<&'a str>, nodes: &mut Vec<String>) {
+        nodes.push(match expr {
+            Expr::Name(name) if !declares(def, name) => {
+                dims.push(name);
+                format!("dimension {:?}", dims.iter().position(|it| it == name))
+            }
+            Expr::Call(name, args) => format!("{name} of {}", args.len()),
+            Expr::List(items) => format!("list of {}", items.len()),
+            Expr::Infix(operator, ..) => operator.symbol().into(),
+            Expr::If(..) => "if else".into(),
+            Expr::Spread(_) => "..".into(),
+            _ => expr.to_string(),
+        });
+        expr.children().into_iter().for_each(|child| visit(def, child, dims, nodes));
+    }
+    let shapes = def.inputs.iter().chain(&def.outputs).map(|arg| arg.shape.as_ref());
+    let mut dims = Vec::new();
+    let outline = |expr: Option<_>| {
+        let mut nodes = Vec::new();
+        expr.into_iter().for_each(|expr| visit(def, expr, &mut dims, &mut nodes));
+        nodes
+    };
+    shapes.chain(def.conditions.iter().map(Some)).map(outline).collect()
 }
 
 impl Rule {
@@ -118,7 +167,7 @@ fn attr(def: &OpDef, name: &str, kind: AttrKind) -> Option<Expr> {
 }
 
 /// Whether an argument or attr of `def` is called `name`.
-pub(super) fn declares(def: &OpDef, name: &str) -> bool {
+fn declares(def: &OpDef, name: &str) -> bool {
     def.attr(name).is_some() || def.inputs.iter().chain(&def.outputs).any(|arg| arg.name == name)
 }
 
