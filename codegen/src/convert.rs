@@ -13,9 +13,15 @@ use crate::load::Sources;
 use crate::{Form, oplist, yaml};
 use opsmith_model::OpDef;
 use opsmith_proto::{self as proto, OpList};
-use opsmith_syntax::{Diagnostic, Diagnostics, op};
+use opsmith_syntax::{Diagnostic, Diagnostics, op, spec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::Write;
+
+/// What a file of `REGISTER_OP` chains needs in order to compile.
+const INCLUDES: &str = "\
+#include \"tensorflow/core/framework/common_shape_fns.h\"
+#include \"tensorflow/core/framework/op.h\"
+";
 
 /// A file of definitions.
 #[derive(Clone, Debug)]
@@ -61,7 +67,10 @@ fn print(defs: &[OpDef], to: Form) -> opsmith_model::Result<Vec<u8>> {
         Form::Yaml => yaml::print(defs).into(),
         Form::OpList => proto::encode(&list()?),
         Form::Pbtxt => proto::to_text(&list()?).into(),
-        Form::RegisterOp | Form::Td => return Err(opsmith_model::Error::not_implemented(to)),
+        Form::RegisterOp => {
+            defs.iter().fold(INCLUDES.to_owned(), |file, def| file + "\n" + &spec::print(def)).into()
+        }
+        Form::Td => return Err(opsmith_model::Error::not_implemented(to)),
     })
 }
 

@@ -18,7 +18,7 @@ pub fn round_trips() -> Result<()> {
     for form in [Form::Yaml, Form::OpList, Form::Pbtxt] {
         agree(form.name(), &live, &messages(&load([write(&defs, form, &folder)?])?)?)?;
     }
-    for form in [Form::Op] {
+    for form in [Form::Op, Form::RegisterOp] {
         let back = load([write(&defs, form, &folder)?])?;
         agree(
             &format!("{form}, but for prose and full types"),
@@ -50,7 +50,7 @@ pub fn scaling() -> Result<()> {
     };
     let tenfold: Vec<_> = (0..10).flat_map(copy).collect();
     let mut worst = 0f64;
-    for form in [Form::Op, Form::Yaml, Form::OpList, Form::Pbtxt] {
+    for form in [Form::Op, Form::RegisterOp, Form::Yaml, Form::OpList, Form::Pbtxt] {
         let seconds = |defs| {
             let file = write(defs, form, &folder)?;
             let start = Instant::now();
