@@ -1,1 +1,31 @@
 //! Graphs of opsmith ops: building, verifying, inferring shapes, GraphDef.
+//!
+//! Generated code is a typed face on this crate, which it imports as `ir`.
+
+mod attrs;
+mod bind;
+mod builder;
+mod definition;
+mod graph;
+mod graph_def;
+mod kernel;
+mod registry;
+pub mod shapes;
+
+pub use attrs::Attrs;
+pub use bind::{Bound, Usage, bind};
+pub use builder::{
+    Call, Choice, Context, Handle, Inference, ListChoice, Of, Operand, OperandList, Results,
+    Shaped, TypeList, of,
+};
+pub use definition::{Definition, Dialect, Embedded};
+pub use graph::{
+    Finding, Graph, Op, OpId, Placement, RegionId, Severity, Value, ValueId, Verified,
+};
+pub use kernel::{Frame, Kernel, OpenOutput, Output, Slot};
+pub use opsmith_model::rule::{Inferred, ShapeContext, ShapeFunction};
+pub use opsmith_model::{
+    AttrValue, BStr, BString, DType, Dyn, Element, Error, ErrorKind, Fact, Float, FuncRef, Native,
+    Result, Shape, Tensor, Type, bf16, element, f16,
+};
+pub use registry::Registry;

@@ -103,6 +103,14 @@ impl OpDef {
         self.traits.contains(&wanted)
     }
 
+    /// Whether running the op takes a kernel: it has no body, and no trait says what it gives.
+    pub fn needs_kernel(&self) -> bool {
+        let given =
+            [Trait::View, Trait::Constant, Trait::Placeholder].iter().any(|&it| self.has(it));
+        let idle = self.outputs.is_empty() && !self.has(Trait::Stateful);
+        !(given || idle || self.body.is_some())
+    }
+
     /// Gives the op a trait.
     pub fn add_trait(&mut self, added: Trait) {
         if let Err(position) = self.traits.binary_search(&added) {
@@ -308,7 +316,9 @@ traits! {
     DistributedCommunication = "distributed_communication",
     /// Each result holds the elements of the operand at its position, so it needs no kernel.
     View = "view",
-    /// Its result comes from a feed.
+    /// Its result is its `tensor` attr, so it needs no kernel.
+    Constant = "constant",
+    /// Its result comes from a feed. As a view too, it falls back on its operand.
     Placeholder = "placeholder",
     /// `operandSegmentSizes` splits the operands into groups.
     AttrSizedOperandSegments = "attr_sized_operand_segments",

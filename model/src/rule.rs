@@ -134,6 +134,7 @@ impl<'a> ShapeContext<'a> {
         };
         let ints = match &arg.value {
             Some(value) => scope.eval(value).ok().and_then(|it: Value| it.dims().0),
+            None if self.def.has(Trait::Placeholder) => None,
             None => viewed.and_then(|operand| operand.ints.clone()),
         };
         Ok(Inferred { shape, ints })

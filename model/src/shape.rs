@@ -62,6 +62,12 @@ impl Shape {
         if dims.contains(&Some(0)) { Some(0) } else { product() }
     }
 
+    /// Whether a concrete tensor of these sizes has this shape.
+    pub fn admits(&self, sizes: &[usize]) -> bool {
+        let fits = |(dim, &size): (&Dim, &usize)| dim.is_none_or(|dim| dim == size as i64);
+        self.dims().is_none_or(|dims| dims.len() == sizes.len() && dims.iter().zip(sizes).all(fits))
+    }
+
     /// What both shapes together say; `None` if they contradict each other.
     pub fn merge(&self, other: &Self) -> Option<Self> {
         match (self.dims(), other.dims()) {

@@ -1,0 +1,119 @@
+//! Definitions as programs use them: checked, shared, and embedded in generated code.
+
+use crate::{Call, Handle};
+use opsmith_model::body::Body;
+use opsmith_model::rule::ShapeFunction;
+use opsmith_model::{Error, Fault, OpDef, Result};
+use serde::Deserialize;
+use std::sync::{Arc, OnceLock};
+use std::{borrow::Cow, fmt, ops::Deref};
+
+/// A checked [`OpDef`], ready for use. Built-in, macro-defined and loaded ops are all this.
+#[derive(Clone)]
+pub struct Definition(Arc<Prepared>);
+
+struct Prepared {
+    def: OpDef,
+    full_name: String,
+    body: Option<Body>,
+    shape_function: Option<ShapeFunction>,
+}
+
+impl Definition {
+    /// Checks a definition. `shape_function` stands for the Rust function that it may name.
+    pub fn new(def: OpDef, shape_function: Option<ShapeFunction>) -> Result<Self> {
+        let full_name = def.full_name();
+        let error = |fault: Fault| Error::invalid(fault.message).within(&full_name);
+        if let Some(fault) = def.check().into_iter().next() {
+            return Err(error(fault));
+        }
+        let body = Body::compile(&def).map_err(error)?;
+        Ok(Self(Arc::new(Prepared { def, full_name, body, shape_function })))
+    }
+
+    /// The name with its dialect: `tf.MatMul`.
+    pub fn full_name(&self) -> &str {
+        &self.0.full_name
+    }
+
+    /// The element-wise body.
+    pub fn body(&self) -> Option<&Body> {
+        self.0.body.as_ref()
+    }
+
+    pub(crate) fn shape_function(&self) -> Option<ShapeFunction> {
+        self.0.shape_function
+    }
+
+    /// Starts a use of the op with no typed builder.
+    pub fn call<H: Handle>(&self) -> Call<H> {
+        Call::new(Cow::Owned(self.clone()))
+    }
+}
+
+impl Deref for Definition {
+    type Target = OpDef;
+
+    #[inline]
+    fn deref(&self) -> &OpDef {
+        &self.0.def
+    }
+}
+
+impl fmt::Debug for Definition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.full_name())
+    }
+}
+
+/// A definition inside generated code. It is decoded on first use.
+pub struct Embedded {
+    full_name: &'static str,
+    json: &'static str,
+    shape_function: Option<ShapeFunction>,
+    decoded: OnceLock<Definition>,
+}
+
+impl Embedded {
+    #[doc(hidden)]
+    pub const fn new(
+        full_name: &'static str,
+        json: &'static str,
+        shape_function: Option<ShapeFunction>,
+    ) -> Self {
+        Self { full_name, json, shape_function, decoded: OnceLock::new() }
+    }
+
+    /// The name with its dialect: `tf.MatMul`.
+    pub fn full_name(&self) -> &'static str {
+        self.full_name
+    }
+
+    /// The definition.
+    #[inline]
+    pub fn get(&self) -> &Definition {
+        self.decoded
+            .get_or_init(|| self.decode().expect("generated code holds a checked definition"))
+    }
+
+    fn decode(&self) -> Result<Definition> {
+        let mut json = serde_json::Deserializer::from_str(self.json);
+        // The parser has already bounded the depth of expressions, above serde_json's own limit.
+        json.disable_recursion_limit();
+        Definition::new(OpDef::deserialize(&mut json).map_err(Error::invalid)?, self.shape_function)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn call<H: Handle>(&'static self) -> Call<H> {
+        Call::new(Cow::Borrowed(self.get()))
+    }
+}
+
+/// The ops of one `op!` dialect or generated module, to add to a [`Registry`](crate::Registry).
+pub struct Dialect {
+    /// The dialect's name.
+    pub name: &'static str,
+    /// Its ops.
+    pub ops: &'static [&'static Embedded],
+}

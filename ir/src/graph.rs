@@ -1,0 +1,226 @@
+//! Programs: ops, values and regions in arenas.
+
+mod build;
+mod names;
+mod op;
+mod value;
+mod verify;
+
+pub use build::Placement;
+pub use op::{Op, Verified};
+pub use value::{Value, ValueId};
+pub use verify::{Finding, Severity};
+
+pub(crate) use build::Node;
+
+use crate::graph_def::Carried;
+use crate::{Attrs, Definition};
+use names::Names;
+use opsmith_model::words::{count, hint};
+use opsmith_model::{Element, Error, Fact, Groups, Result, Type, bail, ensure};
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// A program. Every op comes after those whose results it reads or that it must follow.
+///
+/// At the top level only data and control edges order the ops, as in a GraphDef.
+#[derive(Clone)]
+pub struct Graph {
+    /// Tells this graph's ids from those of others.
+    id: u32,
+    ops: Vec<OpData>,
+    values: Vec<ValueData>,
+    regions: Vec<RegionData>,
+    /// The regions under construction, outermost first.
+    open: Vec<RegionId>,
+    names: Names,
+    pub(crate) carried: Carried,
+}
+
+/// An op in a [`Graph`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct OpId {
+    graph: u32,
+    index: u32,
+}
+
+impl OpId {
+    /// The op's position in its graph.
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+}
+
+/// A list of ops, with arguments, that another op holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegionId {
+    graph: u32,
+    index: u32,
+}
+
+/// What an op is.
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Known(Definition),
+    /// The name that a program gave, and why it has no definition.
+    Unknown(String, Error),
+}
+
+#[derive(Clone)]
+struct OpData {
+    node: Node,
+    results: Range<u32>,
+    /// How operands and results divide among arguments; `None` if the op did not bind.
+    groups: Option<(Groups, Groups)>,
+    parent: Option<RegionId>,
+}
+
+#[derive(Clone)]
+struct ValueData {
+    /// `None` for a result of an op that did not bind.
+    fact: Option<Fact>,
+    /// `None` for a region's argument.
+    op: Option<OpId>,
+    region: Option<RegionId>,
+}
+
+#[derive(Clone)]
+struct RegionData {
+    arguments: Vec<Value>,
+    ops: Vec<OpId>,
+    parent: Option<RegionId>,
+    is_held: bool,
+}
+
+impl Default for Graph {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Graph {
+    /// An empty graph.
+    pub fn new() -> Self {
+        static GRAPHS: AtomicU32 = AtomicU32::new(0);
+        let (ops, values, regions, open, names, carried) = Default::default();
+        Self {
+            id: GRAPHS.fetch_add(1, Ordering::Relaxed),
+            ops,
+            values,
+            regions,
+            open,
+            names,
+            carried,
+        }
+    }
+
+    /// Every op, those in regions included, in order.
+    pub fn ops(&self) -> impl DoubleEndedIterator<Item = Op<'_>> + ExactSizeIterator {
+        (0..self.ops.len() as u32).map(|index| Op::new(self, OpId { graph: self.id, index }))
+    }
+
+    /// The op with this id. Fails if it is another graph's.
+    pub fn op(&self, id: OpId) -> Result<Op<'_>> {
+        ensure!(id.graph == self.id && id.index() < self.ops.len(), "this op is in another graph");
+        Ok(Op::new(self, id))
+    }
+
+    /// The op with this name.
+    pub fn op_named(&self, name: &str) -> Result<Op<'_>> {
+        match self.names.get(name) {
+            Some(id) => Ok(Op::new(self, id)),
+            None => bail!("there is no node `{name}`{}", hint(name, self.ops().map(Op::name))),
+        }
+    }
+
+    /// The op that gives `value`.
+    pub fn producer(&self, value: impl Into<ValueId>) -> Result<Op<'_>> {
+        match self.value_data(value.into())?.op {
+            Some(id) => Ok(Op::new(self, id)),
+            None => bail!("this value is a region's argument"),
+        }
+    }
+
+    /// The value called `node` or `node:index`. Fails if its dtype is not `T`.
+    pub fn value<T: Element>(&self, name: &str) -> Result<Value<T>> {
+        let (node, index) = split_tensor_name(name);
+        let mut results = self.op_named(node)?.results();
+        let len = results.len();
+        match results.nth(index) {
+            Some(value) => {
+                self.typed(value).map_err(|error| error.within(format_args!("`{name}`")))
+            }
+            None => bail!("there is no `{name}`: `{node}` has {}", count(len, "result")),
+        }
+    }
+
+    /// The name of a result: `node:index`.
+    pub fn value_name(&self, value: impl Into<ValueId>) -> Result<String> {
+        let value = value.into();
+        let op = self.producer(value)?;
+        Ok(format!("{}:{}", op.name(), op.position_of(value)))
+    }
+
+    /// Moves a value's dtype into its Rust type. Fails if it is not `T`.
+    pub fn typed<T: Element>(&self, value: impl Into<ValueId>) -> Result<Value<T>> {
+        let value = value.into();
+        if let Some(wanted) = T::DTYPE {
+            let ty = self.ty(value)?;
+            ensure!(ty.dtype() == Some(wanted), "expected a tensor of {wanted}, found {ty}");
+        }
+        Ok(Value::assume(value))
+    }
+
+    /// A value's inferred type. Fails if its op does not verify.
+    pub fn ty(&self, value: impl Into<ValueId>) -> Result<&Type> {
+        self.fact(value.into()).map(|fact| &fact.ty)
+    }
+
+    /// The number of values, which bounds [`ValueId::index`].
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The arguments and the ops of a region.
+    pub fn region_contents(
+        &self,
+        region: RegionId,
+    ) -> Result<(&[Value], impl Iterator<Item = Op<'_>>)> {
+        let region = self.region_data(region)?;
+        Ok((&region.arguments, region.ops.iter().map(|&id| Op::new(self, id))))
+    }
+
+    fn fact(&self, value: ValueId) -> Result<&Fact> {
+        match &self.value_data(value)?.fact {
+            Some(fact) => Ok(fact),
+            None => bail!("`{}` has no type, as its op does not verify", self.value_name(value)?),
+        }
+    }
+
+    fn facts(&self, values: &[ValueId]) -> Result<SmallVec<[Fact; 3]>> {
+        values.iter().map(|&value| self.fact(value).cloned()).collect()
+    }
+
+    fn value_data(&self, value: ValueId) -> Result<&ValueData> {
+        let data = self.values.get(value.index()).filter(|_| value.graph == self.id);
+        data.ok_or_else(|| Error::invalid("this value is in another graph"))
+    }
+
+    fn region_data(&self, region: RegionId) -> Result<&RegionData> {
+        let data = self.regions.get(region.index as usize).filter(|_| region.graph == self.id);
+        data.ok_or_else(|| Error::invalid("this region is in another graph"))
+    }
+
+    /// The attrs of an op, to change. [`Graph::verify`] tells whether the op is still valid.
+    pub fn attrs_mut(&mut self, op: OpId) -> Result<&mut Attrs> {
+        self.op(op)?;
+        Ok(&mut self.ops[op.index()].node.attrs)
+    }
+}
+
+/// The node and the position of the result in `node` or `node:index`.
+pub(crate) fn split_tensor_name(name: &str) -> (&str, usize) {
+    let indexed = name.rsplit_once(':').and_then(|(node, index)| Some((node, index.parse().ok()?)));
+    indexed.unwrap_or((name, 0))
+}

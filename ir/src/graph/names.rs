@@ -1,0 +1,53 @@
+//! The names of a graph's ops.
+
+use super::OpId;
+use opsmith_model::{Result, ensure};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Default)]
+pub(super) struct Names {
+    ops: FxHashMap<String, OpId>,
+    /// How many names have been made up from each stem.
+    made: FxHashMap<String, usize>,
+}
+
+/// TensorFlow's rule, so that every graph can be exported.
+fn may_follow(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "._/>-".contains(c)
+}
+
+impl Names {
+    pub fn get(&self, name: &str) -> Option<OpId> {
+        self.ops.get(name).copied()
+    }
+
+    pub fn insert(&mut self, name: &str, op: OpId) {
+        self.ops.insert(name.into(), op);
+    }
+
+    /// Checks a name that a caller chose.
+    pub fn admit(&self, name: &str) -> Result<()> {
+        let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.');
+        ensure!(
+            starts_well && name.chars().all(may_follow),
+            "{name:?} cannot name a node; use letters, digits and `._/>-`, and start with a letter"
+        );
+        ensure!(self.get(name).is_none(), "there is already a node `{name}`");
+        Ok(())
+    }
+
+    /// A free name for an op called `op`: `MatMul`, then `MatMul_1`.
+    pub fn make_up(&mut self, op: &str) -> String {
+        let stem = op.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
+        let stem =
+            if stem.is_empty() { "op".into() } else { stem.replace(|c| !may_follow(c), "_") };
+        let made = self.made.entry(stem.clone()).or_default();
+        loop {
+            let name = if *made == 0 { stem.clone() } else { format!("{stem}_{made}") };
+            *made += 1;
+            if !self.ops.contains_key(&name) {
+                return name;
+            }
+        }
+    }
+}

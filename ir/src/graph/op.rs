@@ -1,0 +1,204 @@
+//! Looking at one op of a graph.
+
+use super::{Graph, Kind, OpData, OpId, RegionId, Value, ValueId};
+use crate::bind::segment_attr;
+use crate::{Attrs, Bound, Definition, Embedded, Usage, bind};
+use opsmith_model::{AttrKind, AttrValue, Fact, FromAttr, Result, Shape, Side, Type, bail, ensure};
+use std::fmt;
+
+/// An op in a [`Graph`].
+#[derive(Clone, Copy)]
+pub struct Op<'a> {
+    pub(super) graph: &'a Graph,
+    id: OpId,
+}
+
+impl<'a> Op<'a> {
+    pub(super) fn new(graph: &'a Graph, id: OpId) -> Self {
+        Self { graph, id }
+    }
+
+    fn data(self) -> &'a OpData {
+        &self.graph.ops[self.id.index()]
+    }
+
+    /// The id.
+    pub fn id(self) -> OpId {
+        self.id
+    }
+
+    /// The name, which no other op of the graph has.
+    pub fn name(self) -> &'a str {
+        &self.data().node.name
+    }
+
+    /// What the op is, as a GraphDef says it: `MatMul`.
+    pub fn op_name(self) -> &'a str {
+        match &self.data().node.kind {
+            Kind::Known(def) => &def.name,
+            Kind::Unknown(name, _) => name,
+        }
+    }
+
+    /// The definition. Fails if the op was read from a file and the registry lacked it.
+    pub fn definition(self) -> Result<&'a Definition> {
+        match &self.data().node.kind {
+            Kind::Known(def) => Ok(def),
+            Kind::Unknown(_, error) => Err(error.clone()),
+        }
+    }
+
+    /// The device; empty if there is none.
+    pub fn device(self) -> &'a str {
+        &self.data().node.device
+    }
+
+    /// The operands.
+    pub fn operands(self) -> &'a [ValueId] {
+        &self.data().node.operands
+    }
+
+    /// The results.
+    pub fn results(self) -> impl ExactSizeIterator<Item = Value> + Clone + use<> {
+        let graph = self.id.graph;
+        self.data().results.clone().map(move |index| Value::assume(ValueId { graph, index }))
+    }
+
+    /// The position of one of this op's results.
+    pub(crate) fn position_of(self, result: ValueId) -> usize {
+        (result.index - self.data().results.start) as usize
+    }
+
+    /// The ops that must run before this one.
+    pub fn controls(self) -> &'a [OpId] {
+        &self.data().node.controls
+    }
+
+    /// The regions that it holds.
+    pub fn regions(self) -> &'a [RegionId] {
+        &self.data().node.regions
+    }
+
+    /// The region that it is in; `None` at the top level.
+    pub fn parent(self) -> Option<RegionId> {
+        self.data().parent
+    }
+
+    /// The attrs that are stored: neither derived ones nor defaults.
+    pub fn stored_attrs(self) -> &'a Attrs {
+        &self.data().node.attrs
+    }
+
+    /// Every attr: stored, derived and default, and the sizes of segments.
+    pub fn attrs(self) -> Result<Attrs> {
+        let (def, bound) = (self.definition()?, self.bind()?);
+        let mut attrs = self.stored_attrs().clone();
+        for side in [Side::Input, Side::Output] {
+            if let Some(name) = segment_attr(def, side) {
+                attrs.set(
+                    name,
+                    bound.groups(side).ranges().map(|it| it.len() as i64).collect::<AttrValue>(),
+                );
+            }
+        }
+        for (attr, value) in def.attrs.iter().zip(bound.attrs) {
+            value.into_iter().for_each(|value| attrs.set(attr.name.clone(), value));
+        }
+        Ok(attrs)
+    }
+
+    /// Whether the op, and all that it reads, was valid when it was added.
+    pub fn is_bound(self) -> bool {
+        self.data().groups.is_some()
+    }
+
+    /// Checks the op against its definition.
+    pub fn bind(self) -> Result<Bound> {
+        self.bind_as(&self.graph.facts(self.operands())?, Type::clone)
+    }
+
+    /// Checks the op with these in the place of its operands, as an executor must.
+    pub fn rebind(self, operands: &[Fact]) -> Result<Bound> {
+        let (found, wanted) = (operands.len(), self.operands().len());
+        ensure!(found == wanted, "`{}` has {wanted} operands, not {found}", self.name());
+        self.bind_as(operands, |ty| {
+            ty.dtype().map_or(ty.clone(), |it| Type::Tensor(it, Shape::UNKNOWN))
+        })
+    }
+
+    fn bind_as(self, operands: &[Fact], result_type: fn(&Type) -> Type) -> Result<Bound> {
+        let data = self.data();
+        let values = &self.graph.values[data.results.start as usize..];
+        let types = |range: std::ops::Range<usize>| {
+            values[range].iter().flat_map(|it| &it.fact).map(|fact| result_type(&fact.ty)).collect()
+        };
+        let results =
+            data.groups.iter().flat_map(|(_, results)| results.ranges().map(types).enumerate());
+        let (results, groups) =
+            (&results.collect::<Vec<_>>(), data.groups.as_ref().map(|it| &it.0));
+        bind(self.definition()?, Usage { operands, groups, attrs: &data.node.attrs, results })
+    }
+
+    /// Whether this is the op that `def` defines.
+    pub fn is(self, def: &Embedded) -> bool {
+        matches!(&self.data().node.kind, Kind::Known(own) if own.full_name() == def.full_name())
+    }
+}
+
+/// What messages call the op: "node `dense/MatMul`".
+impl fmt::Display for Op<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "node `{}`", self.name())
+    }
+}
+
+/// An op that has passed its verifier. Generated views read their parts from it.
+#[doc(hidden)]
+pub struct Verified<'a> {
+    op: Op<'a>,
+    def: &'a Definition,
+    bound: Bound,
+}
+
+impl<'a> Verified<'a> {
+    pub fn new(op: Op<'a>, wanted: &'static Embedded) -> Result<Self> {
+        let (def, name) = (op.definition()?, wanted.full_name());
+        ensure!(op.is(wanted), "{op} is a {}, not a {name}", def.full_name());
+        let same =
+            std::ptr::eq(&**def, &**wanted.get()) || def.signature() == wanted.get().signature();
+        ensure!(same, "{op} follows another definition of {name}");
+        let bound = op.bind().map_err(|error| error.within(op))?;
+        for (attr, value) in
+            def.attrs.iter().zip(&bound.attrs).filter(|it| it.0.kind != AttrKind::Any)
+        {
+            if let Some(value @ (AttrValue::Placeholder(_) | AttrValue::Foreign(_))) = value {
+                bail!("{op}: attr `{}` is {value}, which has no value yet", attr.name);
+            }
+        }
+        Ok(Self { op, def, bound })
+    }
+
+    pub fn operands<T>(&self, group: usize) -> impl Iterator<Item = Value<T>> + use<'a, T> {
+        self.op.operands()[self.bound.operand_groups.range(group)]
+            .iter()
+            .copied()
+            .map(Value::assume)
+    }
+
+    pub fn results<T>(&self, group: usize) -> impl Iterator<Item = Value<T>> + use<T> {
+        let range = self.bound.result_groups.range(group);
+        self.op.results().skip(range.start).take(range.len()).map(|it| Value::assume(it.id()))
+    }
+
+    pub fn operand<T>(&self, group: usize) -> Value<T> {
+        self.operands(group).next().expect("the verifier found one operand")
+    }
+
+    pub fn result<T>(&self, group: usize) -> Value<T> {
+        self.results(group).next().expect("the verifier found one result")
+    }
+
+    pub fn attr<'s, T: FromAttr<'s>>(&'s self, name: &str) -> T {
+        self.bound.attr(self.def, name).expect("the verifier checked the attr")
+    }
+}

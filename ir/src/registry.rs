@@ -1,0 +1,88 @@
+//! The ops that a program may use, by name.
+
+use crate::{Definition, Dialect, Embedded};
+use opsmith_model::words::{either, hint};
+use opsmith_model::{Result, bail, ensure};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+
+/// The dialect that a name with none means first.
+const GRAPH_DEF_DIALECT: &str = "tf";
+
+/// Definitions by name, for reading programs.
+#[derive(Clone, Default)]
+pub struct Registry {
+    ops: FxHashMap<String, Entry>,
+    dialects: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+enum Entry {
+    Embedded(&'static Embedded),
+    Loaded(Definition),
+}
+
+impl Entry {
+    fn get(&self) -> &Definition {
+        match self {
+            Self::Embedded(embedded) => embedded.get(),
+            Self::Loaded(definition) => definition,
+        }
+    }
+}
+
+impl Registry {
+    /// A registry of these dialects. Fails if two define the same op.
+    pub fn of(dialects: &[&Dialect]) -> Result<Self> {
+        let mut registry = Self::default();
+        dialects.iter().try_for_each(|dialect| registry.add(dialect)).map(|()| registry)
+    }
+
+    /// Adds a dialect's ops. Fails if one is there already.
+    pub fn add(&mut self, dialect: &Dialect) -> Result<()> {
+        let mut ops = dialect.ops.iter();
+        ops.try_for_each(|op| self.insert(dialect.name, op.full_name(), Entry::Embedded(op)))
+    }
+
+    /// Adds an op that was read at run time. Fails if it is there already.
+    pub fn define(&mut self, definition: Definition) -> Result<()> {
+        self.insert(&definition.dialect, definition.full_name(), Entry::Loaded(definition.clone()))
+    }
+
+    fn insert(&mut self, dialect: &str, full_name: &str, entry: Entry) -> Result<()> {
+        ensure!(!self.ops.contains_key(full_name), "`{full_name}` is already registered");
+        self.dialects.insert(dialect.into());
+        self.ops.insert(full_name.into(), entry);
+        Ok(())
+    }
+
+    /// The op with this full name: `tf.MatMul`.
+    pub fn get(&self, full_name: &str) -> Option<&Definition> {
+        self.ops.get(full_name).map(Entry::get)
+    }
+
+    /// The op that a GraphDef calls `name`: that of `tf`, or else of the one dialect that has it.
+    pub fn resolve(&self, name: &str) -> Result<&Definition> {
+        let within = |dialect: &str| self.get(&format!("{dialect}.{name}"));
+        if let Some(found) = within(GRAPH_DEF_DIALECT) {
+            return Ok(found);
+        }
+        match self.dialects.iter().filter_map(|dialect| within(dialect)).collect::<Vec<_>>()[..] {
+            [only] => Ok(only),
+            [] => {
+                let known = self.ops.keys().filter_map(|full| Some(full.split_once('.')?.1));
+                bail!("unknown op `{name}`{}", hint(name, known))
+            }
+            ref several => {
+                bail!("`{name}` may be {}", either(several.iter().map(|it| it.full_name())))
+            }
+        }
+    }
+
+    /// Every op, in the order of their full names.
+    pub fn ops(&self) -> Vec<&Definition> {
+        let mut ops: Vec<_> = self.ops.values().map(Entry::get).collect();
+        ops.sort_by_key(|op| op.full_name());
+        ops
+    }
+}
