@@ -67,9 +67,10 @@ fn print(defs: &[OpDef], to: Form) -> opsmith_model::Result<Vec<u8>> {
         Form::Yaml => yaml::print(defs).into(),
         Form::OpList => proto::encode(&list()?),
         Form::Pbtxt => proto::to_text(&list()?).into(),
-        Form::RegisterOp => {
-            defs.iter().fold(INCLUDES.to_owned(), |file, def| file + "\n" + &spec::print(def)).into()
-        }
+        Form::RegisterOp => defs
+            .iter()
+            .fold(INCLUDES.to_owned(), |file, def| file + "\n" + &spec::print(def))
+            .into(),
         Form::Td => return Err(opsmith_model::Error::not_implemented(to)),
     })
 }

@@ -15,10 +15,12 @@ mod tensor;
 mod tests;
 mod text;
 
-pub use chain::{Argument, Call, ChainError, Interpreted, Site, interpret};
+pub use chain::{Argument, Call, ChainError, Interpreted, Site, interpret, is_op_name};
 pub use escape::unescape;
 pub use flaw::Flaw;
+pub use parse::is_arg_name;
 pub use print::print;
+pub use shape_fn::same_shapes;
 
 /// The macros that start a chain.
 pub const MACROS: [&str; 2] = ["REGISTER_OP", "REGISTER_SYSTEM_OP"];

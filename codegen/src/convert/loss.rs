@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use opsmith_model::OpDef;
 use opsmith_model::words::commas;
+use opsmith_syntax::spec;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -68,6 +69,9 @@ impl Losses {
                 _ if kept(field, value, &after[field]) => {}
                 _ => lost.push(field),
             }
+        }
+        if spec::same_shapes(def, back) {
+            lost.retain(|field| !matches!(*field, "shape" | "conditions"));
         }
         lost.into_iter().for_each(|field| self.add(def, describe(field).into()));
     }

@@ -3,8 +3,9 @@
 
 use crate::{Form, oplist};
 use heck::{ToSnakeCase, ToUpperCamelCase};
-use opsmith_model::{ArgDef, ArgType, Arity, AttrDef, AttrKind, OpDef, Result, bail};
+use opsmith_model::{ArgDef, ArgType, Arity, AttrDef, AttrKind, OpDef, Result, bail, ensure};
 use opsmith_proto as proto;
+use opsmith_syntax::spec;
 use rustc_hash::FxHashSet;
 
 /// Fails if the form has nothing like the op.
@@ -22,11 +23,10 @@ pub(super) fn lower(def: &OpDef, to: Form) -> Result<OpDef> {
             })?;
             def.attrs.retain_mut(keep_attr);
             def.dialect = "tf".into();
-            if !def.name.starts_with(|c: char| c == '_' || c.is_ascii_uppercase())
-                || def.name.contains('.')
-            {
+            if !spec::is_op_name(&def.name) {
                 def.name = def.name.to_upper_camel_case();
             }
+            ensure!(spec::is_op_name(&def.name), "TensorFlow has no such names");
             oplist::to_message(&def)?;
         }
     }
@@ -62,13 +62,9 @@ fn each_arg(def: &mut OpDef, change: impl Fn(&mut ArgDef, &mut Scope) -> Result<
 
 /// TensorFlow's arguments have names, in lower case.
 fn name_arg(arg: &mut ArgDef, scope: &mut Scope) {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
-    let is_valid = |name: &str| {
-        name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(is_plain)
-    };
-    if !is_valid(&arg.name) {
+    if !spec::is_arg_name(&arg.name) {
         let snake = arg.name.to_snake_case();
-        arg.name = scope.fresh(if is_valid(&snake) { &snake } else { "value" });
+        arg.name = scope.fresh(if spec::is_arg_name(&snake) { &snake } else { "value" });
     }
 }
 

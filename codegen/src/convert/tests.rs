@@ -26,6 +26,7 @@ ops:
     let lost = |form| losses(&convert(&defs, form).unwrap());
     assert_eq!(lost(Form::Yaml), [""; 0]);
     assert_eq!(lost(Form::Op), ["full-type annotations: tf.Scale"]);
+    assert_eq!(lost(Form::RegisterOp), ["bodies: tf.Scale", "full-type annotations: tf.Scale"]);
     assert_eq!(lost(Form::OpList), ["bodies: tf.Scale", "shape rules: tf.Scale"]);
     assert_eq!(lost(Form::Pbtxt), lost(Form::OpList));
 }

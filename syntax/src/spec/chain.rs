@@ -105,7 +105,8 @@ pub fn interpret(
 }
 
 /// Whether `name` may name an op. A leading `_` marks an internal op, whose name is not checked.
-fn is_op_name(name: &str) -> bool {
+/// Whether TensorFlow lets an op have this name.
+pub fn is_op_name(name: &str) -> bool {
     let is_segment = |segment: &str| {
         segment.starts_with(|c: char| c.is_ascii_uppercase())
             && segment.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

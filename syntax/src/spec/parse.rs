@@ -183,7 +183,8 @@ pub(super) fn arg(spec: &str, attrs: &Attrs) -> Result<ArgDef> {
 }
 
 /// Whether `name` may name an input or output.
-fn is_arg_name(name: &str) -> bool {
+/// Whether TensorFlow lets an input or output have this name.
+pub fn is_arg_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase())
         && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'))
 }

@@ -68,15 +68,19 @@ pub(super) fn code(def: &OpDef) -> String {
         // Parentheses keep a hook from being taken for TensorFlow's function of the same name.
         return if translate(def, code).is_some() { format!("({code})") } else { code.clone() };
     }
-    let wanted = outline(def);
     let equal = KNOWN.iter().find(|(_, translate)| {
         translate(def).is_some_and(|rule| {
             let mut candidate = def.signature();
             rule.impose(&mut candidate);
-            outline(&candidate) == wanted
+            same_shapes(&candidate, def)
         })
     });
     format!("::tensorflow::shape_inference::{}", equal.map_or("UnknownShape", |(name, _)| name))
+}
+
+/// Whether two ops have the same shapes and conditions, whatever their dimensions are called.
+pub fn same_shapes(a: &OpDef, b: &OpDef) -> bool {
+    outline(a) == outline(b)
 }
 
 /// The shapes and conditions of `def`, node by node, whatever its dimensions are called.
