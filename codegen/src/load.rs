@@ -4,7 +4,7 @@
 mod tests;
 
 use crate::yaml::{self, Overlay};
-use crate::{Form, cpp, oplist};
+use crate::{Form, cpp, ods, oplist};
 use indexmap::IndexMap;
 use opsmith_model::words::did_you_mean;
 use opsmith_syntax::{Diagnostic, Diagnostics, Located, Source, op};
@@ -67,9 +67,7 @@ impl Sources {
             )?,
             Form::Pbtxt => oplist::read_text(&Source::read(path)?, dialect)?,
             Form::RegisterOp => cpp::read(path, &self.include_dirs, dialect)?,
-            form @ Form::Td => {
-                return Err(Diagnostic::general(format!("there is no reader for {form}")).into());
-            }
+            Form::Td => ods::read(path, &self.include_dirs)?,
         };
         Ok((ops, Vec::new()))
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Predicate {
-    /// A C++ expression about `$_self`.
+    /// A C++ expression about `$_self`, with no parentheses around the whole.
     Cpp(String),
     /// All of these hold; true if there are none.
     All(Vec<Predicate>),
@@ -49,6 +49,15 @@ pub struct AttrConstraint {
     /// What it admits, in full.
     #[serde(skip_serializing_if = "is_default")]
     pub predicate: Predicate,
+    /// The C++ class that holds it, without its namespace if that is MLIR's: `DenseI64ArrayAttr`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub storage: String,
+    /// The cases of an enum: the word for each, and its number.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cases: Vec<(String, i64)>,
+    /// Whether the cases are flags, which may be combined.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_flags: bool,
 }
 
 /// The declaration of a region.

@@ -1,0 +1,11 @@
+// Loops.
+
+#ifndef OPSMITH_LOOP_LIKE_INTERFACE
+#define OPSMITH_LOOP_LIKE_INTERFACE
+
+include "mlir/IR/OpBase.td"
+
+def LoopLikeOpInterface : OpInterface<"LoopLikeOpInterface">;
+def HasParallelRegion : NativeOpTrait<"HasParallelRegion">;
+
+#endif
