@@ -10,6 +10,7 @@ type Suite = (&'static str, fn() -> Result<()>);
 const SUITES: &[Suite] = &[
     ("constants", constants::check),
     ("forms", forms::round_trips),
+    ("ods-in-yaml", forms::ods_in_yaml),
     ("catalogue", forms::catalogue),
     ("scaling", forms::scaling),
 ];

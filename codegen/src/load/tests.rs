@@ -63,6 +63,15 @@ fn a_file_listed_twice_counts_once_but_a_copy_does_not() {
 }
 
 #[test]
+fn a_record_that_two_files_include_counts_once() {
+    let shared = r#"include "mlir/IR/OpBase.td"
+        def Lab : Dialect { let name = "lab"; }
+        def Halt : Op<Lab, "halt">;"#;
+    let user = r#"include "_shared.td""#;
+    assert_eq!(load(&[("_shared.td", shared), ("a.td", user), ("b.td", user)]).unwrap().len(), 1);
+}
+
+#[test]
 fn the_errors_of_all_files_come_in_one_go() {
     let overlays = "overlays:\n  Scael: {}\n  Scale:\n    inputs:\n      xs: [n]\n";
     let twice = "dialect tf;\nScale();\nOther(x: T);\n";

@@ -1,6 +1,6 @@
 //! TensorFlow's live registry, against each form of definitions and against the catalogue.
 
-use crate::tools::{peer_script, root, run, scratch};
+use crate::tools::{llvm, peer_script, root, run, scratch};
 use anyhow::{Result, ensure};
 use opsmith_codegen::{Form, convert::convert, load::Sources, oplist};
 use opsmith_model::{OpDef, words::commas};
@@ -29,6 +29,24 @@ pub fn round_trips() -> Result<()> {
     let [text, parsed] = ["written.pbtxt", "parsed.pb"].map(|name| folder.join(name));
     run(peer_script("messages.py")?.arg("parse").args([&text, &parsed]))?;
     agree("our text, read by TensorFlow", &live, &decode(&parsed)?)
+}
+
+/// YAML must hold all that ODS says of some of MLIR's largest dialects.
+pub fn ods_in_yaml() -> Result<()> {
+    let (folder, include) = (scratch("ods-in-yaml")?, llvm()?.join("include"));
+    let files = [
+        "Arith/IR/ArithOps",
+        "LLVMIR/LLVMOps",
+        "OpenMP/OpenMPOps",
+        "SPIRV/IR/SPIRVOps",
+        "Tosa/IR/TosaOps",
+    ];
+    let files = files.map(|file| include.join(format!("mlir/Dialect/{file}.td"))).into();
+    let ops = Sources { files, include_dirs: vec![include], dialect: None }.load()?;
+    let defs: Vec<_> = ops.into_iter().map(|op| op.def).collect();
+    ensure!(load([write(&defs, Form::Yaml, &folder)?])? == defs, "YAML changed some ops");
+    println!("{} ops come back from YAML exactly", defs.len());
+    Ok(())
 }
 
 /// All of `ops/` together must define each of TensorFlow's ops once, and no other.
