@@ -10,7 +10,7 @@ mod tests;
 pub use loss::Loss;
 
 use crate::load::Sources;
-use crate::{Form, oplist, yaml};
+use crate::{Form, ods, oplist, yaml};
 use opsmith_model::OpDef;
 use opsmith_proto::{self as proto, OpList};
 use opsmith_syntax::{Diagnostic, Diagnostics, op, spec};
@@ -71,7 +71,7 @@ fn print(defs: &[OpDef], to: Form) -> opsmith_model::Result<Vec<u8>> {
             .iter()
             .fold(INCLUDES.to_owned(), |file, def| file + "\n" + &spec::print(def))
             .into(),
-        Form::Td => return Err(opsmith_model::Error::not_implemented(to)),
+        Form::Td => ods::print(defs).into(),
     })
 }
 

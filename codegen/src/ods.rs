@@ -6,8 +6,11 @@ mod derived;
 mod dtype;
 mod op;
 mod predicate;
+mod print;
 mod traits;
 mod types;
+
+pub use print::print;
 
 use crate::tablegen::{self, Records};
 use opsmith_syntax::{Diagnostics, Located};

@@ -2,6 +2,7 @@
 
 mod constants;
 mod forms;
+mod tablegen;
 
 use anyhow::{Result, ensure};
 
@@ -13,6 +14,9 @@ const SUITES: &[Suite] = &[
     ("ods-in-yaml", forms::ods_in_yaml),
     ("catalogue", forms::catalogue),
     ("scaling", forms::scaling),
+    ("records", tablegen::records),
+    ("ods", tablegen::round_trip),
+    ("base-files", tablegen::base_files),
 ];
 
 /// Runs the named suites, or all of them.

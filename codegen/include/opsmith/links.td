@@ -1,5 +1,5 @@
-// Marks for `Arg` and `Res` that say what a REGISTER_OP spec says and ODS does not.
-// MLIR's generators ignore them.
+// What a REGISTER_OP spec can say and ODS cannot. MLIR's generators ignore the marks, which go in
+// the last argument of `Arg` and `Res`.
 
 #ifndef OPSMITH_LINKS
 #define OPSMITH_LINKS
@@ -14,5 +14,10 @@ class CountedBy<string name> : OpVariableDecorator { string attr = name; }
 class Named<string name> : OpVariableDecorator { string text = name; }
 // A TensorFlow 1 reference.
 def IsRef : OpVariableDecorator;
+
+// An `ElementsAttr` that may have a default.
+def TF_TensorAttr : ElementsAttrBase<ElementsAttr.predicate, ElementsAttr.summary> {
+  let constBuilderCall = "$0";
+}
 
 #endif

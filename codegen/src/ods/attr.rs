@@ -19,6 +19,7 @@ const PLAIN: &[&str] = &[
     "StrAttr",
     "SymbolRefAttr",
     "TF_ShapeAttr",
+    "TF_TensorAttr",
     "TypeAttr",
 ];
 

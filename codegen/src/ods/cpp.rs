@@ -1,6 +1,7 @@
 //! Attr values as the C++ text that ODS holds defaults in.
 
 use super::dtype;
+use opsmith_model::words::commas;
 use opsmith_model::{AttrKind, AttrValue, BString, DType, FuncRef, Real, Shape, Tensor};
 
 /// The value that `cpp` stands for, if it is one of the forms that ODS files use.
@@ -31,6 +32,66 @@ pub fn parse(cpp: &str, kind: AttrKind, list: bool) -> Option<AttrValue> {
         }
         AttrKind::Any => return None,
     })
+}
+
+/// C++ for a value, which [`parse`] reads back; `None` if there is none.
+pub fn print(value: &AttrValue, kind: AttrKind) -> Option<String> {
+    let float = kind.name();
+    let ty =
+        |dtype| format!("::mlir::parseType(\"{}\", $_builder.getContext())", dtype::to_mlir(dtype));
+    Some(match value {
+        AttrValue::Foreign(cpp) => cpp.clone(),
+        _ if kind == AttrKind::Any => return None,
+        AttrValue::Int(i64::MIN) => "INT64_MIN".into(),
+        AttrValue::Int(_) | AttrValue::Bool(_) => value.to_string(),
+        AttrValue::Float(Real(real)) if real.is_nan() => {
+            format!("std::numeric_limits<{float}>::quiet_NaN()")
+        }
+        AttrValue::Float(Real(real)) if real.is_infinite() => {
+            format!(
+                "{}std::numeric_limits<{float}>::infinity()",
+                if *real < 0.0 { "-" } else { "" }
+            )
+        }
+        AttrValue::Float(_) if kind == AttrKind::Float => format!("{value}f"),
+        AttrValue::Float(real) => real.to_string(),
+        AttrValue::String(text) => format!("\"{}\"", escape(text)),
+        AttrValue::Func(func) if func.attrs.is_empty() => {
+            format!("\"{}\"", escape(func.name.as_bytes()))
+        }
+        &AttrValue::Type(dtype) => ty(dtype),
+        AttrValue::Shape(shape) => match shape.dims() {
+            None => "std::nullopt".into(),
+            Some(dims) => {
+                let dims = dims.iter().map(|dim| {
+                    dim.map_or("::mlir::ShapedType::kDynamic".into(), |it| it.to_string())
+                });
+                format!("llvm::ArrayRef<int64_t>({{{}}})", commas(dims))
+            }
+        },
+        AttrValue::Tensor(tensor) if tensor.dtype().size() > 0 => format!(
+            "::mlir::DenseElementsAttr::getFromRawBuffer(::mlir::RankedTensorType::get({{{}}}, {}), {{\"{}\", {}}})",
+            commas(tensor.shape()),
+            ty(tensor.dtype()),
+            escape(tensor.bytes()),
+            tensor.bytes().len(),
+        ),
+        AttrValue::List(items) => {
+            let items: Option<Vec<_>> = items.iter().map(|item| print(item, kind)).collect();
+            format!("{{{}}}", commas(items?))
+        }
+        AttrValue::Func(_) | AttrValue::Tensor(_) | AttrValue::Placeholder(_) => return None,
+    })
+}
+
+/// The inside of a string literal. `$` is escaped too, since it starts ODS's substitutions.
+pub fn escape(bytes: &[u8]) -> String {
+    let escaped = bytes.iter().map(|&byte| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' if byte != b'$' => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    });
+    escaped.collect()
 }
 
 /// The items of `{a, b}`, which may follow a type or be the argument of its constructor.

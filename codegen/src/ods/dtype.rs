@@ -3,7 +3,7 @@
 use opsmith_model::DType::{self, *};
 use opsmith_model::ods::Predicate;
 
-/// Each dtype, its def in `tf_op_base.td` after `TF_`, and its MLIR type.
+/// Each dtype in order, its def in `tf_op_base.td` after `TF_`, and its MLIR type.
 const NAMES: [(DType, &str, &str); DType::ALL.len()] = [
     (F32, "Float32", "f32"),
     (F64, "Float64", "f64"),
@@ -39,6 +39,16 @@ const NAMES: [(DType, &str, &str); DType::ALL.len()] = [
     (U2, "Uint2", "ui2"),
     (F4E2M1FN, "Float4E2M1FN", "f4E2M1FN"),
 ];
+
+/// The def that admits a dtype: `TF_Float32`.
+pub fn def_name(dtype: DType) -> std::string::String {
+    format!("TF_{}", NAMES[dtype as usize - 1].1)
+}
+
+/// How MLIR spells a dtype.
+pub fn to_mlir(dtype: DType) -> &'static str {
+    NAMES[dtype as usize - 1].2
+}
 
 /// The dtype that MLIR spells so.
 pub fn from_mlir(spelling: &str) -> Option<DType> {
