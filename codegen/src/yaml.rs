@@ -1,6 +1,7 @@
 //! Definitions in YAML, and overlays that add to definitions from other files.
 
 mod decode;
+mod parse;
 mod read;
 mod schema;
 #[cfg(test)]

@@ -67,9 +67,11 @@ impl<'de> Deserializer<'de> for &'de Node {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         self.placed(match &self.value {
             Value::Null => visitor.visit_unit(),
-            Value::Bool(flag) => visitor.visit_bool(*flag),
-            Value::Int(int) => visitor.visit_i64(*int),
-            Value::Text(text) => visitor.visit_str(text),
+            Value::Text(text) => match (text.parse(), text.parse()) {
+                (Ok(flag), _) => visitor.visit_bool(flag),
+                (_, Ok(int)) => visitor.visit_i64(int),
+                _ => visitor.visit_str(text),
+            },
             Value::List(items) => SeqDeserializer::new(items.iter()).deserialize_any(visitor),
             Value::Map(entries) => visitor.visit_map(pairs(entries)),
         })

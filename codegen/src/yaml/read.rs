@@ -1,8 +1,9 @@
 //! Reading definitions and overlays. A definition is an overlay on an op that has only names.
 
 use super::decode::unknown;
+use super::parse::parse;
 use super::schema::{self, VERSION};
-use super::tree::{self, Entry, Node, Value, check_unique};
+use super::tree::{Entry, Node, Value, check_unique};
 use opsmith_model::{ArgDef, ArgType, AttrDef, AttrKind, Expr, OpDef, Place, ShapeFn, Side};
 use opsmith_syntax::{Diagnostic, Diagnostics, Located, Source, Span, op};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -32,7 +33,7 @@ pub fn read(
     dialect: &str,
 ) -> Result<(Vec<Located>, Vec<Overlay>), Diagnostics> {
     let (mut ops, mut overlays, mut errors) = (Vec::new(), Vec::new(), Diagnostics::default());
-    for document in tree::parse(source)? {
+    for document in parse(source)? {
         let dialect = header(&document)?.unwrap_or_else(|| dialect.into());
         for entry in document.entries_of("ops")? {
             match define(entry, &dialect) {

@@ -63,9 +63,9 @@ ops:
 
 #[test]
 fn faults_point_inside_a_block_of_text() {
-    let text = "ops:\n  A:\n    body: |\n      let y = 1;\n      y + zed\n";
+    let text = "ops: # é\n  Ä:\n    summary: é é\n    description: |\n      é\n    body: |\n      let y = 1;\n      y + zed\n";
     let (ops, _) = read(&Source::new("", text), "tf").unwrap();
-    assert_eq!(ops[0].parts[0].1.find_word("zed").map(|it| it.line()), Some(5));
+    assert_eq!(ops[0].parts[0].1.find_word("zed").map(|it| it.range.start), text.find("zed"));
 }
 
 #[test]
@@ -75,8 +75,11 @@ fn files_past_a_limit_or_from_the_future_are_refused() {
     for (text, message) in [
         ("version: 2\nfuture: true", "unknown version 2"),
         ("# é\nops:\n  A: [int] = 3", "test.yaml:3:12"),
-        (&"[".repeat(100_000), "limit of 256"),
-        (&"- ".repeat(10_000), "recursion limit"),
+        (&"[".repeat(100_000), "limit"),
+        (&"- ".repeat(10_000), "limit of 128"),
+        (&r#"["]", "#.repeat(100_000), "limit"),
+        ("ops:\n  A: {}\n\0  B: {}", "test.yaml:3:1"),
+        ("ops: {A: {where: !flag }}", "tag"),
         (&bomb, "aliases"),
     ] {
         let error = defs(text).unwrap_err().to_string();
