@@ -68,7 +68,7 @@ pub fn scaling() -> Result<()> {
     };
     let tenfold: Vec<_> = (0..10).flat_map(copy).collect();
     let mut worst = 0f64;
-    for form in [Form::Op, Form::RegisterOp, Form::Yaml, Form::OpList, Form::Pbtxt] {
+    for form in Form::ALL {
         let seconds = |defs| {
             let file = write(defs, form, &folder)?;
             let start = Instant::now();
