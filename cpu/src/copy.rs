@@ -9,13 +9,15 @@ pub(crate) use walk::Walk;
 use crate::Cpu;
 use crate::axes::{Axis, broadcast_strides, collapse, offset};
 use crate::memory::{Disjoint, LINE, expect, output_bytes};
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use opsmith_model::{BString, DType, Result, Tensor, ensure};
 use std::ops::Range;
-use walk::with_size;
 
 /// The side of the squares that a transpose is cut into.
-const SQUARE: usize = 64;
+const SQUARE: usize = 128;
+
+/// Smaller matrices are transposed one element at a time.
+const MIN_PLANE: usize = 64;
 
 /// A copy of the elements at `offset + index · strides`, for each index into a shape, in row-major
 /// order. It serves to transpose, slice, reverse, tile and broadcast tensors of any dtype.
@@ -58,7 +60,9 @@ impl StridedCopy {
         let mut axes = collapse(shape, &[strides.to_vec(), broadcast_strides(shape, shape)?]);
         let contiguous = axes.iter().position(|axis| axis.strides[0] == 1);
         let method = match (contiguous, axes.last()) {
-            (Some(at), Some(last)) if last.strides[0] > 1 && axes[at].len * last.len >= SQUARE => {
+            (Some(at), Some(last))
+                if last.strides[0] > 1 && axes[at].len * last.len >= MIN_PLANE =>
+            {
                 let (columns, rows) = (axes.remove(axes.len() - 1), axes.remove(at));
                 Method::Transpose(Planes { outer: axes, rows, columns })
             }
@@ -97,16 +101,24 @@ impl StridedCopy {
         }
         // SAFETY: a tensor of `bool` gets only the bytes of another.
         let (from, to) = (input.bytes(), unsafe { output_bytes(output, dtype, self.len)? });
-        // Raw dtypes are held as bytes, which need not be aligned.
-        let aligned = (from.as_ptr().addr() | to.as_ptr().addr()).is_multiple_of(dtype.size());
-        match dtype.size() {
-            4 if aligned => self.copy::<u32>(cpu, cast_slice(from), cast_slice_mut(to)),
-            8 if aligned => self.copy::<u64>(cpu, cast_slice(from), cast_slice_mut(to)),
-            size => {
-                with_size!(size, T => self.copy::<T>(cpu, cast_slice(from), cast_slice_mut(to)))
-            }
-        }
+        let copy: fn(&Self, &Cpu, &[u8], &mut [u8]) =
+            match (dtype.size(), dtype.is_float() || dtype.is_int()) {
+                (1, _) => Self::copy::<u8>,
+                (2, true) => Self::copy_as::<u16>,
+                (4, true) => Self::copy_as::<u32>,
+                (8, true) => Self::copy_as::<u64>,
+                // Other dtypes are held as bytes, which need not be aligned.
+                (2, _) => Self::copy_as::<[u8; 2]>,
+                (4, _) => Self::copy_as::<[u8; 4]>,
+                (8, _) => Self::copy_as::<[u8; 8]>,
+                _ => Self::copy_as::<[u8; 16]>,
+            };
+        copy(self, cpu, from, to);
         Ok(())
+    }
+
+    fn copy_as<T: Transpose + Pod>(&self, cpu: &Cpu, from: &[u8], to: &mut [u8]) {
+        self.copy::<T>(cpu, cast_slice(from), cast_slice_mut(to));
     }
 
     fn copy<T: Transpose>(&self, cpu: &Cpu, from: &[T], to: &mut [T]) {
@@ -126,6 +138,7 @@ impl Planes {
     #[allow(unsafe_code)]
     fn copy<T: Transpose>(&self, cpu: &Cpu, from: &[T], start: usize, to: &mut [T]) {
         let Self { outer, rows, columns } = self;
+
         let (from_stride, to_stride) = (columns.strides[0] as usize, rows.strides[1] as usize);
         let (down, across) = (rows.len.div_ceil(SQUARE), columns.len.div_ceil(SQUARE));
         let squares = to.len() / (rows.len * columns.len) * down * across;

@@ -92,13 +92,32 @@ impl Cpu {
         }
     }
 
+    /// Like [`Cpu::for_each_range`], for a task that can fail. Gives one of the errors.
+    #[inline]
+    pub fn try_for_each_range(
+        &self,
+        len: usize,
+        unit: usize,
+        cost: usize,
+        task: impl Fn(Range<usize>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if len > 0 && self.tasks_for(len.saturating_mul(cost)) == 1 {
+            return task(0..len);
+        }
+        let failure = OnceLock::new();
+        self.for_each_range(len, unit, cost, |range| {
+            _ = task(range).map_err(|error| failure.set(error))
+        });
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+
     /// The number of tasks that `work` is best cut into.
     #[inline]
     pub(crate) fn tasks_for(&self, work: usize) -> usize {
         let (threads, tasks) = (self.threads(), work / GRAIN);
         match tasks {
-            _ if threads == 1 => 1,
-            _ if tasks <= threads => tasks.max(1),
+            _ if threads == 1 || tasks < 2 => 1,
+            _ if tasks <= threads => tasks,
             _ => threads * (tasks / threads).min(TASKS_PER_THREAD),
         }
     }
@@ -115,23 +134,5 @@ impl Default for Cpu {
 impl fmt::Debug for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Cpu").field("threads", &self.threads()).field("level", &self.level).finish()
-    }
-}
-
-/// Carries the first error out of a parallel loop.
-#[derive(Default)]
-pub(crate) struct FirstError(OnceLock<opsmith_model::Error>);
-
-impl FirstError {
-    #[inline]
-    pub fn note(&self, result: Result<()>) {
-        if let Err(error) = result {
-            self.0.get_or_init(|| error);
-        }
-    }
-
-    #[inline]
-    pub fn into_result(self) -> Result<()> {
-        self.0.into_inner().map_or(Ok(()), Err)
     }
 }

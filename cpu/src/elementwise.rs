@@ -1,11 +1,12 @@
 //! Element-wise formulas, fused into one pass over their tensors.
 //!
-//! A formula is simplified ([`lower`]) and ordered into a [`program`] of [`chain`]s, which keep
-//! values in vector registers, and [`maps`]. A [`stage`] runs that program over the output, reading
-//! the inputs as its [`layout`] says.
+//! A formula is simplified (`lower`), and rid of work that broadcasting would repeat (`hoist`). It
+//! is then ordered into a `program` of `chain`s, which keep values in vector registers, and `maps`.
+//! A `stage` runs that program over the output, reading the inputs as its `layout` says.
 #![allow(unsafe_code)]
 
 mod chain;
+mod hoist;
 mod layout;
 mod lower;
 mod maps;
@@ -17,7 +18,7 @@ pub(crate) use stage::Stage;
 
 use crate::Cpu;
 use crate::axes::broadcast_strides;
-use crate::memory::{Scratch, expect, output_bytes};
+use crate::memory::{LINE, expect, output_bytes, with_scratch, with_words};
 use opsmith_model::body::{Formula, Term};
 use opsmith_model::{DType, Result, Tensor, ensure};
 
@@ -27,6 +28,10 @@ pub struct Elementwise {
     inputs: Vec<Option<(DType, usize)>>,
     outputs: Vec<DType>,
     len: usize,
+    /// The loops that run first. The bases are the inputs', their results', and the outputs'.
+    hoisted: Vec<Stage>,
+    /// The bytes in each of their results, in whole cache lines.
+    temporaries: Vec<usize>,
     stage: Stage,
 }
 
@@ -44,12 +49,21 @@ impl Elementwise {
             expected.push(dtype.map(|dtype| (dtype, input.iter().product())));
         }
         let outputs = formula.outputs.iter().map(|&reg| formula.instrs[reg].dtype).collect();
-        Ok(Self {
-            inputs: expected,
-            outputs,
-            len,
-            stage: Stage::new(&lower(formula), inputs, shape)?,
-        })
+
+        let mut formula = lower(formula);
+        let parts = hoist::hoist(&mut formula, inputs, shape);
+        let (mut shapes, mut hoisted, mut temporaries) = (inputs.to_vec(), Vec::new(), Vec::new());
+        let (part_formulas, part_shapes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        for (part, shape) in part_formulas.into_iter().zip(&part_shapes) {
+            let (first_output, len) = (shapes.len(), shape.iter().product::<usize>());
+            for &reg in &part.outputs {
+                temporaries.push((len * part.nodes[reg].dtype.size()).next_multiple_of(LINE));
+                shapes.push(shape);
+            }
+            hoisted.push(Stage::new(part, inputs, shape, first_output)?);
+        }
+        let stage = Stage::new(formula, &shapes, shape, shapes.len())?;
+        Ok(Self { inputs: expected, outputs, len, hoisted, temporaries, stage })
     }
 
     /// Writes every element of `outputs`. Only the dtypes and sizes of tensors must be as planned.
@@ -57,14 +71,15 @@ impl Elementwise {
     /// Fails on an integer division by zero or a negative integer exponent.
     pub fn run(&self, cpu: &Cpu, inputs: &[&Tensor], outputs: &mut [Tensor]) -> Result<()> {
         // SAFETY: the bases are those of the checked tensors, which are borrowed throughout.
-        self.bind(0, inputs, outputs, |stage, bases| unsafe { stage.run(cpu, bases) })
+        self.bind(cpu, 0, inputs, outputs, |stage, bases| unsafe { stage.run(cpu, bases) })
     }
 
-    /// Checks the operands, of which the first `absent` are left out, and calls `run` with their
-    /// addresses.
+    /// Checks the operands, of which the first `absent` are left out, runs the hoisted loops, and
+    /// calls `run` with the main loop and its bases.
     #[inline]
     pub(crate) fn bind(
         &self,
+        cpu: &Cpu,
         absent: usize,
         inputs: &[&Tensor],
         outputs: &mut [Tensor],
@@ -73,22 +88,31 @@ impl Elementwise {
         let planned = (self.inputs.len() - absent, self.outputs.len());
         let given = (inputs.len(), outputs.len());
         ensure!(planned == given, "expected {planned:?} inputs and outputs, found {given:?}");
-        let mut bases = Scratch::new((self.inputs.len() + outputs.len()) * size_of::<usize>())?;
-        let bases = bases.as_mut_slice();
-        let (input_bases, output_bases) = bases.split_at_mut(self.inputs.len());
-        input_bases[..absent].fill(0);
-        let expected = &self.inputs[absent..];
-        for ((base, input), expected) in input_bases[absent..].iter_mut().zip(inputs).zip(expected)
-        {
-            expected.map_or(Ok(()), |(dtype, len)| expect(input, dtype, len))?;
-            *base = input.bytes().as_ptr().expose_provenance();
-        }
-        for ((base, output), &dtype) in output_bases.iter_mut().zip(outputs).zip(&self.outputs) {
-            // SAFETY: every `bool` that a program computes is 0 or 1.
-            let bytes = unsafe { output_bytes(output, dtype, self.len)? };
-            *base = bytes.as_mut_ptr().expose_provenance();
-        }
-        run(&self.stage, bases)
+        with_scratch(self.temporaries.iter().sum(), |temporaries: &mut [u8]| {
+            with_words(self.inputs.len() + self.temporaries.len() + outputs.len(), |bases| {
+                let mut slots = bases[absent..].iter_mut();
+                for ((input, expected), base) in
+                    inputs.iter().zip(&self.inputs[absent..]).zip(&mut slots)
+                {
+                    expected.map_or(Ok(()), |(dtype, len)| expect(input, dtype, len))?;
+                    *base = input.bytes().as_ptr().expose_provenance();
+                }
+                let mut free = temporaries.as_mut_ptr().expose_provenance();
+                for (bytes, base) in self.temporaries.iter().zip(&mut slots) {
+                    (*base, free) = (free, free + bytes);
+                }
+                for ((output, &dtype), base) in outputs.iter_mut().zip(&self.outputs).zip(slots) {
+                    // SAFETY: every `bool` that a program computes is 0 or 1.
+                    let bytes = unsafe { output_bytes(output, dtype, self.len)? };
+                    *base = bytes.as_mut_ptr().expose_provenance();
+                }
+                for stage in &self.hoisted {
+                    // SAFETY: it reads checked inputs, none of them absent, and writes temporaries.
+                    unsafe { stage.run(cpu, bases)? };
+                }
+                run(&self.stage, bases)
+            })
+        })
     }
 }
 
@@ -115,7 +139,7 @@ impl Conversion {
         let input = formula.push(from, Term::Input(0));
         let result = function(&mut formula, input);
         formula.outputs = vec![formula.push(to, Term::Cast(result))];
-        let stage = Stage::new(&lower(&formula), &[&[len]], &[len])?;
+        let stage = Stage::new(lower(&formula), &[&[len]], &[len], 1)?;
         Ok(Self { stage, bytes: [from, to].map(|dtype| len * dtype.size()) })
     }
 
@@ -135,9 +159,10 @@ impl Conversion {
         read: impl FnOnce(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let Some(conversion) = conversion else { return read(from) };
-        let mut converted = Scratch::new(conversion.bytes[1])?;
-        conversion.run(cpu, from, converted.as_mut_slice())?;
-        read(converted.as_slice())
+        with_scratch(conversion.bytes[1], |converted| {
+            conversion.run(cpu, from, converted)?;
+            read(converted)
+        })
     }
 
     /// Fills `to` with what `write` writes, converted if there is a conversion.
@@ -149,8 +174,9 @@ impl Conversion {
         write: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
         let Some(conversion) = conversion else { return write(to) };
-        let mut written = Scratch::new(conversion.bytes[0])?;
-        write(written.as_mut_slice())?;
-        conversion.run(cpu, written.as_slice(), to)
+        with_scratch(conversion.bytes[0], |written| {
+            write(written)?;
+            conversion.run(cpu, written, to)
+        })
     }
 }

@@ -300,11 +300,10 @@ pub fn erf<S: Simd, V: Floats<S>>(x: V) -> V {
 #[inline(always)]
 pub fn erfc<S: Simd, V: Floats<S>>(x: V) -> V {
     let (a, two) = (x.abs().at_most(10.1), x.all(2.0));
-    // Rounding a² would cost up to 64 ulp, so it is kept as an exact square and a small rest.
-    let head = V::from_bits(a.to_bits() >> 12 << 12);
-    let square = head * -head;
     let n = round_product(a * a, -LOG2_E);
-    let gauss = exp_reduced((head - a).mul_add(head + a, minus_ln_2(square, n)));
+    // Rounding a² on its own would cost up to 64 ulp.
+    let [high, low] = V::Element::LN_2;
+    let gauss = exp_reduced(n.mul_add(x.all(-low), (-a).mul_add_precise(a, n * x.all(-high))));
     let inverse = (a + two).recip();
     let tail = scale((a * inverse).polynomial(ERFC) * inverse * gauss, n);
     x.simd_lt(x.all(0.0)).select(two - tail, tail)

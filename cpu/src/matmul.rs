@@ -196,7 +196,7 @@ impl MatMul {
             }
             Epilogue::Formula(ref formula) => {
                 // SAFETY: the bases are those of the checked tensors, which are borrowed throughout.
-                formula.bind(1, inputs, outputs, |stage, bases| unsafe {
+                formula.bind(cpu, 1, inputs, outputs, |stage, bases| unsafe {
                     job.finish(cpu, stage, bases)
                 })
             }

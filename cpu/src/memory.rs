@@ -27,8 +27,24 @@ impl Aligned {
         let mut memory = Vec::new();
         let refused = |_| Error::invalid(format_args!("out of memory for {bytes} bytes"));
         memory.try_reserve_exact(lines).map_err(refused)?;
+        prefer_huge_pages(memory.spare_capacity_mut());
         memory.resize(lines, Line::zeroed());
         Ok(Self(memory))
+    }
+
+    fn borrow_spare(&mut self, bytes: usize) -> Result<()> {
+        _ = SPARE.try_with(|spare| spare.borrow_mut().pop().map(|spare| *self = spare));
+        if self.0.len() * LINE < bytes {
+            *self = Self::zeroed(bytes)?;
+        }
+        Ok(())
+    }
+
+    fn keep_as_spare(self) {
+        if self.0.len() * LINE <= MAX_KEPT {
+            // A thread that is ending has no spares left, and frees the memory instead.
+            _ = SPARE.try_with(|spare| spare.borrow_mut().push(self));
+        }
     }
 
     #[inline]
@@ -42,46 +58,48 @@ impl Aligned {
     }
 }
 
+/// Huge pages are quicker to fault in and to stream through, but Linux may give them only on request.
+fn prefer_huge_pages<T>(memory: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+    let bytes = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if bytes > 0 {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the pages lie within `memory`, and the advice does not change their contents.
+        unsafe {
+            libc::madvise(memory.as_mut_ptr().byte_add(skipped).cast(), bytes, libc::MADV_HUGEPAGE);
+        }
+    }
+}
+
 thread_local! {
     static SPARE: RefCell<Vec<Aligned>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Aligned memory with arbitrary contents, on loan from the thread's spare buffers.
-pub struct Scratch {
-    memory: Aligned,
-    bytes: usize,
+/// Lends `work` aligned room for `len` elements, with arbitrary contents, from the thread's spares.
+#[inline]
+pub fn with_scratch<T: Pod>(len: usize, work: impl FnOnce(&mut [T]) -> Result<()>) -> Result<()> {
+    let mut loan = Aligned::default();
+    if len > 0 {
+        loan.borrow_spare(len * size_of::<T>())?;
+    }
+    work(&mut loan.as_mut_slice()[..len])?;
+    if len > 0 {
+        loan.keep_as_spare();
+    }
+    Ok(())
 }
 
-impl Scratch {
-    #[inline]
-    pub fn new(bytes: usize) -> Result<Self> {
-        if bytes == 0 {
-            return Ok(Self { memory: Aligned::default(), bytes });
+/// Lends `work` `len` zeros, which are on the stack if they are few.
+#[inline]
+pub fn with_words(len: usize, work: impl FnOnce(&mut [usize]) -> Result<()>) -> Result<()> {
+    let mut few = [0; 24];
+    with_scratch(if len <= few.len() { 0 } else { len }, |many| {
+        if !many.is_empty() {
+            many.fill(0);
         }
-        let spare = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten();
-        let spare = spare.filter(|spare| spare.0.len() * LINE >= bytes);
-        Ok(Self { memory: spare.map_or_else(|| Aligned::zeroed(bytes), Ok)?, bytes })
-    }
-
-    #[inline]
-    pub fn as_slice<T: Pod>(&self) -> &[T] {
-        &self.memory.as_slice()[..self.bytes / size_of::<T>()]
-    }
-
-    #[inline]
-    pub fn as_mut_slice<T: Pod>(&mut self) -> &mut [T] {
-        &mut self.memory.as_mut_slice()[..self.bytes / size_of::<T>()]
-    }
-}
-
-impl Drop for Scratch {
-    #[inline]
-    fn drop(&mut self) {
-        if (1..=MAX_KEPT / LINE).contains(&self.memory.0.len()) {
-            // A thread that is ending has no spares left, and frees the memory instead.
-            _ = SPARE.try_with(|spare| spare.borrow_mut().push(std::mem::take(&mut self.memory)));
-        }
-    }
+        work(few.get_mut(..len).unwrap_or(many))
+    })
 }
 
 /// A slice that several threads write, each in parts of its own.

@@ -8,7 +8,7 @@ mod kernels;
 
 use crate::Cpu;
 use crate::elementwise::Conversion;
-use crate::memory::{Scratch, expect, output_bytes};
+use crate::memory::{expect, output_bytes, with_scratch};
 use crate::reference::computed_as;
 use crate::simd::with_lane;
 use kernels::{Add, Greater, Kernel, Lesser, Multiply};
@@ -142,9 +142,10 @@ impl Reduce {
             (self.kernel)(cpu, pass, from, to);
             return Ok(());
         }
-        let mut partial = Scratch::new(pass.outer * pass.chunks() * pass.inner * self.size)?;
-        (self.kernel)(cpu, pass, from, partial.as_mut_slice());
-        self.apply(cpu, rest, partial.as_slice(), to)
+        with_scratch(pass.outer * pass.chunks() * pass.inner * self.size, |partial| {
+            (self.kernel)(cpu, pass, from, partial);
+            self.apply(cpu, rest, partial, to)
+        })
     }
 }
 

@@ -91,16 +91,15 @@ macro_rules! vectorize {
 }
 
 /// Repeats a statement for each index below a constant of at most 8. An array stays in registers only
-/// if every loop over it is unrolled, which the optimiser does not promise.
+/// if every loop over it is unrolled, and the optimiser leaves long ones alone.
 macro_rules! unroll {
     ($index:ident in $count:expr => $body:expr) => {
         $crate::simd::unroll!(@ $index, $count, $body, 0 1 2 3 4 5 6 7)
     };
     (@ $index:ident, $count:expr, $body:expr, $($value:literal)*) => {{
         $(if const { $value < $count } {
-            let $index: usize = $value;
-            #[allow(unconditional_panic, reason = "the lint looks into branches that are never taken")]
-            let () = $body;
+            let $index: usize = $value % $count;
+            $body;
         })*
     }};
 }
@@ -120,19 +119,47 @@ macro_rules! with_lane {
     }};
 }
 
-/// Combines all the lanes of a vector in pairs, and leaves the result in every lane.
+/// Combines the lanes of each of the first `count` vectors in an array, and gives a vector that has
+/// the result for vector `i` in lane `i`. `count` may not exceed the lanes. Shuffles are shared, so
+/// many vectors take about three instructions each.
 macro_rules! fold_lanes {
-    ($vector:expr, |$a:ident, $b:ident| $combined:expr) => {{
-        let mut vector = $vector;
-        for _ in 0..vector.as_slice().len().ilog2() {
-            let ($a, $b) = vector.deinterleave(vector);
-            vector = $combined;
+    ($vectors:ident, $count:expr, |$a:ident, $b:ident| $combined:expr) => {{
+        let mut count: usize = $count;
+        let mut folded = $vectors[0];
+        for _ in 0..folded.as_slice().len().ilog2() {
+            if count == 1 {
+                let ($a, $b) = folded.deinterleave(folded);
+                folded = $combined;
+                continue;
+            }
+            count = count.div_ceil(2);
+            for at in 0..count {
+                let ($a, $b) = $vectors[2 * at].deinterleave($vectors[2 * at + 1]);
+                $vectors[at] = $combined;
+            }
+            folded = $vectors[0];
         }
-        vector
+        folded
     }};
 }
 
 pub(crate) use {dispatch, fold_lanes, unroll, vectorize, with_lane};
+
+/// The most rows that are worth folding together with [`fold_lanes`].
+pub const FOLD_ROWS: usize = 16;
+
+/// Asks for the cache line at `address`, which need not be valid, to be loaded soon.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: x86-64 has the instruction, and it never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    _ = address;
+}
 
 /// Whether the level has 32 vector registers rather than 16.
 pub const fn has_many_registers<S: Simd>() -> bool {

@@ -5,13 +5,16 @@ use crate::elementwise::Conversion;
 use crate::math::{self, Floats, Real};
 use crate::memory::expect;
 use crate::reference::computed_as;
-use crate::simd::{dispatch, fold_lanes, load_partial, store_partial, unroll};
+use crate::simd::{FOLD_ROWS, dispatch, fold_lanes, load_partial, prefetch, store_partial};
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 use opsmith_model::{DType, Error, Result, Tensor, bail};
 
 /// The vectors that are summed before they join a row's total, which keeps long sums accurate.
 const RUN: usize = 128;
+
+/// The most elements in a group of rows, which is read three times and so should stay in the L1 cache.
+const GROUP: usize = 2048;
 
 /// Softmax or log-softmax over the last axis, planned for a float dtype and a shape.
 ///
@@ -59,60 +62,97 @@ impl Softmax {
     }
 
     fn rows<T: Real>(&self, cpu: &Cpu, from: &[T], to: &mut [T]) {
-        let cost = 5 + 100 / self.row_len.max(1);
+        let cost = 5 + 40 / self.row_len.max(1);
         cpu.for_each_chunk(to, self.row_len, cost, |start, to| {
-            let rows = from[start..].chunks(self.row_len).zip(to.chunks_mut(self.row_len));
-            dispatch!(cpu.level(), simd => {
-                for (from, to) in rows {
-                    row(T::Native::splat(simd, T::LEAST), from, to, self.log);
-                }
-            });
+            dispatch!(cpu.level(), simd => self.groups(T::Native::splat(simd, T::LEAST), &from[start..], to));
         });
+    }
+
+    /// Takes several rows through each phase together, which hides the latency of short ones. `least`
+    /// is full of `-inf`.
+    #[inline(always)]
+    fn groups<S: Simd, V: Floats<S>>(&self, least: V, from: &[V::Element], to: &mut [V::Element]) {
+        let (simd, len) = (least.token(), self.row_len);
+        let rows = if to.len() == len { 1 } else { (GROUP / len).clamp(1, FOLD_ROWS.min(V::LEN)) };
+        let whole = (len - 1) / V::LEN * V::LEN;
+        // Each row's last vector, which may be partial, is stored only once.
+        let (mut lasts, mut partial) = ([least; FOLD_ROWS], [least; FOLD_ROWS]);
+        for (from, to) in from.chunks(rows * len).zip(to.chunks_mut(rows * len)) {
+            let rows = if to.len() == rows * len { rows } else { to.len() / len };
+            for row in 0..rows {
+                let (body, last) = from[row * len..][..len].split_at(whole);
+                lasts[row] = load_partial(last, least);
+                partial[row] = largest(body, lasts[row]);
+            }
+            let most = fold_lanes!(partial, rows, |a, b| a.max(b));
+
+            for row in 0..rows {
+                let (most, body) = (V::splat(simd, most[row]), row * len..row * len + whole);
+                let last = math::exp_bounded(lasts[row] - most);
+                partial[row] =
+                    last + exponentials(&from[body.clone()], most, &mut to[body], rows * len);
+                lasts[row] = if self.log { lasts[row] - most } else { last };
+            }
+            let total = fold_lanes!(partial, rows, |a, b| a + b);
+
+            let norm = if self.log { math::log(total) } else { total.recip() };
+            for row in 0..rows {
+                let (most, norm) = (V::splat(simd, most[row]), V::splat(simd, norm[row]));
+                let (body, last) = to[row * len..][..len].split_at_mut(whole);
+                let body = body.chunks_exact_mut(V::LEN);
+                if self.log {
+                    for (to, x) in body.zip(from[row * len..].chunks_exact(V::LEN)) {
+                        (V::from_slice(simd, x) - most - norm).store_slice(to);
+                    }
+                    store_partial(lasts[row] - norm, last);
+                } else {
+                    for to in body {
+                        (V::from_slice(simd, to) * norm).store_slice(to);
+                    }
+                    store_partial(lasts[row] * norm, last);
+                }
+            }
+        }
     }
 }
 
-/// `least` is full of `-inf`. The row's last vector, which may be partial, stays in a register.
+/// The largest in each lane of `first` and whole vectors. A NaN may be missed, but it reaches the sum.
 #[inline(always)]
-fn row<S: Simd, V: Floats<S>>(least: V, from: &[V::Element], to: &mut [V::Element], log: bool) {
-    let (simd, whole) = (least.token(), (from.len() - 1) / V::LEN * V::LEN);
-    let ((from, last), (to, to_last)) = (from.split_at(whole), to.split_at_mut(whole));
-    let last = load_partial(last, least);
-
-    // A NaN may be missed here, but it reaches the sum.
-    let mut most = [last; 4];
-    let blocks = from.chunks_exact(4 * V::LEN);
+fn largest<S: Simd, V: Floats<S>>(items: &[V::Element], mut first: V) -> V {
+    let (simd, blocks) = (first.token(), items.chunks_exact(4 * V::LEN));
     for x in blocks.remainder().chunks_exact(V::LEN) {
-        most[0] = most[0].max(V::from_slice(simd, x));
+        first = first.max(V::from_slice(simd, x));
     }
     for block in blocks {
-        unroll!(at in 4 => most[at] = most[at].max(V::from_slice(simd, &block[at * V::LEN..][..V::LEN])));
+        let mut x = [first; 4];
+        for at in 0..4 {
+            x[at] = V::from_slice(simd, &block[at * V::LEN..][..V::LEN]);
+        }
+        first = first.max(x[0].max(x[1]).max(x[2].max(x[3])));
     }
-    let most = fold_lanes!(most[0].max(most[1]).max(most[2].max(most[3])), |a, b| a.max(b));
+    first
+}
 
-    let last_exp = math::exp_bounded(last - most);
-    let mut total = last_exp;
+/// Stores `exp(x - most)` for whole vectors and sums it in each lane. Meanwhile, it fetches the memory
+/// that lies `ahead`.
+#[inline(always)]
+fn exponentials<S: Simd, V: Floats<S>>(
+    from: &[V::Element],
+    most: V,
+    to: &mut [V::Element],
+    ahead: usize,
+) -> V {
+    let mut total = most.all(0.0);
     for (from, to) in from.chunks(RUN * V::LEN).zip(to.chunks_mut(RUN * V::LEN)) {
-        let mut sum = least.all(0.0);
+        let mut sum = most.all(0.0);
         for (x, to) in from.chunks_exact(V::LEN).zip(to.chunks_exact_mut(V::LEN)) {
-            let exp = math::exp_bounded(V::from_slice(simd, x) - most);
+            prefetch(x.as_ptr().wrapping_add(ahead));
+            prefetch(to.as_ptr().wrapping_add(ahead));
+            let exp = math::exp_bounded(V::from_slice(most.token(), x) - most);
             exp.store_slice(to);
             sum += exp;
         }
         total += sum;
     }
-    let total = fold_lanes!(total, |a, b| a + b);
-
-    if log {
-        let log_total = math::log(total);
-        for (x, to) in from.chunks_exact(V::LEN).zip(to.chunks_exact_mut(V::LEN)) {
-            (V::from_slice(simd, x) - most - log_total).store_slice(to);
-        }
-        store_partial(last - most - log_total, to_last);
-    } else {
-        let inverse = total.recip();
-        for to in to.chunks_exact_mut(V::LEN) {
-            (V::from_slice(simd, to) * inverse).store_slice(to);
-        }
-        store_partial(last_exp * inverse, to_last);
-    }
+    total
 }

@@ -2,7 +2,7 @@
 
 use crate::Level;
 use crate::memory::RowsMut;
-use crate::simd::{Lane, dispatch, load_partial, store_partial, unroll};
+use crate::simd::{Lane, dispatch, load_partial, prefetch, store_partial};
 use fearless_simd::prelude::*;
 use opsmith_model::BString;
 
@@ -41,28 +41,42 @@ fn by_squares<S: Simd, T: Lane>(simd: S, from: &[T], stride: usize, mut to: Rows
     let zero = T::Vector::splat(simd, T::default());
     for row in (0..rows).step_by(side) {
         for column in (0..columns).step_by(side) {
-            let (height, width) = (side.min(rows - row), side.min(columns - column));
-            let from = &from[column * stride + row..];
-            let mut square = [zero; 16];
-            unroll!(pair in T::Vector::<S>::LEN / 2 => unroll!(odd in 2 => {
-                let at = 2 * pair + odd;
-                if at < width {
-                    square[at] = load_partial(&from[at * stride..][..height], zero);
+            let (from, corner) = (&from[column * stride + row..], [row, column]);
+            match [rows - row, columns - column] {
+                // The same call with constant sizes compiles without the tests for edges.
+                [height, width] if height >= side && width >= side => {
+                    square(zero, from, stride, &mut to, corner, [side; 2])
                 }
-            }));
-            // Each round rotates the bits of an element's position by one.
-            unroll!(_round in T::Vector::<S>::LEN.ilog2() => {
-                let old = square;
-                unroll!(at in T::Vector::<S>::LEN / 2 => {
-                    (square[2 * at], square[2 * at + 1]) = old[at].interleave(old[at + side / 2]);
-                });
-            });
-            unroll!(pair in T::Vector::<S>::LEN / 2 => unroll!(odd in 2 => {
-                let at = 2 * pair + odd;
-                if at < height {
-                    store_partial(square[at], &mut to.row(row + at)[column..]);
-                }
-            }));
+                size => square(zero, from, stride, &mut to, corner, size.map(|len| len.min(side))),
+            }
         }
+    }
+}
+
+#[inline(always)]
+fn square<S: Simd, V: SimdBase<S>>(
+    zero: V,
+    from: &[V::Element],
+    stride: usize,
+    to: &mut RowsMut<'_, V::Element>,
+    [row, column]: [usize; 2],
+    [height, width]: [usize; 2],
+) {
+    let mut vectors = [zero; 16];
+    for (at, vector) in vectors.iter_mut().enumerate().take(width) {
+        prefetch(from.as_ptr().wrapping_add(at * stride + V::LEN));
+        *vector = load_partial(&from[at * stride..][..height], zero);
+    }
+    // Each round rotates the bits of an element's position by one.
+    for _ in 0..V::LEN.ilog2() {
+        let old = vectors;
+        for at in 0..V::LEN / 2 {
+            (vectors[2 * at], vectors[2 * at + 1]) = old[at].interleave(old[at + V::LEN / 2]);
+        }
+    }
+    for (at, &vector) in vectors.iter().enumerate().take(height) {
+        let to = &mut to.row(row + at)[column..][..width];
+        prefetch(to.as_ptr().wrapping_add(2 * V::LEN));
+        store_partial(vector, to);
     }
 }

@@ -2,27 +2,6 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-/// Rows up to this long are written with a copy of fixed size, whose excess the next row overwrites.
-const SHORT_ROW: usize = 16;
-
-/// Evaluates an expression with a type name bound to an array of `size` bytes.
-macro_rules! with_size {
-    ($size:expr, $T:ident => $body:expr) => {
-        $crate::copy::walk::with_size!(@ $size, $T, $body, 1 2 4 8 16)
-    };
-    (@ $size:expr, $T:ident, $body:expr, $($bytes:literal)*) => {
-        match $size {
-            $($bytes => {
-                type $T = [u8; $bytes];
-                $body
-            })*
-            size => unreachable!("no dtype has {size} bytes"),
-        }
-    };
-}
-
-pub(super) use with_size;
-
 /// A path through a slice, along one or more axes.
 pub struct Walk(Vec<Leg>);
 
@@ -56,9 +35,14 @@ impl Walk {
         gather(&self.0, from, offset, skip, to);
     }
 
-    /// Like [`Walk::gather`] with nothing skipped, for elements of `size` bytes.
+    /// Like [`Walk::gather`] with nothing skipped, for numbers of `size` bytes.
     pub fn gather_bytes(&self, size: usize, from: &[u8], offset: usize, to: &mut [u8]) {
-        with_size!(size, T => self.gather::<T>(cast_slice(from), offset, 0, cast_slice_mut(to)));
+        match size {
+            1 => self.gather(from, offset, 0, to),
+            2 => self.gather::<u16>(cast_slice(from), offset, 0, cast_slice_mut(to)),
+            4 => self.gather::<u32>(cast_slice(from), offset, 0, cast_slice_mut(to)),
+            _ => self.gather::<u64>(cast_slice(from), offset, 0, cast_slice_mut(to)),
+        }
     }
 }
 
@@ -80,25 +64,51 @@ fn gather<T: Clone>(
     if skip > 0 {
         (offset, skip) = (advance(offset, skip / block, stride), skip % block);
     }
-    while !to.is_empty() {
-        let source = from.get(offset..).and_then(<[T]>::first_chunk::<SHORT_ROW>);
-        let short = block <= SHORT_ROW && skip == 0 && !std::mem::needs_drop::<T>();
-        match (inner, source, to.first_chunk_mut::<SHORT_ROW>()) {
-            ([Leg { stride: 0, .. }], _, Some(to)) if short => to.fill(from[offset].clone()),
-            ([Leg { stride: 1, .. }], Some(from), Some(to)) if short => to.clone_from(from),
-            _ => {
-                let len = to.len().min(block - skip);
-                match inner {
-                    &[Leg { stride, .. }] => {
-                        row(from, advance(offset, skip, stride), stride, &mut to[..len])
-                    }
-                    _ => gather(inner, from, offset, skip, &mut to[..len]),
-                }
-            }
-        }
-        to = to.get_mut(block - skip..).unwrap_or_default();
-        (offset, skip) = (advance(offset, 1, stride), 0);
+    if let [inner] = inner
+        && skip == 0
+        && !std::mem::needs_drop::<T>()
+    {
+        let rows = match block {
+            ..=4 => short_rows::<T, 4>(from, offset, [stride, inner.stride], block, to),
+            5..=16 => short_rows::<T, 16>(from, offset, [stride, inner.stride], block, to),
+            _ => 0,
+        };
+        (offset, to) = (advance(offset, rows, stride), &mut to[rows * block..]);
     }
+    while !to.is_empty() {
+        let len = to.len().min(block - skip);
+        let part = to.split_off_mut(..len).expect("the part is no longer than the rest");
+        match inner {
+            &[Leg { stride, .. }] => row(from, advance(offset, skip, stride), stride, part),
+            _ => gather(inner, from, offset, skip, part),
+        }
+        offset = advance(offset, 1, stride);
+        if skip > 0 {
+            return gather(legs, from, offset, 0, to);
+        }
+    }
+}
+
+/// Writes rows of `len` elements as `N` each, which needs no loop. The next row overwrites the excess.
+/// Returns how many rows could be written so.
+fn short_rows<T: Clone, const N: usize>(
+    from: &[T],
+    offset: usize,
+    strides: [isize; 2],
+    len: usize,
+    to: &mut [T],
+) -> usize {
+    let mut rows = 0;
+    while let Some(to) = to[rows * len..].first_chunk_mut::<N>() {
+        let from = &from[advance(offset, rows, strides[0])..];
+        match (strides[1], from.first_chunk()) {
+            (0, _) => to.fill(from[0].clone()),
+            (1, Some(from)) => to.clone_from(from),
+            _ => break,
+        }
+        rows += 1;
+    }
+    rows
 }
 
 #[inline]

@@ -4,21 +4,23 @@
 //! whole chain before it starts the next, so choosing an operation costs one predictable jump for the
 //! block, and only values that are needed again are stored.
 #![allow(unsafe_code)]
+#![allow(clippy::needless_range_loop)]
 
 use crate::Level;
 use crate::math::{self, Floats, Real};
 use crate::memory::LINE;
 use crate::simd::{
-    Lane, dispatch, has_many_registers, load_partial, store_partial, unroll, vectorize,
+    Lane, dispatch, has_many_registers, load_partial, store_partial, unroll, vectorize, with_lane,
 };
 use fearless_simd::prelude::*;
+use opsmith_model::DType;
 use std::ptr::with_exposed_provenance_mut;
 
 /// The most bytes in a block.
-pub const BLOCK_BYTES: usize = 8 * LINE;
+pub const BLOCK_BYTES: usize = 16 * LINE;
 
 /// What an [`Op`] does to the accumulator. Comparisons give 0 or 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Code {
     Load,
     Store,
@@ -29,6 +31,7 @@ pub enum Code {
     /// The operand minus the accumulator.
     SubFrom,
     Mul,
+
     Square,
     Min,
     Max,
@@ -39,6 +42,8 @@ pub enum Code {
     Gt,
     Ge,
     // The rest are for floats.
+    /// `Mul` by the first operand and then `Add` of the second, which run side by side. Both round.
+    MulAdd,
     Div,
     /// The operand divided by the accumulator.
     DivInto,
@@ -57,6 +62,13 @@ pub enum Code {
     // The rest are for `f32`.
     Erf,
     Erfc,
+}
+
+impl Code {
+    /// Whether it takes many instructions and registers.
+    pub fn is_long(self) -> bool {
+        self >= Self::Floor
+    }
 }
 
 /// How the elements of an operand lie in memory.
@@ -79,51 +91,109 @@ pub struct Operand {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Op {
-    pub code: Code,
-    pub operands: [Operand; 2],
+struct Op {
+    code: Code,
+    operands: [Operand; 2],
 }
 
-/// [`run`] for some dtype.
-pub type Runner = unsafe fn(Level, &[Op], &[usize], usize);
-
-/// Applies `ops` to `len` positions.
-///
-/// # Safety
-/// The place of each operand in use must index `addresses`, and there be the exposed address of as
-/// many `T`s as its mode needs. No other thread may write them, nor read those that are stored to.
-pub unsafe fn run<T: Arithmetic>(level: Level, ops: &[Op], addresses: &[usize], len: usize) {
-    dispatch!(level, simd => {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { run_blocks::<_, T>(simd, ops, addresses, len) }
-    });
+pub struct Chain {
+    pub dtype: DType,
+    ops: Vec<Op>,
+    /// Whether no operation [is long](Code::is_long), so that blocks can be twice as wide.
+    is_light: bool,
+    run: unsafe fn(&Self, Level, &[usize], usize),
 }
 
-#[inline(always)]
-unsafe fn run_blocks<S: Simd, T: Arithmetic>(simd: S, ops: &[Op], addresses: &[usize], len: usize) {
-    let lanes = T::Vector::<S>::LEN;
-    let mut start = 0;
-    macro_rules! blocks_of {
-        ($vectors:literal, while $more:expr) => {
-            while $more {
-                let block =
-                    Block::<S, $vectors> { simd, addresses, start, len: lanes.min(len - start) };
-                block.run::<T>(ops);
-                start += $vectors * lanes;
+impl Chain {
+    pub fn new(dtype: DType) -> Self {
+        Self { dtype, ops: Vec::new(), is_light: true, run: with_lane!(dtype, T => run::<T>) }
+    }
+
+    pub fn push(&mut self, code: Code, operands: &[Operand]) {
+        let operands = [0, 1].map(|at| operands.get(at).copied().unwrap_or_default());
+        self.is_light &= !code.is_long();
+        match self.ops.last_mut() {
+            Some(last) if (last.code, code) == (Code::Mul, Code::Add) && self.dtype.is_float() => {
+                *last = Op { code: Code::MulAdd, operands: [last.operands[0], operands[0]] };
             }
-        };
+            _ => self.ops.push(Op { code, operands }),
+        }
     }
-    if const { has_many_registers::<S>() && T::IS_FLOAT } {
-        vectorize!(simd, blocks_of!(8, while start + 8 * lanes <= len));
-    } else {
-        vectorize!(simd, blocks_of!(4, while start + 4 * lanes <= len));
+
+    /// Applies the chain to `len` positions.
+    ///
+    /// # Safety
+    /// The place of each operand in use must index `addresses`, and there be the exposed address of as
+    /// many elements as its mode needs. No other thread may write them, nor read those that are stored.
+    #[inline]
+    pub unsafe fn run(&self, level: Level, addresses: &[usize], len: usize) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { (self.run)(self, level, addresses, len) }
     }
-    blocks_of!(1, while start < len);
 }
 
-/// The positions of `N` vectors. Only [`run`] makes one, so its promise holds for the operands.
+/// # Safety
+/// As for [`Chain::run`].
+unsafe fn run<T: Arithmetic>(chain: &Chain, level: Level, addresses: &[usize], len: usize) {
+    dispatch!(level, simd => Whole { simd, ops: &chain.ops, addresses, len }.run::<T>(chain.is_light));
+}
+
+/// All the positions of a call to [`run`], whose promise holds for the operands.
 #[derive(Clone, Copy)]
-pub struct Block<'a, S, const N: usize> {
+struct Whole<'a, S> {
+    simd: S,
+    ops: &'a [Op],
+    addresses: &'a [usize],
+    len: usize,
+}
+
+impl<S: Simd> Whole<'_, S> {
+    #[inline(always)]
+    fn run<T: Arithmetic>(self, is_light: bool) {
+        let (Self { simd, ops, addresses, len }, lanes) = (self, T::Vector::<S>::LEN);
+        let mut start = 0;
+        if const { T::IS_FLOAT } && is_light && len >= 2 * usual_block::<S>() * lanes {
+            start = match const { has_many_registers::<S>() } {
+                true => self.blocks::<T, 16>(start),
+                false => self.blocks::<T, 8>(start),
+            };
+        }
+        if len - start >= 4 * lanes {
+            start = match const { T::IS_FLOAT && has_many_registers::<S>() } {
+                true => self.blocks::<T, 8>(start),
+                false => self.blocks::<T, 4>(start),
+            };
+        }
+        while start < len {
+            Block::<S, 1> { simd, addresses, start, len: lanes.min(len - start) }.run::<T>(ops);
+            start += lanes;
+        }
+    }
+
+    /// Runs as many blocks of `N` vectors as fit from `start`, and returns where they end.
+    #[inline(never)]
+    fn blocks<T: Arithmetic, const N: usize>(self, mut start: usize) -> usize {
+        let (Self { simd, ops, addresses, len }, lanes) = (self, T::Vector::<S>::LEN);
+        vectorize!(simd, {
+            let (ops, addresses, mut at) = (ops, addresses, start);
+            while at + N * lanes <= len {
+                Block::<S, N> { simd, addresses, start: at, len: lanes }.run::<T>(ops);
+                at += N * lanes;
+            }
+            start = at;
+        });
+        start
+    }
+}
+
+/// The vectors in a block that leave enough registers free for a long function.
+const fn usual_block<S: Simd>() -> usize {
+    if has_many_registers::<S>() { 8 } else { 4 }
+}
+
+/// The positions of `N` vectors. The promise made to [`run`] holds for the operands.
+#[derive(Clone, Copy)]
+struct Block<'a, S, const N: usize> {
     simd: S,
     addresses: &'a [usize],
     start: usize,
@@ -134,15 +204,54 @@ pub struct Block<'a, S, const N: usize> {
 /// Replaces each vector `x` of the accumulator, given the vector `y` of an operand if there is one.
 macro_rules! update {
     ($values:ident, |$x:ident| $result:expr) => {
-        unroll!(at in N => { let $x = $values[at]; $values[at] = $result })
+        for at in 0..N {
+            let $x = $values[at];
+            $values[at] = $result
+        }
     };
-    ($values:ident, $operand:expr, |$x:ident, $y:ident| $result:expr) => {{
-        let operand = $operand;
-        unroll!(at in N => { let ($x, $y) = ($values[at], operand[at]); $values[at] = $result })
-    }};
+    ($values:ident, $source:expr, |$x:pat_param, $y:ident| $result:expr) => {
+        match $source {
+            Source::Same($y) => {
+                for at in 0..N {
+                    let $x = $values[at];
+                    $values[at] = $result
+                }
+            }
+            source => {
+                for at in 0..N {
+                    let ($x, $y) = ($values[at], source.get(at));
+                    $values[at] = $result
+                }
+            }
+        }
+    };
 }
 
-impl<S: Simd, const N: usize> Block<'_, S, N> {
+/// Like `update`, for a long function.
+macro_rules! apply {
+    ($values:ident, $function:path) => {
+        unroll!(at in N => $values[at] = $function($values[at]))
+    };
+}
+
+/// The vectors of an operand, for one block.
+#[derive(Clone, Copy)]
+enum Source<'a, S: Simd, V: SimdBase<S>> {
+    Same(V),
+    Vectors(S, &'a [V::Element]),
+}
+
+impl<S: Simd, V: SimdBase<S>> Source<'_, S, V> {
+    #[inline(always)]
+    fn get(self, at: usize) -> V {
+        match self {
+            Self::Same(vector) => vector,
+            Self::Vectors(simd, items) => V::from_slice(simd, &items[at * V::LEN..][..V::LEN]),
+        }
+    }
+}
+
+impl<'a, S: Simd, const N: usize> Block<'a, S, N> {
     #[inline(always)]
     fn run<T: Arithmetic>(self, ops: &[Op]) {
         let [zero, one] = [T::from(false), T::from(true)];
@@ -154,16 +263,20 @@ impl<S: Simd, const N: usize> Block<'_, S, N> {
                 ($($update:tt)*) => { update!(values, self.load::<T::Vector<S>>(first), $($update)*) };
             }
             match op.code {
-                Code::Load => values = self.load(first),
+                Code::Load => binary!(|_, y| y),
                 Code::Store => self.store(values, first),
                 Code::Select => {
-                    let (x, y) = (self.load::<T::Vector<S>>(first), self.load(op.operands[1]));
-                    unroll!(at in N => values[at] = values[at].simd_eq(zero).select(y[at], x[at]));
+                    let x = self.load::<T::Vector<S>>(first);
+                    let y = self.load::<T::Vector<S>>(op.operands[1]);
+                    for at in 0..N {
+                        values[at] = values[at].simd_eq(zero).select(y.get(at), x.get(at));
+                    }
                 }
                 Code::Add => binary!(|x, y| x + y),
                 Code::Sub => binary!(|x, y| x - y),
                 Code::SubFrom => binary!(|x, y| y - x),
                 Code::Mul => binary!(|x, y| x * y),
+
                 Code::Square => update!(values, |x| x * x),
                 Code::Min => binary!(|x, y| T::minimum::<S>(x, y)),
                 Code::Max => binary!(|x, y| T::maximum::<S>(x, y)),
@@ -179,24 +292,48 @@ impl<S: Simd, const N: usize> Block<'_, S, N> {
     }
 
     #[inline(always)]
+    fn mul_add<V: SimdBase<S, Element: Lane>>(self, op: &Op, values: &mut [V; N]) {
+        match (self.load::<V>(op.operands[0]), self.load::<V>(op.operands[1])) {
+            (Source::Same(y), z) => update!(values, z, |x, z| x * y + z),
+            (y, Source::Same(z)) => update!(values, y, |x, y| x * y + z),
+            (y, z) => {
+                for at in 0..N {
+                    values[at] = values[at] * y.get(at) + z.get(at);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
     fn apply_to_floats<V: Floats<S>>(self, op: &Op, mut values: [V; N]) -> [V; N] {
         match op.code {
+            Code::MulAdd => self.mul_add(op, &mut values),
             Code::Div => update!(values, self.load::<V>(op.operands[0]), |x, y| x / y),
             Code::DivInto => update!(values, self.load::<V>(op.operands[0]), |x, y| y / x),
             Code::Neg => update!(values, |x| -x),
             Code::Abs => update!(values, |x| x.abs()),
-            Code::Floor => update!(values, |x| x.floor()),
-            Code::Ceil => update!(values, |x| x.ceil()),
-            Code::Round => update!(values, |x| x.round_ties_even()),
+
+            _ if const { N <= usual_block::<S>() } => values = Self::apply_long(op.code, values),
+            _ => unreachable!("the chain is light"),
+        }
+        values
+    }
+
+    #[inline(always)]
+    fn apply_long<V: Floats<S>>(code: Code, mut values: [V; N]) -> [V; N] {
+        match code {
+            Code::Floor => apply!(values, V::floor),
+            Code::Ceil => apply!(values, V::ceil),
+            Code::Round => apply!(values, V::round_ties_even),
             Code::Sqrt => update!(values, |x| x.sqrt()),
-            Code::Exp => update!(values, |x| math::exp(x)),
-            Code::Expm1 => update!(values, |x| math::expm1(x)),
-            Code::Log => update!(values, |x| math::log(x)),
-            Code::Log1p => update!(values, |x| math::log1p(x)),
-            Code::Tanh => update!(values, |x| math::tanh(x)),
-            Code::Sigmoid => update!(values, |x| math::sigmoid(x)),
-            Code::Erf if const { V::Element::IS_SINGLE } => update!(values, |x| math::erf(x)),
-            Code::Erfc if const { V::Element::IS_SINGLE } => update!(values, |x| math::erfc(x)),
+            Code::Exp => apply!(values, math::exp),
+            Code::Expm1 => apply!(values, math::expm1),
+            Code::Log => apply!(values, math::log),
+            Code::Log1p => apply!(values, math::log1p),
+            Code::Tanh => apply!(values, math::tanh),
+            Code::Sigmoid => apply!(values, math::sigmoid),
+            Code::Erf if const { V::Element::IS_SINGLE } => apply!(values, math::erf),
+            Code::Erfc if const { V::Element::IS_SINGLE } => apply!(values, math::erfc),
             _ => unreachable!("the operation is not for this dtype"),
         }
         values
@@ -211,21 +348,19 @@ impl<S: Simd, const N: usize> Block<'_, S, N> {
     }
 
     #[inline(always)]
-    fn load<V: SimdBase<S, Element: Lane>>(self, operand: Operand) -> [V; N] {
+    fn load<V: SimdBase<S, Element: Lane>>(self, operand: Operand) -> Source<'a, S, V> {
         let pointer = self.pointer::<V::Element>(operand);
         if operand.mode == Mode::Splat {
             // SAFETY: the element is there, by the promise made to `run`.
-            return [V::splat(self.simd, unsafe { pointer.read() }); N];
+            return Source::Same(V::splat(self.simd, unsafe { pointer.read() }));
         }
-        let mut values = [V::splat(self.simd, false.into()); N];
         let len = if N == 1 && operand.mode == Mode::Stream { self.len } else { N * V::LEN };
         // SAFETY: the block's elements are there, by the promise made to `run`.
         let items = unsafe { std::slice::from_raw_parts(pointer, len) };
-        if len < V::LEN {
-            return [load_partial(items, values[0]); N];
+        match N {
+            1 => Source::Same(load_partial(items, V::splat(self.simd, false.into()))),
+            _ => Source::Vectors(self.simd, items),
         }
-        unroll!(at in N => values[at] = V::from_slice(self.simd, &items[at * V::LEN..][..V::LEN]));
-        values
     }
 
     #[inline(always)]
@@ -236,12 +371,14 @@ impl<S: Simd, const N: usize> Block<'_, S, N> {
         if len < V::LEN {
             return store_partial(values[0], items);
         }
-        unroll!(at in N => values[at].store_slice(&mut items[at * V::LEN..][..V::LEN]));
+        for at in 0..N {
+            values[at].store_slice(&mut items[at * V::LEN..][..V::LEN]);
+        }
     }
 }
 
 /// A lane type, with the operations that not all of them have.
-pub trait Arithmetic: Lane {
+trait Arithmetic: Lane {
     const IS_FLOAT: bool = false;
 
     #[inline(always)]

@@ -9,13 +9,16 @@ use crate::copy::Walk;
 use opsmith_model::Result;
 
 /// Dimensions are joined until a row has this many elements.
-pub const MIN_ROW: usize = 256;
+const MIN_ROW: usize = 256;
+
+/// Rows shorter than this are joined too if that only repeats inputs, which are then gathered once.
+pub const MAX_PERIOD: usize = 1024;
 
 pub struct Layout {
     /// The axes that count rows.
     pub outer: Vec<Axis>,
     pub row_len: usize,
-    /// The positions in one step along the outermost axis of a row; less than [`MIN_ROW`].
+    /// The positions in one step along the outermost axis of a row; less than [`MAX_PERIOD`].
     pub period: usize,
     pub inputs: Vec<Access>,
 }
@@ -31,7 +34,9 @@ impl Layout {
         let strides = inputs.iter().map(|input| broadcast_strides(input, shape));
         let mut outer = collapse(shape, &strides.collect::<Result<Vec<_>>>()?);
         let (mut row, mut row_len, mut period) = (Vec::new(), 1, 1);
-        while let Some(axis) = outer.pop_if(|_| row_len < MIN_ROW) {
+        while let Some(axis) =
+            outer.pop_if(|axis| row_len < MIN_ROW || repeats(axis, &row, row_len))
+        {
             (period, row_len) = (row_len, row_len * axis.len);
             row.insert(0, axis);
         }
@@ -45,6 +50,13 @@ impl Layout {
         };
         Ok(Self { inputs: (0..inputs.len()).map(access).collect(), outer, row_len, period })
     }
+}
+
+/// Whether a short `row` would gain from `axis`, along which each input goes on or starts again.
+fn repeats(axis: &Axis, row: &[Axis], row_len: usize) -> bool {
+    let steady =
+        |input: usize| axis.strides[input] == 0 || row.iter().all(|axis| axis.strides[input] != 0);
+    row_len < MAX_PERIOD && axis.len >= 16 && (0..axis.strides.len()).all(steady)
 }
 
 impl Access {

@@ -20,10 +20,21 @@ pub struct Node {
 }
 
 /// A simplified formula. No node is repeated, but some may be unused.
-#[derive(Clone, Default)]
 pub struct Lowered {
     pub nodes: Vec<Node>,
     pub outputs: Vec<Reg>,
+}
+
+impl Lowered {
+    /// Whether the outputs need each node.
+    pub fn live(&self) -> Vec<bool> {
+        let mut live = vec![false; self.nodes.len()];
+        self.outputs.iter().for_each(|&reg| live[reg] = true);
+        for (reg, node) in self.nodes.iter().enumerate().rev() {
+            operands(&node.term).into_iter().for_each(|x| live[x] |= live[reg]);
+        }
+        live
+    }
 }
 
 pub fn operands<C>(term: &Term<C>) -> SmallVec<[Reg; 3]> {

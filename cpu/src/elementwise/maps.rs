@@ -69,6 +69,13 @@ fn ones<S: Simd>(simd: S) -> S::f32s {
     S::f32s::splat(simd, 1.0)
 }
 
+#[inline(always)]
+fn truncate<S: Simd>(simd: S, from: &[f32], to: &mut [i32]) {
+    for (from, to) in from.chunks(S::f32s::LEN).zip(to.chunks_mut(S::f32s::LEN)) {
+        store_partial(load_partial(from, ones(simd)).to_int_precise::<S::i32s>(), to);
+    }
+}
+
 fn try_zip<T: Pod>(
     operands: [&[u8]; 2],
     output: &mut [u8],
@@ -140,6 +147,11 @@ pub fn cast(from: DType, to: DType) -> Map {
         (_, DType::Bool) => with_number!(from, T => convert!(|x: T| u8::from(x != 0 as T))),
         (_, DType::F32) => with_number!(from, T => convert!(|x: T| x as f32)),
         (_, DType::F64) => with_number!(from, T => convert!(|x: T| x as f64)),
+        // The compiler does not vectorize a cast that saturates, and this one is common.
+        (DType::F32, DType::I32) => |level, [input, _], output| {
+            dispatch!(level, simd => truncate(simd, cast_slice(input), cast_slice_mut(output)));
+            Ok(())
+        },
         (DType::F32, _) => with_number!(to, T => convert!(|x: f32| x as T)),
         (DType::F64, _) => with_number!(to, T => convert!(|x: f64| x as T)),
         (DType::I64, _) => with_number!(to, T => convert!(|x: i64| x as T)),

@@ -1,9 +1,9 @@
 //! Orders the nodes of a lowered formula into chains and maps, and gives each value a place.
 
-use super::chain::{self, Code, Mode, Op, Operand, Runner};
+use super::chain::{Chain, Code, Mode, Operand};
 use super::lower::{Lowered, Node, operands};
 use super::maps::{self, Map};
-use crate::simd::with_lane;
+
 use opsmith_model::DType;
 use opsmith_model::body::{Binary, Reg, Term, Unary};
 
@@ -17,11 +17,7 @@ pub struct Program {
 }
 
 pub enum Step {
-    Chain {
-        dtype: DType,
-        run: Runner,
-        ops: Vec<Op>,
-    },
+    Chain(Chain),
     /// Each array has the two operands and then the result.
     Map {
         run: Map,
@@ -194,13 +190,11 @@ impl Writer<'_> {
     }
 
     fn emit(&mut self, dtype: DType, code: Code, operands: &[Operand]) {
-        let op =
-            Op { code, operands: [0, 1].map(|at| operands.get(at).copied().unwrap_or_default()) };
         match self.program.steps.last_mut() {
-            Some(Step::Chain { dtype: open, ops, .. }) if *open == dtype => ops.push(op),
+            Some(Step::Chain(chain)) if chain.dtype == dtype => chain.push(code, operands),
             _ => {
-                let run = with_lane!(dtype, T => chain::run::<T> as Runner);
-                self.program.steps.push(Step::Chain { dtype, run, ops: vec![op] });
+                self.program.steps.push(Step::Chain(Chain::new(dtype)));
+                self.emit(dtype, code, operands);
             }
         }
     }
@@ -234,7 +228,7 @@ impl Writer<'_> {
         self.load(taken);
         let others: Vec<_> = others.into_iter().map(|x| self.home(x)).collect();
         self.emit(dtype, code, &others);
-        self.program.cost += if code as u8 >= Code::Sqrt as u8 { 4 } else { 0 };
+        self.program.cost += if code.is_long() { 3 } else { 0 };
         self.accumulator = Some(reg);
         self.release_operands(reg);
     }

@@ -2,12 +2,12 @@
 #![allow(unsafe_code)]
 
 use super::chain::BLOCK_BYTES;
-use super::layout::{Access, Layout, MIN_ROW};
+use super::layout::{Access, Layout, MAX_PERIOD};
 use super::lower::Lowered;
 use super::program::{Place, Program, Step};
 use crate::axes::offset;
-use crate::cpu::FirstError;
-use crate::memory::{LINE, Scratch};
+
+use crate::memory::{LINE, with_scratch, with_words};
 use crate::{Cpu, Level};
 use opsmith_model::Result;
 use opsmith_model::body::Term;
@@ -22,51 +22,61 @@ const TILE: usize = 1024;
 const TILE_BYTES: usize = TILE * 8 + 5 * LINE;
 
 /// The room for a gathered tile, which is rounded out to whole periods.
-const GATHERED_BYTES: usize = TILE_BYTES + 2 * MIN_ROW * 8;
+const GATHERED_BYTES: usize = TILE_BYTES + 2 * MAX_PERIOD * 8;
 
-/// One loop over an output shape. Its operands are its inputs and then its outputs.
+/// One loop over an output shape.
 pub struct Stage {
     program: Program,
     layout: Layout,
     len: usize,
-    /// The bytes in an element of each operand; 0 for an input that is not read.
-    sizes: Vec<usize>,
-    /// The number of elements in each input.
-    input_lens: Vec<usize>,
+    /// The inputs that are read, and then the outputs.
+    operands: Vec<Operand>,
     /// The most positions for one pass through the steps.
     tile: usize,
     buffer_bytes: usize,
 }
 
+struct Operand {
+    /// Its position among the bases.
+    base: usize,
+    /// The bytes in an element.
+    size: usize,
+    len: usize,
+}
+
 impl Stage {
-    pub fn new(formula: &Lowered, inputs: &[&[usize]], shape: &[usize]) -> Result<Self> {
-        let mut sizes = vec![0; inputs.len()];
-        for node in &formula.nodes {
-            if let Term::Input(input) = node.term {
-                sizes[input] = node.dtype.size();
+    /// Plans the loop. Input `i` is at base `i`, and the outputs' bases are from `first_output` on.
+    pub fn new(
+        mut formula: Lowered,
+        inputs: &[&[usize]],
+        shape: &[usize],
+        first_output: usize,
+    ) -> Result<Self> {
+        let (len, live, mut operands) = (shape.iter().product(), formula.live(), Vec::new());
+        for (node, _) in formula.nodes.iter_mut().zip(live).filter(|&(_, live)| live) {
+            if let Term::Input(input) = &mut node.term {
+                let base = std::mem::replace(input, operands.len());
+                operands.push(Operand {
+                    base,
+                    size: node.dtype.size(),
+                    len: inputs[base].iter().product(),
+                });
             }
         }
-        // An input that is not read must not break up the rows.
-        let read =
-            inputs.iter().zip(&sizes).map(|(&input, &size)| if size > 0 { input } else { &[] });
-        let layout = Layout::new(&read.collect::<Vec<_>>(), shape)?;
+        let layout =
+            Layout::new(&Vec::from_iter(operands.iter().map(|input| inputs[input.base])), shape)?;
         let program =
-            Program::new(formula, &layout.inputs.iter().map(Access::mode).collect::<Vec<_>>());
-        sizes.extend(formula.outputs.iter().map(|&reg| formula.nodes[reg].dtype.size()));
+            Program::new(&formula, &Vec::from_iter(layout.inputs.iter().map(Access::mode)));
+        for (base, &reg) in (first_output..).zip(&formula.outputs) {
+            operands.push(Operand { base, size: formula.nodes[reg].dtype.size(), len });
+        }
 
         let gathered =
             layout.inputs.iter().filter(|input| matches!(input, Access::Gathered(_))).count();
-        let tiled = gathered > 0 || program.steps.len() > 1;
+        let tile = if gathered > 0 || program.steps.len() > 1 { TILE } else { usize::MAX };
         let place_bytes: usize = program.places.iter().map(|&place| room(place)).sum();
-        Ok(Self {
-            len: shape.iter().product(),
-            input_lens: inputs.iter().map(|input| input.iter().product()).collect(),
-            tile: if tiled { TILE } else { usize::MAX },
-            buffer_bytes: place_bytes + gathered * GATHERED_BYTES,
-            program,
-            layout,
-            sizes,
-        })
+        let buffer_bytes = place_bytes + gathered * GATHERED_BYTES;
+        Ok(Self { program, layout, len, operands, tile, buffer_bytes })
     }
 
     /// Computes the whole of each output.
@@ -74,21 +84,34 @@ impl Stage {
     /// # Safety
     /// As for [`Cursor::run`], over all positions.
     pub unsafe fn run(&self, cpu: &Cpu, bases: &[usize]) -> Result<()> {
-        let error = FirstError::default();
-        cpu.for_each_range(self.len, TILE, self.program.cost, |range| {
+        cpu.try_for_each_range(self.len, TILE, self.program.cost, |range| {
             // SAFETY: the ranges do not overlap, and the caller vouches for the rest.
-            let run = |mut cursor: Cursor<'_>| unsafe { cursor.run(cpu.level(), None, range) };
-            error.note(self.cursor(bases).and_then(run));
-        });
-        error.into_result()
+            self.with_cursor(bases, |cursor| unsafe { cursor.run(cpu.level(), None, range) })
+        })
     }
 
     /// Prepares one thread to work on the operands at `bases`.
     #[inline]
-    pub fn cursor<'a>(&'a self, bases: &'a [usize]) -> Result<Cursor<'a>> {
-        let words = self.sizes.len() + self.program.places.len() + 2 * self.input_lens.len();
-        let scratch = Scratch::new(self.buffer_bytes + words * size_of::<usize>())?;
-        Ok(Cursor { stage: self, bases, scratch, fresh: true })
+    pub fn with_cursor(
+        &self,
+        bases: &[usize],
+        work: impl FnOnce(&mut Cursor<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (operands, places) = (self.operands.len(), &self.program.places);
+        with_scratch(self.buffer_bytes, |buffers: &mut [u8]| {
+            with_words(operands + places.len() + 2 * self.layout.inputs.len(), |words| {
+                let (addresses, held) = words.split_at_mut(operands + places.len());
+                let mut free = buffers.as_mut_ptr().expose_provenance();
+                for (address, place) in addresses[operands..].iter_mut().zip(places) {
+                    *address = match place {
+                        Place::Const(bits) => std::ptr::from_ref(bits).expose_provenance(),
+                        _ => free,
+                    };
+                    free += room(*place);
+                }
+                work(&mut Cursor { stage: self, bases, addresses, gathered: free, held })
+            })
+        })
     }
 }
 
@@ -104,9 +127,12 @@ fn room(place: Place) -> usize {
 pub struct Cursor<'a> {
     stage: &'a Stage,
     bases: &'a [usize],
-    /// The buffers, then the table of addresses, then what each input's buffer holds.
-    scratch: Scratch,
-    fresh: bool,
+    /// The table that the program reads.
+    addresses: &'a mut [usize],
+    /// The address of the first buffer for a gathered input.
+    gathered: usize,
+    /// For each input, the start and the number of the elements in its buffer.
+    held: &'a mut [usize],
 }
 
 impl Cursor<'_> {
@@ -123,22 +149,8 @@ impl Cursor<'_> {
         first: Option<usize>,
         range: Range<usize>,
     ) -> Result<()> {
-        let Stage { program, layout, sizes, input_lens, tile, buffer_bytes, .. } = self.stage;
-        let (buffers, words) =
-            self.scratch.as_mut_slice::<usize>().split_at_mut(buffer_bytes / size_of::<usize>());
-        let (addresses, held) = words.split_at_mut(sizes.len() + program.places.len());
-        let mut free = buffers.as_mut_ptr().expose_provenance();
-        for (address, place) in addresses[sizes.len()..].iter_mut().zip(&program.places) {
-            *address = match place {
-                Place::Const(bits) => std::ptr::from_ref(bits).expose_provenance(),
-                _ => free,
-            };
-            free += room(*place);
-        }
-        if std::mem::take(&mut self.fresh) {
-            held.iter_mut().step_by(2).for_each(|source| *source = usize::MAX);
-        }
-
+        let Self { stage, bases, addresses, held, .. } = self;
+        let Stage { program, layout, operands, tile, .. } = stage;
         let mut start = range.start;
         let (mut row, mut column) = match layout.outer[..] {
             [] => (0, start),
@@ -146,26 +158,31 @@ impl Cursor<'_> {
         };
         while start < range.end {
             let len = (range.end - start).min(layout.row_len - column).min(*tile);
-            let mut buffer = free;
-            for (input, access) in layout.inputs.iter().enumerate() {
-                let (base, size) = (self.bases[input], sizes[input]);
-                let row_start = offset(&layout.outer, input, row) as usize;
-                addresses[input] = match access {
-                    Access::Contiguous => base.wrapping_add((row_start + column) * size),
+            let mut buffer = self.gathered;
+            for (index, (operand, address)) in operands.iter().zip(addresses.iter_mut()).enumerate()
+            {
+                let (base, size) = (bases[operand.base], operand.size);
+                let Some(access) = layout.inputs.get(index) else {
+                    *address = base + start * size;
+                    continue;
+                };
+                let row_start = offset(&layout.outer, index, row) as usize;
+                *address = match access {
+                    Access::Contiguous => match first.filter(|_| operand.base == 0) {
+                        Some(first) => first + (start - range.start) * size,
+                        None => base + (row_start + column) * size,
+                    },
                     Access::Uniform => base + row_start * size,
                     Access::Gathered(walk) => {
                         let (step, phase) = (column / layout.period, column % layout.period);
                         let source = row_start + step * walk.outer_stride() as usize;
                         let count = (phase + len).next_multiple_of(layout.period);
-                        let held = &mut held[2 * input..][..2];
+                        let held = &mut held[2 * index..][..2];
                         if held[0] != source || held[1] < count {
                             held.copy_from_slice(&[source, count]);
                             // SAFETY: the caller vouches for the input, and the buffer is ours.
                             let (from, to) = unsafe {
-                                (
-                                    bytes(base, input_lens[input] * size),
-                                    bytes_mut(buffer, count * size),
-                                )
+                                (bytes(base, operand.len * size), bytes_mut(buffer, count * size))
                             };
                             walk.gather_bytes(size, from, source, to);
                         }
@@ -173,12 +190,6 @@ impl Cursor<'_> {
                         buffer - GATHERED_BYTES + phase * size
                     }
                 };
-            }
-            for output in layout.inputs.len()..sizes.len() {
-                addresses[output] = self.bases[output] + start * sizes[output];
-            }
-            if let Some(first) = first {
-                addresses[0] = first + (start - range.start) * sizes[0];
             }
             // SAFETY: the table now has `len` positions of each operand, and room for each place.
             unsafe { run_steps(level, &program.steps, addresses, len)? };
@@ -192,13 +203,13 @@ impl Cursor<'_> {
 }
 
 /// # Safety
-/// As for [`super::chain::run`], for the operands of every step.
+/// As for [`super::chain::Chain::run`], for the operands of every step.
 #[inline]
 unsafe fn run_steps(level: Level, steps: &[Step], addresses: &[usize], len: usize) -> Result<()> {
     for step in steps {
         match step {
             // SAFETY: the caller's promise is passed on.
-            Step::Chain { run, ops, .. } => unsafe { run(level, ops, addresses, len) },
+            Step::Chain(chain) => unsafe { chain.run(level, addresses, len) },
             Step::Map { run, places, sizes } => {
                 let [x, y, result] = places.map(|place| addresses[place as usize]);
                 let [x_len, y_len, result_len] = sizes.map(|size| size * len);

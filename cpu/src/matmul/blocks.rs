@@ -6,9 +6,9 @@ use super::kernel::{Multiply, Panel, TILE_ROWS};
 use super::pack::Layout;
 use crate::Cpu;
 use crate::axes::offset;
-use crate::cpu::FirstError;
+
 use crate::elementwise::Stage;
-use crate::memory::{Disjoint, RowsMut, Scratch};
+use crate::memory::{Disjoint, RowsMut, span, with_scratch};
 use opsmith_model::Result;
 use std::ops::Range;
 
@@ -70,17 +70,20 @@ impl<T: Multiply> Job<'_, T> {
     pub unsafe fn finish(&self, cpu: &Cpu, stage: &Stage, bases: &[usize]) -> Result<()> {
         self.for_each_block(cpu, |block| {
             let ([rows, columns], n) = (block.size(), self.layout.n);
-            let mut results = Scratch::new(rows * columns * size_of::<T>())?;
-            self.compute(block, RowsMut::new(results.as_mut_slice(), block.size(), columns))?;
-            let mut cursor = stage.cursor(bases)?;
             let run_len = if columns == n { rows * n } else { columns };
-            for (index, run) in results.as_slice::<T>().chunks(run_len).enumerate() {
-                let (start, address) =
-                    (self.start(block) + index * n, run.as_ptr().expose_provenance());
-                // SAFETY: the run has these positions of the product, and no other block does.
-                unsafe { cursor.run(cpu.level(), Some(address), start..start + run_len)? };
-            }
-            Ok(())
+            with_scratch(rows * columns, |results| {
+                self.compute(block, RowsMut::new(results, block.size(), columns))?;
+                stage.with_cursor(bases, |cursor| {
+                    for (start, run) in
+                        (self.start(block)..).step_by(n).zip(results.chunks(run_len))
+                    {
+                        let address = run.as_ptr().expose_provenance();
+                        // SAFETY: the run has these positions of the product, and no other block does.
+                        unsafe { cursor.run(cpu.level(), Some(address), start..start + run_len)? };
+                    }
+                    Ok(())
+                })
+            })
         })
     }
 
@@ -124,7 +127,7 @@ impl<T: Multiply> Job<'_, T> {
         let cut = |part: usize, parts: usize, units: usize, unit: usize, len: usize| {
             part * units / parts * unit..len.min((part + 1) * units / parts * unit)
         };
-        let error = FirstError::default();
+
         let run = |index: usize| {
             let (matrix, index) = (index / (down * across), index % (down * across));
             // Neighbours go to one thread, so they share the larger operand.
@@ -132,69 +135,106 @@ impl<T: Multiply> Job<'_, T> {
                 if n > m { (index % down, index / down) } else { (index / across, index % across) };
             let (rows, columns) =
                 (cut(i, down, tiles, TILE_ROWS, m), cut(j, across, panels, width, n));
-            error.note(visit(&Block { matrix, rows, columns }));
+            visit(&Block { matrix, rows, columns })
         };
         let blocks = matrices * down * across;
-        let step = if tasks == 1 { blocks } else { blocks.div_ceil(32 * tasks) };
-        cpu.for_each(blocks.div_ceil(step), |task| {
-            (task * step..blocks.min((task + 1) * step)).for_each(run)
-        });
-        error.into_result()
+        let cost = products / PRODUCTS_PER_COPY / blocks + 1;
+        cpu.try_for_each_range(blocks, 1, cost, |mut blocks| blocks.try_for_each(run))
     }
 
     fn compute(&self, block: &Block, mut results: RowsMut<'_, T>) -> Result<()> {
-        let (plan, layout, rows) = (self.plan, &self.layout, block.rows.len());
-        let (m, Layout { level, k, n, width, .. }) = (plan.m, *layout);
+        let (plan, Layout { level, k, n, width, .. }) = (self.plan, self.layout);
+        let (m, rows) = (plan.m, block.rows.len());
+        let b_len = if self.packed { self.layout.packed_len() } else { k * n };
         let a = &self.a[offset(&plan.batch, 0, block.matrix) as usize * m * k..];
-        let b_len = if self.packed { layout.packed_len() } else { k * n };
         let b = &self.b[offset(&plan.batch, 1, block.matrix) as usize * b_len..];
 
-        // Packing pays only if the panel is used many times, or its rows are far apart.
-        let compact = n <= 2 * width;
-        let in_place = !self.packed && !layout.transposed && (compact || m <= 2 * TILE_ROWS);
-        let most_depth = match () {
-            _ if in_place && !compact => STREAMED_ROWS,
-            _ if self.packed && m <= TILE_ROWS && n > 1 => usize::MAX,
-            _ => DEPTH_BYTES / size_of::<T>(),
-        };
-        let pass = if k <= most_depth { k } else { k.div_ceil(k.div_ceil(most_depth)) };
-        let packs = !self.packed && (!in_place || layout.padded(n) != n);
-        let mut b_copy = Scratch::new(usize::from(packs) * pass * width * size_of::<T>())?;
-        let mut a_copy =
-            Scratch::new(usize::from(plan.transpose_a) * pass * rows * size_of::<T>())?;
-
-        let mut start = 0;
-        loop {
-            let depth = pass.min(k - start);
-            let (a, a_stride) = if plan.transpose_a && depth > 0 {
-                let copy = RowsMut::new(a_copy.as_mut_slice(), [rows, depth], depth);
-                T::transpose(level, &a[start * m + block.rows.start..], m, copy);
-                (a_copy.as_slice(), depth)
-            } else {
-                (&a[block.rows.start * k + start..], k)
-            };
-            let last = start + depth == k;
-            for first in block.columns.clone().step_by(width) {
-                let columns = first..n.min(first + width);
-                let padded = layout.padded(columns.len());
-                let (b, b_stride) = if self.packed || depth == 0 {
-                    (&b[first * k + start * padded..], padded)
-                } else if in_place && padded == columns.len() {
-                    (&b[start * n + first..], n)
+        let pass = self.pass_depth();
+        let b_room = if self.packed { 0 } else { pass * width };
+        let a_room = if plan.transpose_a { pass * rows } else { 0 };
+        with_scratch(b_room + a_room, |room| {
+            let (b_room, a_room) = room.split_at_mut(b_room);
+            let mut steps = 0..pass;
+            loop {
+                let (depth, last) = (steps.len(), steps.end == k);
+                let (a, a_stride) = if plan.transpose_a {
+                    let copy = RowsMut::new(a_room, [rows, depth], depth);
+                    T::transpose(level, &a[steps.start * m + block.rows.start..], m, copy);
+                    (&*a_room, depth)
                 } else {
-                    layout.pack(b, start..start + depth, columns.clone(), b_copy.as_mut_slice());
-                    (b_copy.as_slice(), padded)
+                    (&a[block.rows.start * k + steps.start..], k)
                 };
-                let bias = self.bias.filter(|_| last).map(|bias| &bias[columns.clone()]);
-                let (resume, relu) = (start > 0, self.relu && last);
-                let panel = Panel { depth, a, a_stride, b, b_stride, resume, bias, relu };
-                let within = first - block.columns.start..columns.end - block.columns.start;
-                T::multiply(level, &panel, results.columns(within));
+                let mut first = block.columns.start;
+                while first < block.columns.end {
+                    let columns = first..n.min(first + width);
+                    let next = match columns.end < block.columns.end {
+                        true => columns.end * k + steps.start * width,
+                        false => block.columns.start * k + steps.end * width,
+                    };
+                    let next = b.get(next..next + depth * width).filter(|_| self.packed);
+                    let (b, b_stride) = self.panel(b, steps.clone(), columns.clone(), b_room);
+                    let bias = self.bias.filter(|_| last).map(|bias| &bias[columns.clone()]);
+                    let (resume, relu) = (steps.start > 0, self.relu && last);
+                    let panel = Panel {
+                        depth,
+                        a,
+                        a_stride,
+                        b,
+                        b_stride,
+                        next: next.unwrap_or_default(),
+                        resume,
+                        bias,
+                        relu,
+                    };
+                    let within = first - block.columns.start..columns.end - block.columns.start;
+                    T::multiply(level, &panel, results.columns(within));
+                    first = columns.end;
+                }
+                if last {
+                    return Ok(());
+                }
+                steps = steps.end..k.min(steps.end + pass);
             }
-            if last {
-                return Ok(());
-            }
-            start += depth;
+        })
+    }
+
+    /// Whether panels are read where they lie. Packing pays if their rows are far apart and much used.
+    fn in_place(&self) -> bool {
+        let Layout { n, width, transposed, .. } = self.layout;
+        !self.packed && !transposed && (n <= 2 * width || self.plan.m <= 4 * TILE_ROWS)
+    }
+
+    /// The rows of the right operand that each pass over a block takes.
+    fn pass_depth(&self) -> usize {
+        let Layout { k, n, width, .. } = self.layout;
+        let most = if self.in_place() && n > 2 * width {
+            STREAMED_ROWS
+        } else if self.packed && !self.plan.transpose_a && self.plan.m <= TILE_ROWS && n > 1 {
+            k
+        } else {
+            DEPTH_BYTES / size_of::<T>()
+        };
+        if k <= most { k } else { k.div_ceil(k.div_ceil(most)) }
+    }
+
+    /// Some `rows` of the panel of `b` that has `columns`, and their stride.
+    fn panel<'p>(
+        &self,
+        b: &'p [T],
+        rows: Range<usize>,
+        columns: Range<usize>,
+        room: &'p mut [T],
+    ) -> (&'p [T], usize) {
+        let (Layout { k, n, .. }, padded) = (self.layout, self.layout.padded(columns.len()));
+        let start = rows.start * n + columns.start;
+        if self.packed || k == 0 {
+            (&b[columns.start * k + rows.start * padded..], padded)
+        } else if self.in_place() && start + span([rows.len(), padded], n) <= b.len() {
+            // Lanes past the last column read the next row, and their results are dropped.
+            (&b[start..], n)
+        } else {
+            self.layout.pack(b, rows, columns, room);
+            (room, padded)
         }
     }
 }

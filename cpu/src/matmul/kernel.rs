@@ -6,9 +6,10 @@
 use crate::Level;
 use crate::copy::Transpose;
 use crate::math::{Floats, Real};
-use crate::memory::{RowsMut, span};
+use crate::memory::{LINE, RowsMut, span};
 use crate::simd::{
-    dispatch, fold_lanes, has_many_registers, load_partial, store_partial, unroll, vectorize,
+    dispatch, fold_lanes, has_many_registers, load_partial, prefetch, store_partial, unroll,
+    vectorize,
 };
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
@@ -34,6 +35,8 @@ pub struct Panel<'a, T> {
     /// `depth` rows, each readable to a whole number of vectors; or one column, with stride 1.
     pub b: &'a [T],
     pub b_stride: usize,
+    /// The panel that comes next, to fetch meanwhile.
+    pub next: &'a [T],
     /// Whether to add to the results so far.
     pub resume: bool,
     /// What to add to each column at the end.
@@ -119,6 +122,8 @@ fn tile<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
         let (lanes, zero) = (T::Native::<S>::LEN, T::Native::splat(simd, T::default()));
         let a = &panel.a[first * a_stride..][..span([ROWS, depth], a_stride)];
         let b = &panel.b[..span([depth, VECTORS * lanes], b_stride)];
+        // Only the last vector of a row can be partial.
+        assert!(results.size()[1] > (VECTORS - 1) * lanes && first + ROWS <= results.size()[0]);
         let mut sums = [[zero; VECTORS]; ROWS];
         if panel.resume {
             unroll!(row in ROWS => {
@@ -126,7 +131,19 @@ fn tile<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
                 unroll!(at in VECTORS => sums[row][at] = load_partial(&results[at * lanes..], zero));
             });
         }
+        // Each tile fetches its own part of the next panel, and a double part if there are few tiles.
+        let line = LINE / size_of::<T>();
+        let pace = if VECTORS * lanes > line && results.size()[0] < 4 * TILE_ROWS {
+            2 * line
+        } else {
+            line
+        };
+        let next = panel.next.get(first.div_ceil(TILE_ROWS) * depth * pace..).unwrap_or(b).as_ptr();
         for step in 0..depth {
+            if ROWS > 2 && VECTORS > 1 {
+                prefetch(next.wrapping_add(step * pace));
+                prefetch(next.wrapping_add(step * pace + pace - line));
+            }
             let mut bs = [zero; VECTORS];
             unroll!(at in VECTORS => {
                 let start = step * b_stride + at * lanes;
@@ -177,13 +194,14 @@ fn dots<S: Simd, V: Floats<S>>(
             sums[0] = load_partial(a, zero).mul_add(load_partial(b, zero), sums[0]);
         }
         for (a, b) in a.zip(b.clone()) {
-            unroll!(at in 4 => {
+            for at in 0..4 {
                 let (a, b) = (&a[at * V::LEN..][..V::LEN], &b[at * V::LEN..][..V::LEN]);
                 sums[at] = V::from_slice(simd, a).mul_add(V::from_slice(simd, b), sums[at]);
-            });
+            }
         }
         let result = &mut results.row(row)[0];
-        let mut sum = fold_lanes!((sums[0] + sums[1]) + (sums[2] + sums[3]), |a, b| a + b);
+        sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        let mut sum = fold_lanes!(sums, 1, |a, b| a + b);
         if panel.resume {
             sum += *result;
         }

@@ -2,7 +2,7 @@
 
 use super::Pass;
 use crate::memory::LINE;
-use crate::simd::{Lane, dispatch, fold_lanes, load_partial, store_partial, unroll};
+use crate::simd::{FOLD_ROWS, Lane, dispatch, fold_lanes, load_partial, store_partial};
 use crate::{Cpu, Level};
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
@@ -52,8 +52,10 @@ pub fn run<T: Lane, C: Combine>(cpu: &Cpu, pass: &Pass, from: &[u8], to: &mut [u
     if pass.len == 0 {
         return to.fill(C::identity());
     }
-    let (unit, cost) =
-        (if pass.inner == 1 { 1 } else { LINE }, pass.chunk.min(pass.len).div_ceil(2));
+    let (unit, cost) = (
+        if pass.inner == 1 { 1 } else { LINE },
+        pass.chunk.min(pass.len).div_ceil(2) + if pass.inner == 1 { 16 } else { 0 },
+    );
     cpu.for_each_chunk(to, unit, cost, |start, to| {
         part::<T, C>(cpu.level(), pass, from, start, to)
     });
@@ -72,37 +74,50 @@ fn part<T: Lane, C: Combine>(
     let (group, mut column) = (start / inner, start % inner);
     let mut row = group % pass.chunks() * chunk;
     let mut from = &from[(group / pass.chunks() * len + row) * inner..];
+    let mut next_chunk = move || {
+        let rows = chunk.min(len - row);
+        row = if row + rows == len { 0 } else { row + rows };
+        from.split_off(..rows * inner).expect("each result has its chunk")
+    };
     dispatch!(level, simd => {
+        if inner == 1 {
+            let mut totals = [T::Vector::splat(simd, C::identity::<T>()); FOLD_ROWS];
+            for results in to.chunks_mut(FOLD_ROWS.min(totals[0].as_slice().len())) {
+                for total in &mut totals[..results.len()] {
+                    *total = along::<_, T, C>(simd, next_chunk());
+                }
+                store_partial(fold_lanes!(totals, results.len(), |a, b| C::combine::<_, T>(a, b)), results);
+            }
+            return;
+        }
         while !to.is_empty() {
-            let (rows, width) = (chunk.min(len - row), STRIP.min(inner - column).min(to.len()));
-            let results = to.split_off_mut(..width).expect("the strip is no wider than the rest");
-            if inner == 1 {
-                results[0] = along::<_, T, C>(simd, &from[..rows]);
-            } else {
-                down::<_, T, C>(simd, &from[column..rows * inner], inner, results);
+            let (rows, width) = (next_chunk(), to.len().min(inner - column));
+            let results = to.split_off_mut(..width).expect("the row is no wider than the rest");
+            for (first, results) in (column..).step_by(STRIP).zip(results.chunks_mut(STRIP)) {
+                down::<_, T, C>(simd, &rows[first..], inner, results);
             }
-            column += width;
-            if column == inner {
-                (from, column) = (&from[rows * inner..], 0);
-                row = if row + rows == len { 0 } else { row + rows };
-            }
+            column = 0;
         }
     });
 }
 
+/// Combines `items` into the lanes of one vector.
 #[inline(always)]
-fn along<S: Simd, T: Lane, C: Combine>(simd: S, items: &[T]) -> T {
+fn along<S: Simd, T: Lane, C: Combine>(simd: S, items: &[T]) -> T::Vector<S> {
     let (identity, lanes) = (T::Vector::splat(simd, C::identity::<T>()), T::Vector::<S>::LEN);
+    if items.len() <= lanes {
+        return load_partial(items, identity);
+    }
     let mut total = identity;
     let blocks = items.chunks_exact(4 * lanes);
     let rest = blocks.remainder();
     if rest.len() < items.len() {
         let mut totals = [identity; 4];
         for block in blocks {
-            unroll!(at in 4 => {
+            for at in 0..4 {
                 let next = T::Vector::from_slice(simd, &block[at * lanes..][..lanes]);
                 totals[at] = C::combine::<S, T>(totals[at], next);
-            });
+            }
         }
         let [a, b, c, d] = totals;
         total = C::combine::<S, T>(C::combine::<S, T>(a, b), C::combine::<S, T>(c, d));
@@ -110,7 +125,7 @@ fn along<S: Simd, T: Lane, C: Combine>(simd: S, items: &[T]) -> T {
     for items in rest.chunks(lanes) {
         total = C::combine::<S, T>(total, load_partial(items, identity));
     }
-    fold_lanes!(total, |a, b| C::combine::<S, T>(a, b))[0]
+    total
 }
 
 /// Combines the rows of `from`, which begin `stride` apart, column by column.
