@@ -2,6 +2,7 @@
 
 mod constants;
 mod forms;
+mod register_op;
 mod tablegen;
 
 use anyhow::{Result, ensure};
@@ -17,6 +18,7 @@ const SUITES: &[Suite] = &[
     ("records", tablegen::records),
     ("ods", tablegen::round_trip),
     ("base-files", tablegen::base_files),
+    ("register-op", register_op::check),
 ];
 
 /// Runs the named suites, or all of them.

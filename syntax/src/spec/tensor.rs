@@ -3,6 +3,7 @@
 use super::flaw::Result;
 use super::{default, text::Value};
 use opsmith_model::{BString, DType, Shape, Tensor};
+use std::collections::BTreeMap;
 
 /// The most elements that a default may have beyond those that it lists.
 const MAX_IMPLIED: usize = 1 << 16;
@@ -43,45 +44,43 @@ pub(super) fn field(dtype: DType) -> &'static str {
     }
 }
 
-pub(super) fn read(value: &Value<'_>) -> Result<Tensor> {
+/// The tensor that a message describes, if it does describe one.
+pub(super) fn read(value: &Value<'_>) -> Result<Option<Tensor>> {
     let once = ["dtype", "tensor_shape", "version_number", "tensor_content", "float8_val"];
     let message = value.message(&once, &FIELDS.map(|(name, _)| name))?;
-    let invalid = |error| value.flaw(format!("this is not a valid tensor: {error}"));
     message.get("version_number", Value::integer::<i32>)?;
-    let dtype = message.get("dtype", default::dtype)?;
-    let dtype = dtype.ok_or_else(|| value.expected("a tensor with a `dtype`"))?;
-    let shape = message.get("tensor_shape", default::shape)?.unwrap_or_else(Shape::scalar);
-    let shape = shape.sizes().ok_or_else(|| value.expected("a tensor of known shape"))?;
-
-    let mut elements = Vec::new();
-    for (name, encode) in FIELDS {
-        let values = message.all(name).map(encode).collect::<Result<Vec<_>>>()?;
-        if name == field(dtype) {
-            let parts = if DType::COMPLEX.contains(&dtype) { 2 } else { 1 };
-            elements = values.chunks_exact(parts).map(<[_]>::concat).collect();
-        }
-    }
+    let dtype = message.get("dtype", default::dtype)?.flatten();
+    let shape = message.get("tensor_shape", default::shape)?.unwrap_or(Some(Shape::scalar()));
+    let content = message.get("tensor_content", Value::bytes)?.unwrap_or_default();
     let packed = message.get("float8_val", Value::bytes)?.unwrap_or_default();
-    if field(dtype) == "float8_val" {
-        elements = packed.into_iter().map(|byte| vec![byte]).collect();
-    }
-    if let Some(content) = message.get("tensor_content", Value::bytes)?.filter(|it| !it.is_empty())
-    {
-        return Tensor::from_bytes(dtype, &shape, &content).map_err(invalid);
+    let mut lists = BTreeMap::from([("float8_val", packed.chunks(1).map(Vec::from).collect())]);
+    for (name, encode) in FIELDS {
+        lists.insert(name, message.all(name).map(encode).collect::<Result<Vec<_>>>()?);
     }
 
-    let len = Tensor::checked_len(dtype, &shape).map_err(invalid)?;
-    if len > elements.len() + MAX_IMPLIED {
+    let Some((dtype, shape)) = dtype.zip(shape.and_then(|it| it.sizes())) else { return Ok(None) };
+    if !content.is_empty() {
+        return Ok(Tensor::from_bytes(dtype, &shape, &content).ok());
+    }
+    let parts = if DType::COMPLEX.contains(&dtype) { 2 } else { 1 };
+    let values = &lists[field(dtype)];
+    let len = Tensor::checked_len(dtype, &shape).ok();
+    let Some(len) = len.filter(|len| values.len() % parts == 0 && values.len() / parts <= *len)
+    else {
+        return Ok(None);
+    };
+    if len > values.len() + MAX_IMPLIED {
         return Err(value
             .flaw(format!("this tensor is past the limit of {MAX_IMPLIED} implied elements"))
             .help("make it an input"));
     }
+    let mut elements: Vec<_> = values.chunks(parts).map(<[_]>::concat).collect();
     // The last element fills the rest.
     elements.resize(len, elements.last().cloned().unwrap_or_else(|| vec![0; dtype.size()]));
     if dtype == DType::String {
         let strings: Vec<_> = elements.into_iter().map(BString::from).collect();
-        return Tensor::new(shape, strings).map(Tensor::into_dyn).map_err(invalid);
+        return Ok(Tensor::new(shape, strings).map(Tensor::into_dyn).ok());
     }
     let bytes: Vec<u8> = elements.iter().flat_map(|it| &it[..dtype.size()]).copied().collect();
-    Tensor::from_bytes(dtype, &shape, &bytes).map_err(invalid)
+    Ok(Tensor::from_bytes(dtype, &shape, &bytes).ok())
 }
