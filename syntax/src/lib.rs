@@ -1,6 +1,7 @@
 //! Parses `op!` blocks and `REGISTER_OP` specs, and expands definitions to Rust.
 
 mod diagnostic;
+pub mod expand;
 mod located;
 pub mod op;
 mod source;

@@ -5,6 +5,7 @@ mod attr;
 mod expr;
 mod item;
 mod marks;
+mod pasted;
 mod print;
 mod tokens;
 

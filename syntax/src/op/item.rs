@@ -3,7 +3,7 @@
 use super::marks::{self, Marks};
 use super::tokens::{at_word, eat, eat_word, error, in_braces, in_parens, name, recorded};
 use super::tokens::{separated, with_help};
-use super::{Parsed, arg, attr, expr};
+use super::{Parsed, arg, attr, expr, pasted};
 use opsmith_model::{AttrDef, OpDef, Place, Side};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::ParseStream;
@@ -54,7 +54,8 @@ pub(super) fn parse(input: ParseStream, dialect: &mut Option<String>) -> Result<
         *dialect = Some("unnamed".into());
         return Err(error(input.span(), "this op has no dialect", "start with `dialect my_ops;`"));
     };
-    let mut parsed = op(input, dialect)?;
+    let is_pasted = at_word(input, "REGISTER_OP") || at_word(input, "REGISTER_SYSTEM_OP");
+    let mut parsed = if is_pasted { pasted::parse(input, dialect) } else { op(input, dialect) }?;
     marks.apply(&mut parsed.def, &mut parsed.parts)?;
     Ok(Some(parsed))
 }

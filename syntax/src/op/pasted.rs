@@ -1,21 +1,15 @@
 //! A `REGISTER_OP` chain pasted into `op!`, where it arrives as Rust tokens.
 
+use super::Parsed;
+use super::tokens::with_help;
 use crate::spec::{self, Argument, Call, ChainError, Site};
-use opsmith_model::{OpDef, Place};
+use opsmith_model::Place;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 use syn::{Error, Ident, LitStr, Result, Token, parenthesized};
 
-/// A definition, with the tokens that declared its parts.
-pub(super) struct Pasted {
-    pub def: OpDef,
-    /// The string that names the op.
-    pub name: Span,
-    pub parts: Vec<(Place, TokenStream)>,
-}
-
 /// Reads one chain, from the macro's name through the `;`, if there is one.
-pub(super) fn parse(input: ParseStream, dialect: &str) -> Result<Pasted> {
+pub(super) fn parse(input: ParseStream, dialect: &str) -> Result<Parsed> {
     let (start, name) = link(input)?;
     let (name, name_span) = match &name[..] {
         [tokens] => literals.parse2(tokens.clone())?,
@@ -33,7 +27,7 @@ pub(super) fn parse(input: ParseStream, dialect: &str) -> Result<Pasted> {
     };
     let calls: Vec<_> = links.iter().map(call).collect();
     let locate = |ChainError { site, message, help }| {
-        let message = message + &help.map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+        let message = with_help(message, help);
         match site {
             Site::Name => Error::new(name_span, message),
             Site::Method(call) => Error::new(links[call].0.span(), message),
@@ -49,7 +43,7 @@ pub(super) fn parse(input: ParseStream, dialect: &str) -> Result<Pasted> {
         errors.into_iter().map(locate).reduce(combine).expect("a refused chain has an error")
     })?;
     let parts = chain.parts.into_iter().map(|(place, call)| (place, links[call].1[0].clone()));
-    Ok(Pasted { def: chain.def, name: name_span, parts: parts.collect() })
+    Ok(Parsed { def: chain.def, name: name_span, parts: parts.collect() })
 }
 
 /// Reads `Name(arguments)`.

@@ -1,0 +1,24 @@
+//! Writing files so that an interruption leaves none half written.
+
+use std::io::{self, Write};
+use std::{fs, path::Path};
+use tempfile::NamedTempFile;
+
+/// Writes a file in one step, in place of any that is there.
+pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    staged(path, contents)?.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+/// Writes a new file in one step. Fails if one is there.
+pub(crate) fn create_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    staged(path, contents)?.persist_noclobber(path).map(drop).map_err(|failed| failed.error)
+}
+
+fn staged(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // Made as any other file is, so that it has the usual permissions.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(contents)?;
+    Ok(file)
+}

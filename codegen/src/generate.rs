@@ -1,0 +1,80 @@
+//! Definitions to Rust files: what `opsmith gen` does.
+
+mod config;
+mod render;
+mod stubs;
+mod sync;
+
+pub use config::{Config, Kernels};
+pub use sync::{Change, ChangeKind};
+
+use opsmith_model::{Fault, Place, ShapeFn};
+use opsmith_syntax::expand::{self, Clash};
+use opsmith_syntax::{Diagnostic, Diagnostics, Located};
+use quote::ToTokens;
+use std::path::PathBuf;
+
+/// A file that generation gives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    /// Where it goes.
+    pub path: PathBuf,
+    /// What it holds.
+    pub text: String,
+    /// Whether it is a stub: written once, and the user's from then on.
+    pub is_stub: bool,
+}
+
+impl Config {
+    /// Every file that the definitions give. Nothing is written.
+    pub fn files(&self) -> Result<Vec<File>, Diagnostics> {
+        let ops = self.sources.load()?;
+        let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
+        check_shape_fns(&ops)?;
+        let shape_fn = |_, path: &str| rust_path(path).ok().to_token_stream();
+        let dialects =
+            expand::dialects(&defs, &rust_path(&self.ir)?, &shape_fn).map_err(|clashes| {
+                Diagnostics(clashes.into_iter().map(|it| diagnose(it, &ops)).collect())
+            })?;
+        let kernels =
+            self.kernels.as_ref().map(|kernels| stubs::files(self, kernels, &dialects, &defs));
+        let mut files = kernels.transpose()?.unwrap_or_default();
+        let declares_kernels = !files.is_empty() && self.holds_kernels();
+        files.extend(render::files(&self.output, dialects, declares_kernels));
+        Ok(files)
+    }
+
+    /// What [`Config::write`] would change.
+    pub fn check(&self) -> Result<Vec<Change>, Diagnostics> {
+        sync::changes(self.files()?, self.roots())
+    }
+
+    /// Brings the files up to date, and says what changed. Other files are not touched.
+    pub fn write(&self) -> Result<Vec<Change>, Diagnostics> {
+        let changes = self.check()?;
+        changes.iter().try_for_each(Change::apply)?;
+        Ok(changes)
+    }
+}
+
+fn rust_path(text: &str) -> Result<syn::Path, Diagnostic> {
+    syn::parse_str(text).map_err(|_| {
+        Diagnostic::general(format!("`{text}` is not a Rust path"))
+            .help("write it like `crate::ops`".to_owned())
+    })
+}
+
+fn check_shape_fns(ops: &[Located]) -> Result<(), Diagnostics> {
+    let broken = ops.iter().filter_map(|op| {
+        let Some(ShapeFn::Rust(path)) = &op.def.shape_fn else { return None };
+        let Diagnostic { message, help, .. } = rust_path(path).err()?;
+        Some(op.diagnose(Fault::new(Place::ShapeFn, message).help(help)))
+    });
+    Diagnostics(broken.collect()).or(())
+}
+
+fn diagnose(clash: Clash, ops: &[Located]) -> Diagnostic {
+    Diagnostic::new(ops[clash.second].span.clone(), clash.message)
+        .help(clash.help)
+        .note(ops[clash.first].span.clone(), "the other is defined here")
+}

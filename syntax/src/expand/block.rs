@@ -1,0 +1,53 @@
+//! The expansion of an `op!` block.
+
+use super::{DialectCode, allowed_lints, dialects};
+use crate::op::{Parsed, parse_block};
+use opsmith_model::{Fault, Place};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+/// A module for each dialect of the block, or errors that point into the block.
+pub fn block(tokens: TokenStream) -> TokenStream {
+    let (mut ops, mut errors) = parse_block(tokens);
+    // The valid ops are still expanded, so that code which uses them adds no errors of its own.
+    ops.retain(|op| {
+        let faults = op.def.check();
+        let is_valid = faults.is_empty();
+        errors.extend(faults.into_iter().map(|fault| op.diagnose(fault)));
+        is_valid
+    });
+    let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
+    let ir = syn::parse_quote!(::opsmith::ir);
+    let code = dialects(&defs, &ir, &|index, _| shape_fn(&ops[index])).unwrap_or_else(|clashes| {
+        let diagnose = |clash: super::Clash| {
+            ops[clash.second].diagnose(Fault::new(Place::Op, clash.message).help(clash.help))
+        };
+        errors.extend(clashes.into_iter().map(diagnose));
+        Vec::new()
+    });
+    let errors = errors.iter().map(syn::Error::to_compile_error);
+    code.into_iter().map(module).chain(errors).collect()
+}
+
+/// The path as the user wrote it, resolved where the block stands.
+fn shape_fn(op: &Parsed) -> TokenStream {
+    let path = op.parts.iter().find(|(place, _)| *place == Place::ShapeFn).map(|(_, path)| path);
+    quote!({
+        use super::super::*;
+        #path
+    })
+}
+
+fn module(DialectCode { module, items, dtypes, ops }: DialectCode) -> TokenStream {
+    let lints = allowed_lints();
+    let (names, contents): (Vec<_>, Vec<_>) =
+        ops.into_iter().map(|op| (op.module, op.items)).unzip();
+    quote! {
+        pub mod #module {
+            #lints
+            #items
+            pub mod dtypes { #dtypes }
+            #(mod #names { #contents })*
+        }
+    }
+}
