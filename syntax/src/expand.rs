@@ -50,9 +50,9 @@ pub struct OpCode {
 /// The lints that users' own names and unused ops would set off.
 pub fn allowed_lints() -> TokenStream {
     quote! {
-        #![allow(dead_code, unused_imports)]
+        #![allow(dead_code, unused_imports, clippy::wrong_self_convention)]
         #![allow(clippy::module_inception, clippy::should_implement_trait)]
-        #![allow(clippy::too_many_arguments, clippy::type_complexity, clippy::wrong_self_convention)]
+        #![allow(clippy::too_many_arguments, clippy::type_complexity)]
     }
 }
 

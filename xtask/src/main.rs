@@ -3,13 +3,22 @@
 //! This crate never depends on `opsmith-generated`, so it can always repair it.
 
 mod conformance;
+mod generate;
 mod tools;
 
 use clap::Parser;
+use opsmith_syntax::{Diagnostic, Diagnostics};
+use std::process::ExitCode;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Generates Rust from the definitions in ops/.
+    Gen {
+        /// Changes nothing, and fails if a file is out of date.
+        #[arg(long)]
+        check: bool,
+    },
     /// Installs TensorFlow and LLVM, and checks opsmith against them.
     Conformance {
         /// The suites to run; all of them if none is named.
@@ -17,8 +26,15 @@ enum Task {
     },
 }
 
-fn main() -> anyhow::Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let done = match Task::parse() {
+        Task::Gen { check } => generate::run(check),
         Task::Conformance { suites } => conformance::run(&suites),
+    };
+    match done {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(error) if error.is::<Diagnostics>() || error.is::<Diagnostic>() => eprintln!("{error}"),
+        Err(error) => eprintln!("error: {error:#}"),
     }
+    ExitCode::FAILURE
 }

@@ -5,7 +5,7 @@ use opsmith_model::words::either;
 use opsmith_model::{AttrDef, AttrKind, DType, OpDef};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// The name of a dtype's Rust type in `ir::element`, or of the primitive.
 fn type_name(dtype: DType) -> Ident {
@@ -37,13 +37,19 @@ pub(super) fn rust_type(dtype: DType) -> TokenStream {
 /// A set, named by the known sets and the single dtypes that make it up: `FloatOrI32`.
 struct Set {
     name: String,
-    members: BTreeSet<DType>,
+    /// Floats, then integers, then the others.
+    members: Vec<DType>,
 }
 
 impl Set {
     /// The set of an attr; `None` if `ir` already has a trait for it.
     fn of(attr: &AttrDef) -> Option<Self> {
-        let members: BTreeSet<_> = attr.dtypes.iter().copied().collect();
+        let mut members = attr.dtypes.clone();
+        let usual = [DType::FLOAT, DType::INT].concat();
+        members.sort_by_key(|dtype| {
+            (usual.iter().position(|it| it == dtype).unwrap_or(usual.len()), *dtype)
+        });
+        members.dedup();
         let mut left = members.clone();
         let mut parts = Vec::new();
         for (name, set) in DType::SETS {
@@ -64,7 +70,7 @@ impl Set {
         let parts = parts.chain(singles.copied().map(type_name));
         let listed = either(&self.members);
         let (doc, label) = (format!("One of {listed}."), format!("expected {listed}"));
-        quote!(ir::dtype_set!(#name = #(#parts)+*; #doc, #label);)
+        quote!(ir::dtype_set!(#name = #(#parts)|*; #doc, #label);)
     }
 }
 

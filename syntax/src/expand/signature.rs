@@ -94,7 +94,7 @@ impl<'a> Signature<'a> {
     pub fn element(&self, arg: &ArgDef) -> TokenStream {
         match (type_attr(arg).and_then(|name| self.generic(name)), &arg.ty) {
             (Some(generic), _) => generic.ident.to_token_stream(),
-            _ => fixed_element(arg),
+            _ => fixed_element(arg).unwrap_or_else(|| quote!(ir::Dyn)),
         }
     }
 
@@ -162,9 +162,9 @@ pub(super) fn type_attr(arg: &ArgDef) -> Option<&str> {
     }
 }
 
-/// The Rust type of an argument's dtype if the definition fixes it, and otherwise `Dyn`.
-pub(super) fn fixed_element(arg: &ArgDef) -> TokenStream {
-    if let ArgType::Fixed(dtype) = arg.ty { dtypes::rust_type(dtype) } else { quote!(ir::Dyn) }
+/// The Rust type of an argument's dtype if the definition fixes it.
+pub(super) fn fixed_element(arg: &ArgDef) -> Option<TokenStream> {
+    if let ArgType::Fixed(dtype) = arg.ty { Some(dtypes::rust_type(dtype)) } else { None }
 }
 
 /// Whether the caller must give an output's types, as the definition does not decide them.

@@ -42,9 +42,10 @@ pub(super) fn expand(op: &Signature<'_>) -> TokenStream {
 }
 
 fn accessor(side: Side, (group, arg): (usize, &Named<'_, ArgDef>)) -> TokenStream {
-    let (doc, name, element) = (arg.doc(side), &arg.ident, fixed_element(arg.def));
+    let (doc, name) = (arg.doc(side), &arg.ident);
+    let element = fixed_element(arg.def).map(|element| quote!(<#element>));
     let (one, all) = (format_ident!("{}", side.noun()), format_ident!("{}s", side.noun()));
-    let (value, group) = (quote!(ir::Value<#element>), Literal::usize_unsuffixed(group));
+    let (value, group) = (quote!(ir::Value #element), Literal::usize_unsuffixed(group));
     let (ty, read) = match Count::of(arg.def) {
         Count::One => (value, quote!(#one(#group))),
         Count::Optional => (quote!(Option<#value>), quote!(#all(#group).next())),

@@ -3,7 +3,6 @@
 use super::Parsed;
 use super::tokens::with_help;
 use crate::spec::{self, Argument, Call, ChainError, Site};
-use opsmith_model::Place;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 use syn::{Error, Ident, LitStr, Result, Token, parenthesized};
