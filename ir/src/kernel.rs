@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 /// A function that runs one op for some dtypes, on a device `C`.
 pub struct Kernel<C> {
     def: &'static Embedded,
-    dtypes: Vec<(&'static str, DType)>,
+    dtypes: Vec<(&'static str, Vec<DType>)>,
     run: Box<Run<C>>,
 }
 
@@ -20,7 +20,8 @@ impl<C> Kernel<C> {
         dtypes: &[(&'static str, Option<DType>)],
         run: impl Fn(Frame<'_>, &C) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let dtypes = dtypes.iter().filter_map(|&(attr, dtype)| Some((attr, dtype?))).collect();
+        let dtypes =
+            dtypes.iter().filter_map(|&(attr, dtype)| Some((attr, vec![dtype?]))).collect();
         Self { def, dtypes, run: Box::new(run) }
     }
 
@@ -29,14 +30,23 @@ impl<C> Kernel<C> {
         self.def
     }
 
-    /// The type attrs that the kernel is for one value of. It takes any value of the others.
-    pub fn dtypes(&self) -> &[(&'static str, DType)] {
-        &self.dtypes
+    /// Narrows a kernel that takes `Dyn` for a type attr to the dtypes that it can handle.
+    pub fn only(mut self, attr: &'static str, dtypes: impl IntoIterator<Item = DType>) -> Self {
+        self.dtypes.push((attr, dtypes.into_iter().collect()));
+        self
     }
 
-    /// Whether the kernel is for the dtypes of this use.
-    pub fn takes(&self, def: &OpDef, bound: &Bound) -> bool {
-        self.dtypes.iter().all(|&(attr, dtype)| bound.attr(def, attr) == Ok(dtype))
+    /// Whether the kernel takes the dtypes that `dtype_of` gives for the op's type attrs.
+    pub fn takes(&self, dtype_of: impl Fn(&str) -> Option<DType>) -> bool {
+        self.dtypes.iter().all(|(attr, taken)| dtype_of(attr).is_some_and(|it| taken.contains(&it)))
+    }
+
+    /// Whether some use of the op would suit both kernels.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.dtypes.iter().all(|(attr, ours)| {
+            let mut theirs = other.dtypes.iter().filter(|it| it.0 == *attr);
+            theirs.all(|(_, theirs)| ours.iter().any(|dtype| theirs.contains(dtype)))
+        })
     }
 
     /// Runs the kernel. `bound` must come from this kernel's op and these `inputs`.

@@ -35,6 +35,13 @@ impl Error {
         Self { kind: ErrorKind::NotImplemented, message: format!("not implemented: {what}").into() }
     }
 
+    /// One error that lists these, a line each; `None` if there are none.
+    pub fn all(errors: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let errors: Vec<_> = errors.into_iter().collect();
+        let lines: Vec<_> = errors.iter().map(|error| &*error.message).collect();
+        Some(Self { kind: errors.first()?.kind, message: lines.join("\n").into() })
+    }
+
     /// Puts the place where the error arose in front of its message.
     #[cold]
     pub fn within(self, place: impl fmt::Display) -> Self {

@@ -35,19 +35,21 @@ impl Choice<Dyn> for DType {
     }
 }
 
-/// Declares the trait of a set of dtypes. `Float +` takes in every `T: Float`.
+/// Declares the trait of a set of dtypes. `Float |` takes in every `T: Float`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! dtype_set {
-    ($name:ident = Float $(+ $member:ident)*; $doc:literal, $label:literal) => {
-        $crate::dtype_set!(@declare $name $($member)*; $doc, $label);
+    ($name:ident = Float $(| $member:ident)*; $doc:literal, $label:literal) => {
+        $crate::dtype_set!(@declare $name $($member: NotFloating,)*; $doc, $label);
         #[diagnostic::do_not_recommend]
-        impl<T: $crate::Float> $name for T {}
+        impl<T: $crate::Float> $name<$crate::element::Floating> for T {}
     };
-    ($name:ident = $first:ident $(+ $member:ident)*; $doc:literal, $label:literal) => {
-        $crate::dtype_set!(@declare $name Dyn $first $($member)*; $doc, $label);
+    ($name:ident = $($member:ident)|*; $doc:literal, $label:literal) => {
+        $crate::dtype_set!(
+            @declare $name Dyn: Floating, $($member: <$member as Element>::Family,)*; $doc, $label
+        );
     };
-    (@declare $name:ident $($member:ident)*; $doc:literal, $label:literal) => {
+    (@declare $name:ident $($member:ident: $family:ty,)*; $doc:literal, $label:literal) => {
         #[doc = $doc]
         #[diagnostic::on_unimplemented(
             message = "this op does not take `{Self}` tensors",
@@ -58,7 +60,7 @@ macro_rules! dtype_set {
         const _: () = {
             #[allow(unused_imports)]
             use $crate::element::*;
-            $(#[diagnostic::do_not_recommend] impl $name for $member {})*
+            $(#[diagnostic::do_not_recommend] impl $name<$family> for $member {})*
         };
     };
 }

@@ -43,26 +43,27 @@ impl Graph {
     /// Checks every op against its definition. The error lists all that are invalid.
     pub fn verify(&self) -> Result<()> {
         let errors = self.findings().into_iter().filter(|it| it.severity == Severity::Error);
-        let errors: Vec<_> = errors.map(|finding| finding.message).collect();
-        if errors.is_empty() { Ok(()) } else { Err(Error::invalid(errors.join("\n"))) }
+        Error::all(errors.map(|finding| Error::invalid(finding.message))).map_or(Ok(()), Err)
     }
 
     /// All that the verifier has to say, op by op.
     pub fn findings(&self) -> Vec<Finding> {
-        let findings = self.ops().flat_map(|op| {
-            let finding = move |(severity, text)| Finding {
-                severity,
-                op: op.id(),
-                message: format!("{op}: {text}"),
-            };
-            op.findings().into_iter().map(finding)
-        });
-        findings.collect()
+        self.ops().flat_map(Op::findings).collect()
     }
 }
 
 impl Op<'_> {
-    fn findings(self) -> Vec<(Severity, String)> {
+    /// All that the verifier has to say about this op.
+    pub fn findings(self) -> Vec<Finding> {
+        let finding = |(severity, text)| Finding {
+            severity,
+            op: self.id(),
+            message: format!("{self}: {text}"),
+        };
+        self.remarks().into_iter().map(finding).collect()
+    }
+
+    fn remarks(self) -> Vec<(Severity, String)> {
         let def = match self.definition() {
             Ok(def) => def,
             Err(error) => return vec![(Severity::Error, error.to_string())],

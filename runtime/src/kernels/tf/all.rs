@@ -1,0 +1,13 @@
+//! The kernel of `tf.All`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::reduce;
+use opsmith_cpu::Reduction;
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add(ops::AllArgs::kernel(run))
+}
+
+fn run(args: ops::AllArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    reduce(cpu, Reduction::All, args.input, args.reduction_indices, args.output)
+}

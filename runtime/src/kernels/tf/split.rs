@@ -1,0 +1,12 @@
+//! The kernel of `tf.Split`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{axis_in, split};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add(ops::SplitArgs::kernel(run))
+}
+
+fn run(args: ops::SplitArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    split(cpu, args.value, axis_in(args.split_dim, args.value.shape().len())?, args.output)
+}

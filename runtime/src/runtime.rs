@@ -1,0 +1,118 @@
+//! Kernels by op and dtype, and the threads that run them.
+
+use crate::task::Task;
+use crate::{Cpu, Eager, Session, kernels};
+use opsmith_ir::{Bound, Definition, Embedded, Graph, Kernel, Op, Severity};
+use opsmith_model::words::commas;
+use opsmith_model::{AttrKind, AttrValue, DType, Error, Result, Trait, ensure};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// Runs ops. An op with a body needs nothing more; any other needs a kernel to be added.
+#[derive(Clone)]
+pub struct Runtime {
+    cpu: Cpu,
+    kernels: FxHashMap<&'static str, Vec<Arc<Kernel<Cpu>>>>,
+    /// The matrix products, each with the two attrs that transpose its operands.
+    products: FxHashMap<&'static str, [&'static str; 2]>,
+}
+
+impl Default for Runtime {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Runtime {
+    /// The built-in kernels, on all cores.
+    pub fn new() -> Self {
+        Self::on(Cpu::default())
+    }
+
+    /// The built-in kernels, on this CPU's threads and instruction set.
+    pub fn on(cpu: Cpu) -> Self {
+        let mut runtime = Self { cpu, kernels: Default::default(), products: Default::default() };
+        kernels::register(&mut runtime).expect("no two built-in kernels overlap");
+        runtime
+    }
+
+    /// The threads and instruction set.
+    pub fn cpu(&self) -> &Cpu {
+        &self.cpu
+    }
+
+    /// Adds a kernel, which takes the place of the op's body for its dtypes. Fails if the op
+    /// already has a kernel for one of them.
+    pub fn add(&mut self, kernel: Kernel<Cpu>) -> Result<()> {
+        let name = kernel.def().full_name();
+        let known = self.kernels.entry(name).or_default();
+        ensure!(
+            !known.iter().any(|it| it.overlaps(&kernel)),
+            "{name} already has a kernel for these dtypes"
+        );
+        known.push(Arc::new(kernel));
+        Ok(())
+    }
+
+    /// Lets plans pack this op's constant weights, and fuse what follows into it.
+    pub(crate) fn add_product(&mut self, def: &Embedded, transposes: [&'static str; 2]) {
+        self.products.insert(def.full_name(), transposes);
+    }
+
+    /// Prepares to run a graph.
+    pub fn session(&self, graph: Graph) -> Session {
+        Session::new(self.clone(), graph)
+    }
+
+    /// Prepares to run ops at once, on tensors.
+    pub fn eager(&self) -> Eager {
+        Eager::new(self.clone())
+    }
+
+    /// Whether the op can run with these values of its attrs, one for each that it declares.
+    pub fn supports(&self, def: &Definition, attrs: &[Option<AttrValue>]) -> bool {
+        self.kernel(def, attrs).is_some() || Task::needs_no_kernel(def, attrs)
+    }
+
+    /// Why each of these ops cannot run: it is unknown, invalid, or has no kernel.
+    pub fn lacks<'a>(&self, ops: impl IntoIterator<Item = Op<'a>>) -> Vec<Error> {
+        let lack = |op: Op<'_>| {
+            let invalid = op.findings().into_iter().find(|it| it.severity == Severity::Error);
+            invalid.map(|finding| Error::invalid(finding.message)).or_else(|| {
+                let (def, bound) = (op.definition().ok()?, op.bind().ok()?);
+                let runs = def.has(Trait::Placeholder) || self.supports(def, &bound.attrs);
+                (!runs).then(|| no_kernel(def, &bound).within(op))
+            })
+        };
+        ops.into_iter().filter_map(lack).collect()
+    }
+
+    pub(crate) fn kernel(
+        &self,
+        def: &Definition,
+        attrs: &[Option<AttrValue>],
+    ) -> Option<&Arc<Kernel<Cpu>>> {
+        let dtype_of = |name: &str| match attrs.get(def.attr_index(name)?)? {
+            Some(AttrValue::Type(dtype)) => Some(*dtype),
+            _ => None,
+        };
+        self.kernels.get(def.full_name())?.iter().find(|kernel| kernel.takes(dtype_of))
+    }
+
+    /// If the op is a matrix product that has a kernel: which of its operands are transposed.
+    pub(crate) fn product(&self, def: &Definition, bound: &Bound) -> Option<[bool; 2]> {
+        let [a, b] = self.products.get(def.full_name())?;
+        self.kernel(def, &bound.attrs)?;
+        Some([bound.attr(def, a).ok()?, bound.attr(def, b).ok()?])
+    }
+}
+
+pub(crate) fn no_kernel(def: &Definition, bound: &Bound) -> Error {
+    let types = def.attrs.iter().filter(|attr| attr.kind == AttrKind::Type);
+    let dtypes = types.filter_map(|it| {
+        Some(format!("{} = {}", it.name, bound.attr::<DType>(def, &it.name).ok()?))
+    });
+    let dtypes = commas(dtypes);
+    let separator = if dtypes.is_empty() { "" } else { " with " };
+    Error::not_implemented(format_args!("a kernel for {}{separator}{dtypes}", def.full_name()))
+}

@@ -1,0 +1,180 @@
+//! One piece of work, prepared for the shapes of its inputs.
+
+use crate::buffers::Buffers;
+use crate::runtime::no_kernel;
+use crate::{Cpu, Runtime, Sizes};
+use opsmith_cpu::{Elementwise, MatMul, Packed, Rhs};
+use opsmith_ir::{Bound, Definition, Kernel, Slot};
+use opsmith_model::body::{Formula, Term};
+use opsmith_model::{ArgType, AttrValue, DType, Error, Fact, FromAttr, Result, Tensor, Trait};
+use opsmith_model::{bail, ensure};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+pub(crate) type Outputs = SmallVec<[Tensor; 1]>;
+
+pub(crate) enum Task {
+    /// Gives these tensors.
+    Constant(Outputs),
+    /// Gives each input, in a new shape where there is one.
+    View(Vec<Option<Sizes>>),
+    /// Evaluates a formula into outputs of these dtypes and this shape.
+    Elementwise(Box<Elementwise>, Vec<DType>, Sizes),
+    /// Multiplies the first two inputs. Its epilogue reads the others, and gives these dtypes.
+    Product(Box<MatMul>, Option<Arc<Packed>>, Vec<DType>),
+    Kernel(Arc<Kernel<Cpu>>, Bound),
+}
+
+impl Task {
+    /// Prepares one op, which was bound to `operands`.
+    pub fn new(
+        runtime: &Runtime,
+        def: &Definition,
+        bound: Bound,
+        operands: &[Fact],
+    ) -> Result<Self> {
+        if let Some(kernel) = runtime.kernel(def, &bound.attrs) {
+            let own = kernel.def().get();
+            let same = std::ptr::eq(&**own, &**def) || own.signature() == def.signature();
+            ensure!(same, "the kernel was made for another definition of {}", def.full_name());
+            Ok(Self::Kernel(Arc::clone(kernel), bound))
+        } else if def.has(Trait::View) {
+            Ok(Self::View(bound.results.iter().map(|result| result.ty.shape().sizes()).collect()))
+        } else if def.has(Trait::Constant) {
+            Ok(Self::Constant(
+                bound.attrs.iter().flatten().filter_map(<&Tensor>::from_attr).cloned().collect(),
+            ))
+        } else if def.has(Trait::Placeholder) {
+            bail!("this placeholder must be fed")
+        } else if def.body().is_some() {
+            let (shapes, shape) = elementwise_shapes(def, &bound, operands)?;
+            Self::elementwise(&own_formula(def, &bound.attrs)?, &shapes, shape)
+        } else if def.needs_kernel() {
+            Err(no_kernel(def, &bound))
+        } else {
+            Ok(Self::Constant(Outputs::new()))
+        }
+    }
+
+    /// Whether the definition alone says how to run the op with these attrs.
+    pub fn needs_no_kernel(def: &Definition, attrs: &[Option<AttrValue>]) -> bool {
+        let compiles =
+            |formula| Elementwise::new(&formula, &vec![&[][..]; def.inputs.len()], &[]).is_ok();
+        if def.body().is_some() {
+            own_formula(def, attrs).is_ok_and(compiles)
+        } else {
+            !def.needs_kernel()
+        }
+    }
+
+    pub fn elementwise(formula: &Formula, inputs: &[Sizes], shape: Sizes) -> Result<Self> {
+        let inputs: Vec<_> = inputs.iter().map(Sizes::as_slice).collect();
+        let compiled = Elementwise::new(formula, &inputs, &shape)?;
+        Ok(Self::Elementwise(compiled.into(), output_dtypes(formula), shape))
+    }
+
+    /// Runs the task. `allocate` gives the tensors that it fills.
+    #[inline]
+    pub fn run(
+        &self,
+        cpu: &Cpu,
+        inputs: &[&Tensor],
+        buffers: &mut impl Allocate,
+    ) -> Result<Outputs> {
+        let mut allocate_all = |dtypes: &[DType], shape: &[usize]| -> Result<Outputs> {
+            dtypes.iter().map(|&dtype| buffers.allocate(dtype, shape)).collect()
+        };
+        match self {
+            Self::Constant(outputs) => Ok(outputs.clone()),
+            Self::View(shapes) => {
+                let view = |(&input, shape): (&&Tensor, &Option<Sizes>)| match shape {
+                    Some(shape) => input.clone().reshaped(shape),
+                    None => Ok(input.clone()),
+                };
+                inputs.iter().zip(shapes).map(view).collect()
+            }
+            Self::Elementwise(formula, dtypes, shape) => {
+                let mut outputs = allocate_all(dtypes, shape)?;
+                formula.run(cpu, inputs, &mut outputs).map(|()| outputs)
+            }
+            Self::Product(product, packed, dtypes) => {
+                let mut outputs = allocate_all(dtypes, product.shape())?;
+                let b = packed.as_deref().map_or(Rhs::Tensor(inputs[1]), Rhs::Packed);
+                product.run(cpu, inputs[0], b, &inputs[2..], &mut outputs).map(|()| outputs)
+            }
+            Self::Kernel(kernel, bound) => {
+                let slots = bound.results.iter().map(|Fact { ty, .. }| {
+                    let known = ty.dtype().zip(ty.shape().sizes());
+                    known
+                        .map(|(dtype, shape)| buffers.allocate(dtype, &shape))
+                        .transpose()
+                        .map(Slot::new)
+                });
+                let mut slots = slots.collect::<Result<SmallVec<[_; 2]>>>()?;
+                kernel.run(cpu, bound, inputs, &mut slots)?;
+                Ok(slots.into_iter().filter_map(Slot::into_tensor).collect())
+            }
+        }
+    }
+}
+
+/// A source of tensors for tasks to fill.
+pub(crate) trait Allocate {
+    fn allocate(&mut self, dtype: DType, shape: &[usize]) -> Result<Tensor>;
+}
+
+impl Allocate for Buffers {
+    fn allocate(&mut self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
+        self.take(dtype, shape)
+    }
+}
+
+/// Allocates anew, for results that outlive any run.
+pub(crate) struct Fresh;
+
+impl Allocate for Fresh {
+    #[inline]
+    fn allocate(&mut self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
+        Tensor::zeros(dtype, shape)
+    }
+}
+
+pub(crate) fn output_dtypes(formula: &Formula) -> Vec<DType> {
+    formula.outputs.iter().map(|&output| formula.instrs[output].dtype).collect()
+}
+
+/// The formula of one op's body, with the op's inputs as its own.
+fn own_formula(def: &Definition, attrs: &[Option<AttrValue>]) -> Result<Formula> {
+    let mut formula = Formula::default();
+    let inputs = def.inputs.iter().enumerate().map(|(position, input)| {
+        let dtype = match &input.ty {
+            ArgType::Fixed(dtype) => *dtype,
+            ArgType::Attr(name) => {
+                DType::read(name, def.attr_index(name).and_then(|it| attrs[it].as_ref()))?
+            }
+            _ => bail!("a body reads only single tensors"),
+        };
+        Ok(formula.push(dtype, Term::Input(position)))
+    });
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let body = def.body().ok_or_else(|| Error::invalid("the op has no body"))?;
+    formula.outputs = body.inline(&mut formula, def, attrs, &inputs)?;
+    Ok(formula)
+}
+
+/// The shapes in which a body sees its operands, and the shape of its results.
+pub(crate) fn elementwise_shapes(
+    def: &Definition,
+    bound: &Bound,
+    operands: &[Fact],
+) -> Result<(Vec<Sizes>, Sizes)> {
+    let aligned = bound.shape_context(def, operands).aligned_shapes()?;
+    let shapes = aligned.iter().map(|shape| shape.sizes()).collect();
+    let mut results = bound.results.iter().map(|result| result.ty.shape().sizes());
+    match (shapes, results.next().flatten()) {
+        (Some(shapes), Some(shape)) if results.all(|it| it.as_ref() == Some(&shape)) => {
+            Ok((shapes, shape))
+        }
+        _ => bail!("a body needs its shape rule to give all outputs one known shape"),
+    }
+}
