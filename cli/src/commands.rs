@@ -1,0 +1,32 @@
+//! The subcommands.
+
+mod generate;
+mod ops;
+mod run;
+mod shapes;
+mod verify;
+
+use std::io::Write;
+
+/// Define a tensor op once; generate its Rust, and verify and run programs that use it.
+#[derive(clap::Parser)]
+#[command(name = "opsmith", version)]
+pub enum Command {
+    Gen(generate::Args),
+    Verify(verify::Args),
+    Shapes(shapes::Args),
+    Run(run::Args),
+    Ops(ops::Args),
+}
+
+impl Command {
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        match self {
+            Self::Gen(args) => args.run(),
+            Self::Verify(args) => args.run(out),
+            Self::Shapes(args) => args.run(out),
+            Self::Run(args) => args.run(out),
+            Self::Ops(args) => args.run(out),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! `opsmith gen`
+
+use anyhow::{Result, ensure};
+use opsmith_codegen::generate::Config;
+use opsmith_codegen::load::Sources;
+use std::path::PathBuf;
+
+/// Generates Rust from op definitions
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  opsmith gen\n  opsmith gen my_ops.cc dialect.td --out src/ops"
+)]
+pub struct Args {
+    /// Definitions: .op, .cc, .td, .yaml, .pb or .pbtxt. With none, opsmith.yaml is followed
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The folder of the generated module [default: src/ops]
+    #[arg(long, short, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Adds a folder for TableGen and C++ includes
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// The dialect of ops whose file names none [default: tf]
+    #[arg(long, value_name = "NAME")]
+    dialect: Option<String>,
+    /// Writes no kernel stubs
+    #[arg(long)]
+    no_stubs: bool,
+    /// Changes nothing, and fails if a file is out of date
+    #[arg(long)]
+    check: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let mut config = match self.files.is_empty() {
+            true => Config::read(Config::FILE.as_ref())?,
+            false => Config::new(Sources { files: self.files, ..Sources::default() }, "src/ops"),
+        };
+        config.sources.include_dirs.extend(self.include_dirs);
+        config.sources.dialect = self.dialect.or(config.sources.dialect);
+        config.output = self.out.unwrap_or(config.output);
+        config.kernels.take_if(|_| self.no_stubs);
+
+        let changes = if self.check { config.check()? } else { config.write()? };
+        changes.iter().for_each(|change| eprintln!("{change}"));
+        ensure!(
+            !self.check || changes.is_empty(),
+            "generated files are out of date; run `opsmith gen`"
+        );
+        Ok(())
+    }
+}

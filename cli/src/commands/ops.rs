@@ -1,0 +1,54 @@
+//! `opsmith ops`
+
+use crate::program::Dialects;
+use anyhow::Result;
+use opsmith::ir::Definition;
+use opsmith::model::{ArgDef, words::commas};
+use opsmith::{Error, Runtime};
+use std::{io::Write, path::PathBuf};
+
+/// Lists each op with its shape rule and kernels; for a program, all that it lacks
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  opsmith ops\n  opsmith ops model.pb")]
+pub struct Args {
+    /// A GraphDef: .pb or .pbtxt
+    program: Option<PathBuf>,
+    #[command(flatten)]
+    dialects: Dialects,
+}
+
+impl Args {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let runtime = Runtime::new();
+        let Some(program) = self.program else {
+            let registry = self.dialects.registry()?;
+            return registry.ops().into_iter().try_for_each(|def| describe(out, &runtime, def));
+        };
+        let graph = self.dialects.read(&program)?;
+        match Error::all(runtime.lacks(graph.ops())) {
+            Some(lacks) => Err(lacks.into()),
+            None => Ok(writeln!(out, "all {} nodes can run", graph.ops().len())?),
+        }
+    }
+}
+
+fn describe(out: &mut dyn Write, runtime: &Runtime, def: &Definition) -> Result<()> {
+    let shape = |output: &ArgDef| match &output.shape {
+        Some(shape) => shape.to_string(),
+        None if def.states_shape_of(output) => "computed".into(),
+        None => "unknown".into(),
+    };
+    writeln!(out, "{}", def.full_name())?;
+    for output in &def.outputs {
+        writeln!(out, "  shape of {}: {}", output.name, shape(output))?;
+    }
+    let coverage = runtime.coverage(def);
+    match (&coverage.runs[..], coverage.is_complete()) {
+        (_, true) => writeln!(out, "  runs: every dtype")?,
+        ([], false) => writeln!(out, "  runs: no dtype")?,
+        (runs, false) => {
+            writeln!(out, "  runs: {}\n  no kernel: {}", commas(runs), commas(&coverage.lacks))?
+        }
+    }
+    Ok(())
+}

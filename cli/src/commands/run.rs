@@ -1,0 +1,160 @@
+//! `opsmith run`
+
+use crate::program::Dialects;
+use anyhow::{Context, Result, ensure};
+use opsmith::ir::Severity;
+use opsmith::runtime::Profile;
+use opsmith::{Cpu, Graph, Runtime, Session, Tensor, Value, npy};
+use serde_json::json;
+use std::io::{Cursor, Write};
+use std::time::{Duration, Instant};
+use std::{collections::HashSet, num::NonZero, path::PathBuf};
+
+/// Timed runs start after this long, or after as many untimed ones as there will be timed ones.
+const WARM_UP: Duration = Duration::from_millis(200);
+
+/// Runs a program
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  opsmith run model.pb --feed x=x.npy --fetch Identity -o out.npz\n  \
+                        opsmith run model.pb --feed x=x.npy --repeat 100 --json --profile"
+)]
+pub struct Args {
+    /// A GraphDef: .pb or .pbtxt
+    program: PathBuf,
+    /// Puts an array in the place of a tensor
+    #[arg(long = "feed", value_name = "NAME=FILE.npy", value_parser = feed)]
+    feeds: Vec<(String, PathBuf)>,
+    /// A tensor to compute: `node` or `node:index` [default: each that no node reads]
+    #[arg(long = "fetch", value_name = "NAME")]
+    fetches: Vec<String>,
+    /// Writes the fetched tensors to an archive instead of printing them
+    #[arg(short, long, value_name = "FILE.npz")]
+    output: Option<PathBuf>,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u16>>,
+    /// Warms up, runs this many times, and prints timings instead of tensors
+    #[arg(long, value_name = "N")]
+    repeat: Option<NonZero<usize>>,
+    /// Prints the timings as JSON
+    #[arg(long)]
+    json: bool,
+    /// Reports the time of each kind of op
+    #[arg(long)]
+    profile: bool,
+    #[command(flatten)]
+    dialects: Dialects,
+}
+
+fn feed(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (name, file) = text.split_once('=').ok_or("expected NAME=FILE.npy")?;
+    Ok((name.into(), file.into()))
+}
+
+struct Job {
+    session: Session,
+    feeds: Vec<(Value, Tensor)>,
+    fetches: Vec<Value>,
+}
+
+impl Job {
+    fn run(&self, profile: Option<&mut Profile>) -> opsmith::Result<Vec<Tensor>> {
+        let run = self
+            .feeds
+            .iter()
+            .fold(self.session.run(), |run, (value, tensor)| run.feed(*value, tensor));
+        profile.into_iter().fold(run, |run, profile| run.profile(profile)).fetch_all(&self.fetches)
+    }
+
+    /// The seconds that each run took, from the least.
+    fn time(&self, runs: usize) -> opsmith::Result<Vec<f64>> {
+        let start = Instant::now();
+        (0..runs)
+            .take_while(|_| start.elapsed() < WARM_UP)
+            .try_for_each(|_| self.run(None).map(drop))?;
+        let timed = |_| {
+            let start = Instant::now();
+            self.run(None).map(|_| start.elapsed().as_secs_f64())
+        };
+        let mut seconds = (0..runs).map(timed).collect::<opsmith::Result<Vec<_>>>()?;
+        seconds.sort_by(f64::total_cmp);
+        Ok(seconds)
+    }
+}
+
+impl Args {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let start = Instant::now();
+        let graph = self.dialects.read(&self.program)?;
+        for warning in graph.findings().iter().filter(|it| it.severity == Severity::Warning) {
+            eprintln!("warning: {}", warning.message);
+        }
+        let mut names = if self.fetches.is_empty() { unread(&graph)? } else { self.fetches };
+        let mut seen = HashSet::new();
+        names.retain(|name| seen.insert(name.clone()));
+        let feeds =
+            self.feeds.iter().map(|(name, file)| Ok((graph.value(name)?, npy::read(file)?)));
+        let feeds = feeds.collect::<Result<_>>()?;
+        let fetches = names.iter().map(|name| graph.value(name)).collect::<Result<_, _>>()?;
+        let cpu = Cpu::new(self.threads.map_or(0, |threads| threads.get().into()));
+        let job = Job { session: Runtime::on(cpu.clone()).session(graph), feeds, fetches };
+        let tensors = job.run(None)?;
+        let load_seconds = start.elapsed().as_secs_f64();
+
+        let runs = self.repeat.map_or(1, NonZero::get);
+        let is_timed = self.repeat.is_some() || self.json;
+        if is_timed {
+            let seconds = job.time(runs)?;
+            let (median, least, simd) = (seconds[runs / 2], seconds[0], cpu.level().name());
+            if self.json {
+                let timings = json!({
+                    "median_seconds": median, "min_seconds": least, "load_seconds": load_seconds,
+                    "simd": simd, "threads": cpu.threads(),
+                });
+                writeln!(out, "{timings}")?;
+            } else {
+                let [median, least, load] =
+                    [median, least, load_seconds].map(Duration::from_secs_f64);
+                writeln!(
+                    out,
+                    "median {median:.1?}, least {least:.1?}, load {load:.1?}, with {simd}"
+                )?;
+            }
+        }
+        if self.profile {
+            let mut profile = Profile::default();
+            (0..runs).try_for_each(|_| job.run(Some(&mut profile)).map(drop))?;
+            eprintln!("{profile}");
+        }
+
+        let mut named = names.iter().map(String::as_str).zip(&tensors);
+        if let Some(path) = self.output {
+            let mut archive = Cursor::new(Vec::new());
+            npy::write_npz(&mut archive, named)?;
+            opsmith_codegen::write_atomically(&path, archive.get_ref())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        } else if !is_timed {
+            named.try_for_each(|(name, it)| {
+                writeln!(out, "{name}: {}{:?}\n{it:#}", it.dtype(), it.shape())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// The results of the ops that no other op reads or waits for.
+fn unread(graph: &Graph) -> Result<Vec<String>> {
+    let mut read = HashSet::new();
+    for op in graph.ops() {
+        read.extend(op.controls().iter().copied());
+        read.extend(op.operands().iter().filter_map(|&it| Some(graph.producer(it).ok()?.id())));
+    }
+    let last = graph.ops().filter(|op| !read.contains(&op.id())).flat_map(|op| op.results());
+    let names = last.map(|value| graph.value_name(value)).collect::<Result<Vec<_>, _>>()?;
+    ensure!(
+        !names.is_empty(),
+        "the program has no tensor that nothing reads; name one with --fetch"
+    );
+    Ok(names)
+}

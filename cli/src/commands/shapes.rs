@@ -1,0 +1,38 @@
+//! `opsmith shapes`
+
+use crate::program::Dialects;
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+use std::{io::Write, path::PathBuf};
+
+/// Shows the inferred type of each tensor of a program
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  opsmith shapes model.pb --json")]
+pub struct Args {
+    /// A GraphDef: .pb or .pbtxt
+    program: PathBuf,
+    /// Prints the types as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    dialects: Dialects,
+}
+
+impl Args {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let graph = self.dialects.read(&self.program)?;
+        graph.verify()?;
+        let mut types = Map::new();
+        for value in graph.ops().flat_map(|op| op.results()) {
+            let (name, ty) = (graph.value_name(value)?, graph.ty(value)?);
+            match self.json {
+                true => drop(types.insert(name, json!({"dtype": ty.dtype(), "shape": ty.shape()}))),
+                false => writeln!(out, "{name}  {ty}")?,
+            }
+        }
+        if self.json {
+            writeln!(out, "{}", Value::Object(types))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+//! The options of every subcommand that reads a program.
+
+use anyhow::Result;
+use opsmith::ir::Definition;
+use opsmith::{Graph, Registry, tf};
+use opsmith_codegen::load::Sources;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Dialects {
+    /// Loads more op definitions
+    #[arg(long = "ops", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Adds a folder for TableGen and C++ includes
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+}
+
+impl Dialects {
+    /// The built-in ops, and those of `--ops`.
+    pub fn registry(self) -> Result<Registry> {
+        let mut registry = Registry::of(&[&tf::DIALECT])?;
+        for op in (Sources { files: self.files, include_dirs: self.include_dirs, dialect: None })
+            .load()?
+        {
+            registry.define(Definition::new(op.def, None)?)?;
+        }
+        Ok(registry)
+    }
+
+    pub fn read(self, program: &Path) -> Result<Graph> {
+        Ok(Graph::read(program, &self.registry()?)?)
+    }
+}
