@@ -23,8 +23,24 @@ impl Located {
         Diagnostic::new(word.unwrap_or_else(|| span.clone()), fault.message).help(fault.help)
     }
 
+    /// Makes the attr at position `moved` the first.
+    pub fn move_attr_to_front(&mut self, moved: usize) {
+        move_attr_to_front(&mut self.def, &mut self.parts, moved);
+    }
+
     /// Every rule that the definition breaks.
     pub fn check(&self) -> Diagnostics {
         Diagnostics(self.def.check().into_iter().map(|fault| self.diagnose(fault)).collect())
+    }
+}
+
+pub(crate) fn move_attr_to_front<T>(def: &mut OpDef, parts: &mut [(Place, T)], moved: usize) {
+    def.attrs[..=moved].rotate_right(1);
+    for (place, _) in parts {
+        if let Place::Attr(index) = place
+            && *index <= moved
+        {
+            *index = (*index + 1) % (moved + 1);
+        }
     }
 }

@@ -19,6 +19,7 @@ const IMPORTED: (&str, &str) = (
        name: 'Scale'
        input_arg { name: 'x' type: DT_FLOAT }
        output_arg { name: 'y' type: DT_FLOAT }
+       attr { name: 'unit' type: 'string' }
        attr { name: 'factor' type: 'float' }
      }",
 );
@@ -35,13 +36,14 @@ overlays:
       x: [..s]
     outputs:
       y: {shape: [..s], doc: The product.}
+    order: [factor]
     where: rank(x) <= 4
     body: x * factor
 ";
     let by_hand = "dialect tf;
         /// Scales.
         #[commutative, rust_name = \"times\"]
-        Scale(x: f32[..s]; factor: float) -> (#[doc = \"The product.\"] y: f32[..s])
+        Scale(x: f32[..s]; factor: float, unit: string) -> (#[doc = \"The product.\"] y: f32[..s])
             where rank(x) <= 4 { x * factor }";
     let ops = load(&[("more.yaml", overlay), IMPORTED]).unwrap();
     assert_eq!(ops[0].def, load(&[("scale.op", by_hand)]).unwrap()[0].def);

@@ -105,6 +105,10 @@ impl Editor<'_> {
         parts("inputs")?.iter().try_for_each(|entry| self.arg(Side::Input, entry))?;
         parts("outputs")?.iter().try_for_each(|entry| self.arg(Side::Output, entry))?;
         self.rules(node, &edits)?;
+        for name in edits.order.iter().rev() {
+            let names = self.op.def.attrs.iter().map(|attr| &*attr.name).collect();
+            self.op.move_attr_to_front(find("attr", name, node.span_of("order"), names)?);
+        }
 
         let def = &mut self.op.def;
         set(&mut def.summary, edits.summary);

@@ -31,6 +31,7 @@ pub(super) struct Op<Named: Default> {
     pub inputs: Named,
     pub outputs: Named,
     pub attrs: Named,
+    pub order: Vec<String>,
     pub r#where: Vec<String>,
     pub shape_fn: Option<String>,
     pub cpp_shape_fn: Option<String>,

@@ -76,6 +76,7 @@ fn definition(def: &OpDef) -> Value {
         inputs: inputs.into_iter().enumerate().map(arg).collect(),
         outputs: outputs.into_iter().enumerate().map(arg).collect(),
         attrs: attrs.into_iter().map(attr).collect(),
+        order: Vec::new(),
         r#where: conditions.iter().map(Expr::to_string).collect(),
         shape_fn,
         cpp_shape_fn,

@@ -113,14 +113,7 @@ fn move_to_front(
         let help = did_you_mean(name, def.attrs.iter().map(|attr| &attr.name));
         error(span, format!("unknown attr `{name}`"), help.unwrap_or("remove it".into()))
     })?;
-    def.attrs[..=moved].rotate_right(1);
-    for (place, _) in parts {
-        if let Place::Attr(index) = place
-            && *index <= moved
-        {
-            *index = (*index + 1) % (moved + 1);
-        }
-    }
+    crate::located::move_attr_to_front(def, parts, moved);
     Ok(())
 }
 
