@@ -4,6 +4,7 @@
 //! registrations and the constants that they may name are understood.
 
 mod budget;
+mod chain;
 mod condition;
 mod constants;
 mod expand;
@@ -11,8 +12,10 @@ mod lex;
 mod preprocess;
 mod registration;
 mod scopes;
+mod shim;
 #[cfg(test)]
 mod tests;
+mod text;
 mod token;
 
 use opsmith_syntax::{Diagnostics, Located, Source};

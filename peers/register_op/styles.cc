@@ -11,6 +11,7 @@
 #include "tensorflow/core/util/mirror_pad_mode.h"
 #include "tensorflow/core/util/padding.h"
 #include "tensorflow/core/util/tensor_format.h"
+#include "tensorflow/lite/kernels/shim/tf_op_shim.h"
 
 namespace tensorflow {
 namespace {
@@ -127,6 +128,32 @@ REGISTER_OP("Window3D")
     .Attr(GetConvnet3dFilterFormatAttrString());
 
 REGISTER_OP("Window").Attr(GetConvnetDataFormat2D3DAttrString());
+
+// A class that serves TensorFlow Lite too.
+
+template <tflite::shim::Runtime Rt>
+class PadOp : public tflite::shim::OpKernelShim<PadOp, Rt> {
+ public:
+  static constexpr char kOpName[] = "Acme>Pad";
+  static constexpr char kDoc[] = "Pads.\n\nwidth: By how much.";
+  static constexpr char kWidth[] = "width";
+  static const char* OpName() { return kOpName; }
+  static std::vector<std::string> Inputs() { return {"x: T", "fill: T"}; }
+  static std::vector<std::string> Outputs() { return {}; }
+  static std::vector<std::string> Attrs();
+  static absl::Status ShapeInference(void*) { return absl::OkStatus(); }
+};
+
+template <tflite::shim::Runtime Rt>
+std::vector<std::string> PadOp<Rt>::Attrs() {
+  return {"T: type", absl::StrCat(kWidth, ": int = 1"),};
+}
+
+template <typename T>
+class PadKernel : public tflite::shim::TfOpKernel<PadOp> {};
+using FloatPadKernel = PadKernel<float>;
+
+REGISTER_TF_OP_SHIM(FloatPadKernel);
 
 }  // namespace
 }  // namespace tensorflow

@@ -2,24 +2,13 @@
 
 use super::budget::Budget;
 use super::scopes::Scopes;
+use super::text::Text;
 use super::token::{Cursor, Kind, Token};
-use super::{condition, lex};
-use opsmith_syntax::{Diagnostic, Span, spec};
-use std::ops::Range;
+use super::{condition, shim};
+use opsmith_syntax::{Diagnostic, spec};
 
 /// How deeply an expression may nest.
 const MAX_NESTING: usize = 64;
-
-/// A string, as the pieces that it is joined from.
-#[derive(Clone)]
-pub struct Text<'a>(Vec<Piece<'a>>);
-
-#[derive(Clone)]
-struct Piece<'a> {
-    /// A literal, or else the expression that gave these bytes.
-    token: Token<'a>,
-    bytes: Vec<u8>,
-}
 
 #[derive(Clone)]
 pub enum Value<'a> {
@@ -30,6 +19,10 @@ pub enum Value<'a> {
 enum Declared<'a> {
     /// A constant, or a function with no parameters that returns one.
     Constant(Value<'a>),
+    /// The same, for a vector.
+    List(Vec<Value<'a>>),
+    /// A type that takes its members from the type of this name.
+    Alias(Vec<&'a str>),
     Other,
 }
 
@@ -41,53 +34,6 @@ pub enum Failure {
     Invalid(Diagnostic),
     /// It is past a limit, so reading should stop.
     TooLarge(Diagnostic),
-}
-
-/// Gives `emit` each byte of a string literal, with its offset in the token.
-fn decode(literal: &Token<'_>, mut emit: impl FnMut(usize, u8)) -> Result<(), Diagnostic> {
-    let text = literal.text;
-    let quote = text.find('"').unwrap_or(0) + 1;
-    if lex::is_raw(text) {
-        let start = text.find('(').unwrap_or(0) + 1;
-        let end = text.len() - (start - quote) - 1;
-        (start..end).for_each(|at| emit(at, text.as_bytes()[at]));
-        return Ok(());
-    }
-    spec::unescape(&text[quote..text.len() - 1], |at, byte| emit(quote + at, byte)).map_err(
-        |flaw| {
-            let span = literal.span_of(quote + flaw.bytes.start..quote + flaw.bytes.end);
-            literal.trace(Diagnostic::new(span, flaw.message).help(flaw.help))
-        },
-    )
-}
-
-impl<'a> Text<'a> {
-    fn of(token: &Token<'a>, text: &str) -> Self {
-        Self(vec![Piece { token: *token, bytes: text.into() }])
-    }
-
-    /// The string up to its first NUL, where a `const char*` ends; `None` if it is not UTF-8.
-    pub fn value(&self) -> Option<String> {
-        let bytes = self.0.iter().flat_map(|piece| &piece.bytes).take_while(|&&byte| byte != 0);
-        String::from_utf8(bytes.copied().collect()).ok()
-    }
-
-    /// The token that holds the first of these bytes, and their span in it.
-    pub fn locate(&self, bytes: Range<usize>) -> (Token<'a>, Span) {
-        let (mut index, mut before) = (0, 0);
-        while index + 1 < self.0.len() && before + self.0[index].bytes.len() <= bytes.start {
-            before += self.0[index].bytes.len();
-            index += 1;
-        }
-        let token = self.0[index].token;
-        let mut offsets = Vec::new();
-        if token.kind != Kind::String || decode(&token, |at, _| offsets.push(at)).is_err() {
-            return (token, token.span());
-        }
-        let end = token.text.rfind(if lex::is_raw(token.text) { ')' } else { '"' }).unwrap_or(0);
-        let offset = |byte: usize| offsets.get(byte - before).copied().unwrap_or(end);
-        (token, token.span_of(offset(bytes.start)..offset(bytes.end)))
-    }
 }
 
 /// The constants that are declared so far.
@@ -123,10 +69,18 @@ impl<'a> Constants<'a> {
     /// Declares `name` if it stands between a type and a value or parameters.
     fn declaration(
         &mut self,
-        mut head: &[Token<'a>],
+        head: &[Token<'a>],
         name: &Token<'a>,
         mut cursor: Cursor<'_, 'a>,
     ) -> Result<(), Diagnostic> {
+        if let Some(keyword @ ("using" | "class" | "struct" | "namespace")) =
+            head.last().map(|it| it.text)
+        {
+            if let Some(target) = shim::alias(keyword, cursor) {
+                self.scopes.declare(name.text, Declared::Alias(target));
+            }
+            return Ok(());
+        }
         if cursor.eat("[") {
             cursor.take_if(|size| size.text != "]");
             cursor.eat("]");
@@ -134,46 +88,70 @@ impl<'a> Constants<'a> {
         if !cursor.peek().is_some_and(|next| matches!(next.text, "=" | "(" | "{")) {
             return Ok(());
         }
-        let mut path = vec![name.text];
-        while let [before @ .., scope, Token { text: "::", .. }] = head {
-            path.push(scope.text);
-            head = before;
-        }
-        path.reverse();
-        let Some(ty) = head.last().filter(|it| it.is_name() || matches!(it.text, "*" | "&")) else {
-            return Ok(());
-        };
-        if matches!(ty.text, "namespace" | "class" | "struct") {
-            return Ok(());
-        }
-        let declared = match self.initialiser(&mut cursor) {
-            // These types would turn the integer into something that prints differently.
-            Ok(Value::Int(_)) if matches!(ty.text, "float" | "double" | "char") => Declared::Other,
-            Ok(value) => Declared::Constant(value),
-            Err(Failure::Unknown | Failure::Invalid(_)) => Declared::Other,
+        let Some((ty, owners)) = type_and_owners(head) else { return Ok(()) };
+        self.scopes.enter(Some(owners));
+        let declared = match self.initialiser(ty, &mut cursor) {
+            Ok(declared) if cursor.eat(";") => declared,
             Err(Failure::TooLarge(error)) => return Err(error),
+            _ => Declared::Other,
         };
-        self.scopes.declare(&path, declared);
+        self.scopes.declare(name.text, declared);
+        self.scopes.close();
         Ok(())
     }
 
-    /// `= value;`, `(value);`, `{value};` or `() { return value; }`.
-    fn initialiser(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<Value<'a>, Failure> {
+    /// `= value`, `(value)`, `{value}` or `() { return value`, for a type that ends in `ty`.
+    fn initialiser(
+        &mut self,
+        ty: &str,
+        cursor: &mut Cursor<'_, 'a>,
+    ) -> Result<Declared<'a>, Failure> {
         let mut body = *cursor;
         if ["(", ")", "{", "return"].iter().all(|text| body.eat(text)) {
             *cursor = body;
         } else {
             cursor.eat("=");
         }
-        let value = self.sum(cursor, 0)?;
-        if cursor.eat(";") { Ok(value) } else { Err(Failure::Unknown) }
+        if ty == ">" && cursor.peek().is_some_and(|next| next.text == "{") {
+            return self.arguments(cursor, 0).map(Declared::List);
+        }
+        Ok(match self.sum(cursor, 0)? {
+            // These types would turn the integer into something that prints differently.
+            Value::Int(_) if matches!(ty, "float" | "double" | "char") => Declared::Other,
+            value => Declared::Constant(value),
+        })
+    }
+
+    /// The strings in a static member of `class`, or that it returns if it is a function.
+    pub fn strings(
+        &mut self,
+        class: &[&'a str],
+        member: &'a str,
+        used: &Token<'a>,
+    ) -> Result<Vec<Text<'a>>, Failure> {
+        let aliased = |class: &&[&'a str]| match self.scopes.resolve(class, false) {
+            Some((_, Declared::Alias(target))) => Some(&target[..]),
+            _ => None,
+        };
+        let class = std::iter::successors(Some(class), aliased).take(MAX_NESTING).last();
+        let values =
+            match self.scopes.resolve(&[class.unwrap_or_default(), &[member]].concat(), false) {
+                Some((_, Declared::Constant(value))) => std::slice::from_ref(value),
+                Some((_, Declared::List(values))) => values,
+                _ => return Err(Failure::Unknown),
+            };
+        let text = |value| match copy(value, &mut self.budget, used)? {
+            Value::Text(text) => Ok(text),
+            Value::Int(_) => Err(Failure::Unknown),
+        };
+        values.iter().map(text).collect()
     }
 
     /// Whether `tokens` name a function of this file or its headers that is not TensorFlow's.
     pub fn is_own_function(&self, tokens: &[Token<'a>]) -> bool {
         let mut cursor = Cursor(tokens);
         cursor.eat("&");
-        let (global, name) = (cursor.eat("::"), qualified_name(&mut cursor));
+        let (global, name) = (cursor.eat("::"), cursor.qualified_name());
         let found = self.scopes.resolve(&name, global).filter(|_| cursor.0.is_empty());
         found.is_some_and(|(full, _)| !full.contains(&"shape_inference"))
     }
@@ -188,7 +166,7 @@ impl<'a> Constants<'a> {
         let mut sum = self.term(cursor, depth)?;
         while cursor.eat("+") {
             match (&mut sum, self.term(cursor, depth)?) {
-                (Value::Text(text), Value::Text(more)) => text.0.extend(more.0),
+                (Value::Text(text), Value::Text(more)) => text.append(more),
                 _ => return Err(Failure::Unknown),
             }
         }
@@ -198,7 +176,7 @@ impl<'a> Constants<'a> {
     fn term(&mut self, cursor: &mut Cursor<'_, 'a>, depth: usize) -> Result<Value<'a>, Failure> {
         let first = cursor.peek().filter(|_| depth < MAX_NESTING).ok_or(Failure::Unknown)?;
         let value = match (first.kind, first.text) {
-            (Kind::String, _) => literals(cursor).map_err(Failure::Invalid)?,
+            (Kind::String, _) => Value::Text(Text::literals(cursor).map_err(Failure::Invalid)?),
             (Kind::Number, _) | (_, "-") => {
                 let sign = if cursor.eat("-") { -1 } else { 1 };
                 let size =
@@ -222,31 +200,30 @@ impl<'a> Constants<'a> {
         first: &Token<'a>,
         depth: usize,
     ) -> Result<Value<'a>, Failure> {
-        let (global, name) = (cursor.eat("::"), qualified_name(cursor));
+        let (global, name) = (cursor.eat("::"), cursor.qualified_name());
         let word = *name.last().ok_or(Failure::Unknown)?;
         let is_call = cursor.peek().is_some_and(|next| matches!(next.text, "(" | "{"));
         let args = if is_call { self.arguments(cursor, depth)? } else { Vec::new() };
         if let Some((_, Declared::Constant(value))) = self.scopes.resolve(&name, global)
             && args.is_empty()
         {
-            if let Value::Text(text) = value {
-                let cost = text.0.iter().map(|piece| 1 + piece.bytes.len() / 16).sum();
-                self.budget.spend(cost, first).map_err(Failure::TooLarge)?;
-            }
-            return Ok(value.clone());
+            return copy(value, &mut self.budget, first);
         }
         match (word, &args[..]) {
             ("string" | "string_view" | "StringPiece", [Value::Text(_)]) => only(args),
             ("StrCat", [_, ..]) | ("to_string", [Value::Int(_)]) => {
-                let pieces = args.into_iter().flat_map(|arg| match arg {
-                    Value::Text(text) => text.0,
-                    Value::Int(int) => Text::of(first, &int.to_string()).0,
-                });
-                Ok(Value::Text(Text(pieces.collect())))
+                let mut all = Text::computed(first, "");
+                for arg in args {
+                    all.append(match arg {
+                        Value::Text(text) => text,
+                        Value::Int(int) => Text::computed(first, &int.to_string()),
+                    });
+                }
+                Ok(Value::Text(all))
             }
             (_, []) if is_call => {
                 let spec = spec::attr_helper(word).ok_or(Failure::Unknown)?;
-                Ok(Value::Text(Text::of(first, spec)))
+                Ok(Value::Text(Text::computed(first, spec)))
             }
             _ => Err(Failure::Unknown),
         }
@@ -261,10 +238,11 @@ impl<'a> Constants<'a> {
         let close = if cursor.take().is_some_and(|open| open.text == "(") { ")" } else { "}" };
         let mut values = Vec::new();
         while !cursor.eat(close) {
-            if !values.is_empty() {
-                cursor.expect(",").ok_or(Failure::Unknown)?;
-            }
             values.push(self.sum(cursor, depth + 1)?);
+            if !cursor.eat(",") {
+                cursor.expect(close).ok_or(Failure::Unknown)?;
+                break;
+            }
         }
         Ok(values)
     }
@@ -274,24 +252,29 @@ fn only(mut values: Vec<Value<'_>>) -> Result<Value<'_>, Failure> {
     values.pop().filter(|_| values.is_empty()).ok_or(Failure::Unknown)
 }
 
-fn literals<'a>(cursor: &mut Cursor<'_, 'a>) -> Result<Value<'a>, Diagnostic> {
-    let mut pieces = Vec::new();
-    while let Some(&token) = cursor.take_if(|token| token.kind == Kind::String) {
-        let mut bytes = Vec::with_capacity(token.text.len());
-        decode(&token, |_, byte| bytes.push(byte))?;
-        pieces.push(Piece { token, bytes });
-        cursor.take_if(|suffix| !suffix.spaced && matches!(suffix.text, "s" | "sv"));
+fn copy<'a>(
+    value: &Value<'a>,
+    budget: &mut Budget,
+    used: &Token<'a>,
+) -> Result<Value<'a>, Failure> {
+    if let Value::Text(text) = value {
+        budget.spend(text.cost(), used).map_err(Failure::TooLarge)?;
     }
-    Ok(Value::Text(Text(pieces)))
+    Ok(value.clone())
 }
 
-fn qualified_name<'a>(cursor: &mut Cursor<'_, 'a>) -> Vec<&'a str> {
-    let mut name = Vec::new();
-    while let Some(word) = cursor.take_if(Token::is_name) {
-        name.push(word.text);
-        if !cursor.eat("::") {
-            break;
+/// Splits `const char* Outer<T>::Inner::` into the type's last token and the names after it.
+fn type_and_owners<'a>(mut head: &[Token<'a>]) -> Option<(&'a str, Vec<&'a str>)> {
+    let mut owners = Vec::new();
+    while let [before @ .., Token { text: "::", .. }] = head {
+        head = before;
+        if head.last()?.text == ">" {
+            let parameters = head.iter().rev().take(MAX_NESTING).position(|it| it.text == "<")?;
+            head = &head[..head.len() - parameters - 1];
         }
+        owners.push(head.split_off_last()?.text);
     }
-    name
+    owners.reverse();
+    let ty = head.last().filter(|it| it.is_name() || matches!(it.text, "*" | "&" | ">"))?;
+    Some((ty.text, owners))
 }

@@ -4,7 +4,7 @@ use super::budget::Budget;
 use super::condition;
 use super::expand::{Input, Macro};
 use super::lex::{self, Chunk};
-use super::registration::SHIM;
+use super::shim;
 use super::token::{Cursor, Kind, Store, Token, spell};
 use opsmith_syntax::{Diagnostic, Diagnostics, Source, spec};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -165,6 +165,7 @@ impl<'a> Preprocessor<'a, '_> {
 
     fn registers(&self, token: &Token<'_>) -> bool {
         spec::MACROS.contains(&token.text)
+            || token.text == shim::MACRO
             || self.macros.get(token.text).is_some_and(|definition| definition.registers)
     }
 
@@ -234,7 +235,7 @@ impl<'a> Preprocessor<'a, '_> {
             return self.errors.add(at.error("cannot read this definition").help(help));
         };
         // TensorFlow's own definitions would expand the very names that are looked for.
-        let is_tensorflows = name == SHIM
+        let is_tensorflows = name == shim::MACRO
             || spec::MACROS.contains(&name) && self.file().path.ends_with("framework/op.h");
         if !is_tensorflows {
             self.macros.insert(name, Rc::new(definition));

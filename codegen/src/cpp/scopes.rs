@@ -32,7 +32,12 @@ impl<'a, T> Scopes<'a, T> {
 
     /// Enters the braces that follow `head`.
     pub fn open(&mut self, head: &[Token<'a>]) {
-        match scope_names(head) {
+        self.enter(scope_names(head));
+    }
+
+    /// Enters the scope of these names, or else a block.
+    pub fn enter(&mut self, names: Option<Vec<&'a str>>) {
+        match names {
             Some(names) if !self.in_block() && self.path.len() + names.len() <= MAX_DEPTH => {
                 self.outer.push(self.path.len());
                 self.path.extend(names);
@@ -48,10 +53,10 @@ impl<'a, T> Scopes<'a, T> {
         }
     }
 
-    pub fn declare(&mut self, name: &[&'a str], meaning: T) {
-        let full = [&self.path, name].concat();
-        if self.declared.insert(full.clone(), meaning).is_none() {
-            self.by_word.entry(name[name.len() - 1]).or_default().push(full);
+    pub fn declare(&mut self, name: &'a str, meaning: T) {
+        let full = [&self.path[..], &[name]].concat();
+        if !self.in_block() && self.declared.insert(full.clone(), meaning).is_none() {
+            self.by_word.entry(name).or_default().push(full);
         }
     }
 

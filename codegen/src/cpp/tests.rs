@@ -258,3 +258,28 @@ fn a_rule_prints_as_the_shape_function_that_it_equals() {
     assert_eq!(function("(x: f32[..p], y: f32[..q]) -> (z: f32[..q])"), "UnknownShape");
     assert_eq!(function("(x: f32[n]) -> (y: f32[n])"), "UnknownShape");
 }
+
+#[test]
+fn a_shim_is_read_from_its_class() {
+    let ops = read(
+        r#"
+        template <Runtime Rt> struct Pad {
+          static constexpr char kDoc[] = "Pads.";
+          static const char* OpName() { return "Pad"; }
+          static std::vector<std::string> Inputs() { return {"x: T", "fill: T",}; }
+          static std::vector<std::string> Outputs() { return {}; }
+          static std::vector<std::string> Attrs();
+          static constexpr char kType[] = "T";
+        };
+        const char kType[] = "Outer";
+        template <Runtime Rt> std::vector<std::string> Pad<Rt>::Attrs() {
+          return {absl::StrCat(kType, ": type")};
+        }
+        class Kernel : public shim::TfOpKernel<Pad> {};
+        using Instance = Kernel;
+        REGISTER_TF_OP_SHIM(Instance);"#,
+    );
+    let chain = r#"REGISTER_OP("Pad").Input("x: T").Input("fill: T").Attr("T: type").Doc("Pads.")
+        .SetShapeFn(Instance::ShapeInference);"#;
+    assert_eq!(ops.unwrap(), read(chain).unwrap());
+}

@@ -130,6 +130,18 @@ impl<'t, 'a> Cursor<'t, 'a> {
         self.take_if(|token| token.text == text).is_some()
     }
 
+    /// The words of `a::b::c`.
+    pub fn qualified_name(&mut self) -> Vec<&'a str> {
+        let mut name = Vec::new();
+        while let Some(word) = self.take_if(Token::is_name) {
+            name.push(word.text);
+            if !self.eat("::") {
+                break;
+            }
+        }
+        name
+    }
+
     pub fn expect(&mut self, text: &str) -> Option<()> {
         self.eat(text).then_some(())
     }
