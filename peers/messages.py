@@ -58,9 +58,7 @@ def constants(folder: str) -> None:
         ]
         # One listed value fills the second tensor, and none the third.
         tensors[1].tensor_shape.dim.add(size=7)
-        tensors[2] = type(tensors[2])(
-            dtype=number, tensor_shape=tensors[1].tensor_shape
-        )
+        tensors[2] = type(tensors[2])(dtype=number, tensor_shape=tensors[1].tensor_shape)
         for index, tensor in enumerate(tensors):
             node = graph.node.add(name=f"{dtype.name}_{index}", op="Const")
             node.attr["value"].tensor.CopyFrom(tensor)
@@ -70,14 +68,10 @@ def constants(folder: str) -> None:
 def same_values(*paths: str) -> None:
     def value(node: Any) -> Any:
         tensor = node.attr["value"].tensor
-        array = np.array(
-            tf.io.parse_tensor(tensor.SerializeToString(), tensor.dtype).numpy()
-        )
+        array = np.array(tf.io.parse_tensor(tensor.SerializeToString(), tensor.dtype).numpy())
         return array.shape, array.tolist()
 
-    theirs, ours = (
-        graph_pb2.GraphDef.FromString(Path(path).read_bytes()) for path in paths
-    )
+    theirs, ours = (graph_pb2.GraphDef.FromString(Path(path).read_bytes()) for path in paths)
     pairs = zip(theirs.node, ours.node, strict=True)
     different = [a.name for a, b in pairs if value(a) != value(b)]
     if different:

@@ -32,9 +32,7 @@ def some_operand(name: str, rank: int) -> Any:
     if name == "axis":
         return tf.constant(random.randrange(-3, 3))
     if name == "axes":
-        axes = random.sample(
-            random.choice([range(3), range(-3, 0)]), random.randrange(3)
-        )
+        axes = random.sample(random.choice([range(3), range(-3, 0)]), random.randrange(3))
         return tf.constant(random.choice([axes, axes, [axes], 0]), tf.int32)
     return tf.compat.v1.placeholder(tf.float32, some_shape(rank))
 
@@ -46,14 +44,10 @@ def dims(tensor: Any) -> Shape:
 def use(library: Any, op: Any) -> dict[str, Any]:
     rank = random.choice([0, 1, 2, 2, 2, 3, 3, 4])
     groups = {
-        arg.name: [
-            some_operand(arg.name, rank) for _ in range(2 if arg.number_attr else 1)
-        ]
+        arg.name: [some_operand(arg.name, rank) for _ in range(2 if arg.number_attr else 1)]
         for arg in op.input_arg
     }
-    inputs = {
-        name: group if len(group) > 1 else group[0] for name, group in groups.items()
-    }
+    inputs = {name: group if len(group) > 1 else group[0] for name, group in groups.items()}
     attrs: dict[str, Any] = {
         attr.name: some_shape(rank) if attr.type == "shape" else random.random() < 0.5
         for attr in op.attr

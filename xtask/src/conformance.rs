@@ -2,14 +2,15 @@
 
 mod constants;
 mod forms;
+mod graphs;
 mod register_op;
 mod tablegen;
 
-use anyhow::{Result, ensure};
+use crate::suites::Suite;
 
-type Suite = (&'static str, fn() -> Result<()>);
-
-const SUITES: &[Suite] = &[
+pub const SUITES: &[Suite] = &[
+    ("dense", graphs::dense),
+    ("export", graphs::export),
     ("constants", constants::check),
     ("forms", forms::round_trips),
     ("ods-in-yaml", forms::ods_in_yaml),
@@ -20,23 +21,3 @@ const SUITES: &[Suite] = &[
     ("base-files", tablegen::base_files),
     ("register-op", register_op::check),
 ];
-
-/// Runs the named suites, or all of them.
-pub fn run(wanted: &[String]) -> Result<()> {
-    let names: Vec<_> = SUITES.iter().map(|(name, _)| *name).collect();
-    for name in wanted {
-        ensure!(names.contains(&name.as_str()), "no suite `{name}`; try {}", names.join(", "));
-    }
-    let mut failed = Vec::new();
-    for (name, suite) in SUITES {
-        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
-            println!("== {name}");
-            if let Err(error) = suite() {
-                eprintln!("{error:?}");
-                failed.push(*name);
-            }
-        }
-    }
-    ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
-    Ok(())
-}

@@ -2,8 +2,10 @@
 //!
 //! This crate never depends on `opsmith-generated`, so it can always repair it.
 
+mod bench;
 mod conformance;
 mod generate;
+mod suites;
 mod tools;
 
 use clap::Parser;
@@ -24,12 +26,18 @@ enum Task {
         /// The suites to run; all of them if none is named.
         suites: Vec<String>,
     },
+    /// Installs the peers, and times opsmith beside them.
+    Bench {
+        /// The benchmarks to run; all of them if none is named.
+        suites: Vec<String>,
+    },
 }
 
 fn main() -> ExitCode {
     let done = match Task::parse() {
         Task::Gen { check } => generate::run(check),
-        Task::Conformance { suites } => conformance::run(&suites),
+        Task::Conformance { suites } => suites::run(conformance::SUITES, &suites),
+        Task::Bench { suites } => suites::run(bench::SUITES, &suites),
     };
     match done {
         Ok(()) => return ExitCode::SUCCESS,

@@ -1,0 +1,58 @@
+"""Stacks of Keras Dense layers, frozen by TensorFlow and run by the opsmith command."""
+
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import (
+    convert_variables_to_constants_v2,
+)
+
+Array = np.ndarray[Any, Any]
+
+
+def dense(width: int, activation: Any) -> Any:
+    """A layer whose bias is not zero, so that leaving it out would show."""
+    return keras.layers.Dense(width, activation, bias_initializer="random_normal")
+
+
+@dataclass
+class Frozen:
+    """A model with its weights as constants, saved as `model.pb` in `folder`."""
+
+    function: Any
+    folder: Path
+
+    @staticmethod
+    def of(layers: Sequence[Any], shape: Sequence[int | None], folder: Path) -> "Frozen":
+        model = keras.Sequential([keras.Input(shape[1:]), *layers])
+        traced = tf.function(lambda x: model(x), autograph=False)
+        spec = tf.TensorSpec(shape, tf.float32)
+        function = convert_variables_to_constants_v2(traced.get_concrete_function(spec))
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "model.pb").write_bytes(function.graph.as_graph_def().SerializeToString())
+        return Frozen(function, folder)
+
+    def in_tensorflow(self, x: Array) -> Array:
+        return np.asarray(self.function(tf.constant(x))[0])
+
+    def in_opsmith(self, opsmith: str, x: Array, *options: str) -> tuple[Array, str]:
+        """The output, and what the command printed."""
+        np.save(self.folder / "x.npy", x)
+        command = [opsmith, "run", "model.pb", "--feed", "x=x.npy", "--fetch", "Identity"]
+        command += ["-o", "y.npz", *options]
+        printed = subprocess.check_output(command, cwd=self.folder, text=True)
+        return np.load(self.folder / "y.npz")["Identity"], printed
+
+
+def error(ours: Array, theirs: Array) -> float:
+    """The largest difference: absolute for values up to 1, and relative beyond."""
+    if ours.shape != theirs.shape or ours.dtype != theirs.dtype:
+        return np.inf
+    differences = np.abs(ours - theirs) / np.maximum(1, np.abs(theirs))
+    return float(np.nan_to_num(differences, nan=np.inf).max(initial=0))

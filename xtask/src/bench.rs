@@ -1,0 +1,7 @@
+//! Benchmarks beside the peers. Each prints a table for docs/performance.md.
+
+mod dense;
+
+use crate::suites::Suite;
+
+pub const SUITES: &[Suite] = &[("dense", dense::run)];
