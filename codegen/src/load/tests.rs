@@ -95,3 +95,12 @@ fn the_examples_in_the_manual_load() {
     let ops = load(&[IMPORTED, ("manual.yaml", &examples.join("---\n"))]).unwrap();
     assert_eq!((ops.len(), ops[0].def.body.is_some()), (3, true));
 }
+
+#[test]
+fn the_catalogue_and_the_built_in_ops_define_each_of_tensorflows_once() {
+    let folders = ["../ops", "../ops/catalogue"].map(|folder| fs::read_dir(folder).unwrap());
+    let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
+    let sources =
+        Sources { files: paths.filter(|it| it.is_file()).collect(), ..Sources::default() };
+    assert_eq!(sources.load().unwrap().len(), 1909);
+}

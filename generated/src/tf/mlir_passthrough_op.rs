@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
     "tf.MlirPassthroughOp",
-    r#"{"dialect":"tf","name":"MlirPassthroughOp","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"mlir_module","kind":"string"}]}"#,
+    r#"{"dialect":"tf","name":"MlirPassthroughOp","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"mlir_module","kind":"string"},{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0}]}"#,
     None,
 );
 
@@ -22,15 +22,15 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 /// ```
 pub fn mlir_passthrough_op<Tinputs: ir::TypeList, Toutputs: ir::TypeList, H: ir::Handle>(
     inputs: impl ir::OperandList<Tinputs, H>,
-    toutputs: impl ir::ListChoice<Toutputs>,
     mlir_module: impl AsRef<[u8]>,
+    toutputs: impl ir::ListChoice<Toutputs>,
 ) -> MlirPassthroughOp<Toutputs, H> {
     MlirPassthroughOp(
         DEF
             .call()
             .operand_list(inputs)
-            .dtypes("Toutputs", toutputs)
-            .attr("mlir_module", mlir_module.as_ref()),
+            .attr("mlir_module", mlir_module.as_ref())
+            .dtypes("Toutputs", toutputs),
         PhantomData,
     )
 }
@@ -75,6 +75,11 @@ impl<'a> MlirPassthroughOpView<'a> {
         self.0.results(0).collect()
     }
 
+    /// Attr `mlir_module`.
+    pub fn mlir_module(&self) -> &ir::BStr {
+        self.0.attr("mlir_module")
+    }
+
     /// Attr `Tinputs`.
     pub fn tinputs(&self) -> Vec<ir::DType> {
         self.0.attr("Tinputs")
@@ -83,11 +88,6 @@ impl<'a> MlirPassthroughOpView<'a> {
     /// Attr `Toutputs`.
     pub fn toutputs(&self) -> Vec<ir::DType> {
         self.0.attr("Toutputs")
-    }
-
-    /// Attr `mlir_module`.
-    pub fn mlir_module(&self) -> &ir::BStr {
-        self.0.attr("mlir_module")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::tools::{llvm, peer_script, root, run, scratch};
 use anyhow::{Result, ensure};
-use opsmith_codegen::{Form, convert::convert, load::Sources, oplist};
+use opsmith_codegen::{Form, convert::convert, generate::Config, load::Sources, oplist};
 use opsmith_model::{OpDef, words::commas};
 use opsmith_proto::{self as proto, OpList};
 use std::collections::{BTreeMap, BTreeSet};
@@ -93,14 +93,10 @@ fn decode(path: &Path) -> Result<Vec<proto::OpDef>> {
 }
 
 fn all_ops() -> Result<Vec<OpDef>> {
-    let mut files = Vec::new();
-    for folder in ["ops", "ops/catalogue"] {
-        for entry in fs::read_dir(root().join(folder))? {
-            files.push(entry?.path());
-        }
+    let mut files = Config::read(&root().join(Config::FILE))?.sources.files;
+    for entry in fs::read_dir(root().join("ops/catalogue"))? {
+        files.push(entry?.path());
     }
-    files.retain(|file| Form::of(file).is_ok());
-    files.sort();
     load(files)
 }
 
