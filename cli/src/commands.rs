@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod convert;
 mod generate;
 mod ops;
 mod run;
@@ -13,6 +14,7 @@ use std::io::Write;
 #[command(name = "opsmith", version)]
 pub enum Command {
     Gen(generate::Args),
+    Convert(convert::Args),
     Verify(verify::Args),
     Shapes(shapes::Args),
     Run(run::Args),
@@ -23,6 +25,7 @@ impl Command {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         match self {
             Self::Gen(args) => args.run(),
+            Self::Convert(args) => args.run(out),
             Self::Verify(args) => args.run(out),
             Self::Shapes(args) => args.run(out),
             Self::Run(args) => args.run(out),

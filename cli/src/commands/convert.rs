@@ -1,0 +1,51 @@
+//! `opsmith convert`
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use opsmith_codegen::{Form, convert::convert, load::Sources};
+use std::{fs, io::Write, path::PathBuf};
+
+/// Writes op definitions in another form, and says what that form cannot hold
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  opsmith convert my_ops.cc --to op -o my_ops.op\n  \
+    opsmith convert dialect.td -I include --to yaml")]
+pub struct Args {
+    /// Definitions: .op, .cc, .td, .yaml, .pb or .pbtxt
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// The form to write
+    #[arg(long, value_name = "FORM", value_parser = form())]
+    to: Form,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Adds a folder for TableGen and C++ includes
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// The dialect of ops whose file names none [default: tf]
+    #[arg(long, value_name = "NAME")]
+    dialect: Option<String>,
+}
+
+fn form() -> impl TypedValueParser<Value = Form> {
+    PossibleValuesParser::new(Form::ALL.map(Form::name))
+        .try_map(|name| Form::ALL.into_iter().find(|it| it.name() == name).context("unknown form"))
+}
+
+impl Args {
+    pub fn run(self, stdout: &mut dyn Write) -> Result<()> {
+        let Self { files, to, out, include_dirs, dialect } = self;
+        if let Some(out) = out.as_ref().and_then(|out| out.canonicalize().ok()) {
+            let is_input = files.iter().any(|file| file.canonicalize().is_ok_and(|it| it == out));
+            ensure!(!is_input, "{} is also an input; write to another file", out.display());
+        }
+        let ops = Sources { files, include_dirs, dialect }.load()?;
+        let converted = convert(&ops.into_iter().map(|op| op.def).collect::<Vec<_>>(), to)?;
+        converted.losses.iter().for_each(|loss| eprintln!("warning: {to} cannot hold {loss}"));
+        match out {
+            Some(path) => fs::write(&path, converted.bytes)
+                .with_context(|| format!("cannot write {}", path.display())),
+            None => Ok(stdout.write_all(&converted.bytes)?),
+        }
+    }
+}
