@@ -9,6 +9,7 @@ mod definition;
 mod graph;
 mod graph_def;
 mod kernel;
+pub mod mlir;
 mod registry;
 pub mod shapes;
 

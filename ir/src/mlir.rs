@@ -1,0 +1,20 @@
+//! MLIR's text: its types and attributes, and how they map to opsmith's.
+
+mod affine;
+mod attribute;
+mod dense;
+mod dtype;
+mod lexer;
+mod number;
+mod types;
+mod value;
+
+pub use affine::AffineMap;
+pub use attribute::Attribute;
+pub use dense::Dense;
+pub use lexer::{Lexer, Name, Quoted};
+pub use number::Scalar;
+pub use types::{Container, MlirType, ShapedType, Signedness};
+
+#[cfg(test)]
+mod attribute_tests;
