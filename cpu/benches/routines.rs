@@ -12,6 +12,9 @@ use opsmith_model::{DType::F32, Real, Result, Tensor};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+/// How long each case is repeated.
+const BUDGET: Duration = Duration::from_millis(40);
+
 struct Bench {
     filters: Vec<String>,
     cpus: [Cpu; 2],
@@ -26,8 +29,8 @@ impl Bench {
         print!("{name:52}");
         for cpu in &self.cpus {
             let (start, mut best, mut repeats) = (Instant::now(), f64::MAX, 1);
-            let budget = Duration::from_millis(40);
-            while start.elapsed() < budget || best == f64::MAX {
+
+            while start.elapsed() < BUDGET || best == f64::MAX {
                 let round = Instant::now();
                 (0..repeats).try_for_each(|_| run(cpu))?;
                 match round.elapsed().as_secs_f64() * 1e6 {

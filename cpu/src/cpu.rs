@@ -82,14 +82,7 @@ impl Cpu {
         cost: usize,
         task: impl Fn(Range<usize>) + Sync,
     ) {
-        match self.tasks_for(len.saturating_mul(cost)) {
-            _ if len == 0 => {}
-            1 => task(0..len),
-            tasks => {
-                let step = len.div_ceil(tasks).next_multiple_of(unit.max(1));
-                self.for_each(len.div_ceil(step), |at| task(at * step..len.min((at + 1) * step)));
-            }
-        }
+        self.split(len, unit, cost, &task);
     }
 
     /// Like [`Cpu::for_each_range`], for a task that can fail. Gives one of the errors.
@@ -101,13 +94,32 @@ impl Cpu {
         cost: usize,
         task: impl Fn(Range<usize>) -> Result<()> + Sync,
     ) -> Result<()> {
+        self.try_split(len, unit, cost, &task)
+    }
+
+    fn split(&self, len: usize, unit: usize, cost: usize, task: &(dyn Fn(Range<usize>) + Sync)) {
+        match self.tasks_for(len.saturating_mul(cost)) {
+            _ if len == 0 => {}
+            1 => task(0..len),
+            tasks => {
+                let step = len.div_ceil(tasks).next_multiple_of(unit.max(1));
+                self.for_each(len.div_ceil(step), |at| task(at * step..len.min((at + 1) * step)));
+            }
+        }
+    }
+
+    fn try_split(
+        &self,
+        len: usize,
+        unit: usize,
+        cost: usize,
+        task: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
+    ) -> Result<()> {
         if len > 0 && self.tasks_for(len.saturating_mul(cost)) == 1 {
             return task(0..len);
         }
         let failure = OnceLock::new();
-        self.for_each_range(len, unit, cost, |range| {
-            _ = task(range).map_err(|error| failure.set(error))
-        });
+        self.split(len, unit, cost, &|range| _ = task(range).map_err(|error| failure.set(error)));
         failure.into_inner().map_or(Ok(()), Err)
     }
 

@@ -1,7 +1,7 @@
 //! Element-wise formulas, fused into one pass over their tensors.
 //!
 //! A formula is simplified (`lower`), and rid of work that broadcasting would repeat (`hoist`). It
-//! is then ordered into a `program` of `chain`s, which keep values in vector registers, and `maps`.
+//! is then ordered into a `program` of `chain`s, which the `machine` runs in registers, and `maps`.
 //! A `stage` runs that program over the output, reading the inputs as its `layout` says.
 #![allow(unsafe_code)]
 
@@ -9,6 +9,7 @@ mod chain;
 mod hoist;
 mod layout;
 mod lower;
+mod machine;
 mod maps;
 mod program;
 mod stage;

@@ -2,8 +2,8 @@
 //!
 //! This crate knows tensors and formulas, but no op or graph. Each routine is planned once for its
 //! dtypes and shapes, and then runs on a [`Cpu`] any number of times. A run writes every element of
-//! outputs that the caller has allocated, and allocates nothing itself once it is warm. Its results
-//! do not depend on the number of threads.
+//! outputs that the caller has allocated, and its results do not depend on the number of threads.
+//! Threads keep their working buffers, up to 64 MiB each, so a warm run allocates nothing.
 //!
 //! ```
 //! use opsmith_cpu::{Cpu, Elementwise};

@@ -12,6 +12,7 @@ use crate::axes::{Axis, broadcast_strides, collapse};
 use crate::elementwise::Conversion;
 use crate::memory::expect;
 use crate::reference::computed_as;
+use crate::simd::with_wrapping;
 use blocks::Job;
 use bytemuck::{cast_slice, cast_slice_mut};
 use epilogue::Epilogue;
@@ -19,19 +20,6 @@ use kernel::Multiply;
 use opsmith_model::body::Formula;
 use opsmith_model::{DType, Error, Result, Shape, Tensor, bail, ensure};
 use pack::Layout;
-
-/// Evaluates an expression with a type name bound to the [`Multiply`] type for a dtype.
-macro_rules! with_multiply {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        opsmith_model::with_element!(
-            @match $dtype,
-            [F32: f32, F64: f64, I8: u8, U8: u8, I16: u16, U16: u16, I32: u32, U32: u32, I64: u64, U64: u64,]
-            $T => $body, _ => unreachable!("plans refuse other dtypes")
-        )
-    };
-}
-
-use with_multiply;
 
 /// A product of matrices, or of batches of them, planned for a dtype and shapes.
 ///
@@ -159,7 +147,7 @@ impl MatMul {
         };
         Conversion::before(&self.widen[0], cpu, a.bytes(), |a| {
             Conversion::before(widen_b, cpu, b_bytes, |b_bytes| {
-                with_multiply!(computed_as(self.dtype), T => {
+                with_wrapping!(computed_as(self.dtype), T => {
                     self.multiply::<T>(cpu, b, [a, b_bytes].map(cast_slice), inputs, outputs)
                 })
             })

@@ -10,7 +10,7 @@ use crate::Cpu;
 use crate::elementwise::Conversion;
 use crate::memory::{expect, output_bytes, with_scratch};
 use crate::reference::computed_as;
-use crate::simd::with_lane;
+use crate::simd::{with_lane, with_wrapping};
 use kernels::{Add, Greater, Kernel, Lesser, Multiply};
 use opsmith_model::body::{Binary, Scalar, Term};
 use opsmith_model::{DType, Error, Result, Tensor, ensure};
@@ -94,16 +94,18 @@ impl Reduce {
 
         let wide = match reduction {
             Mean if DType::SIGNED.contains(&dtype) => DType::I64,
-            Mean if dtype.is_int() => DType::U64,
+            Mean | Product if dtype.is_int() => DType::U64,
             _ => computed_as(dtype),
         };
-        let kernel: Kernel = with_lane!(wide, T => match reduction {
-            Sum | Mean => kernels::run::<T, Add>,
-            Product => kernels::run::<T, Multiply>,
-            Max | Any => kernels::run::<T, Greater>,
-            Min => kernels::run::<T, Lesser>,
-            All => kernels::run::<u8, Multiply>,
-        });
+        let kernel: Kernel = match (reduction, wide) {
+            (Sum | Mean, _) => with_wrapping!(wide, T => kernels::run::<T, Add>),
+            (Product, DType::F32) => kernels::run::<f32, Multiply>,
+            (Product, DType::F64) => kernels::run::<f64, Multiply>,
+            (Product, _) => kernels::run::<u64, Multiply>,
+            (All, _) => kernels::run::<u8, Multiply>,
+            (Max | Any, _) => with_lane!(wide, T => kernels::run::<T, Greater>),
+            (Min, _) => with_lane!(wide, T => kernels::run::<T, Lesser>),
+        };
         let after = match reduction {
             Mean => Some(Conversion::new(wide, dtype, len, |formula, sum| {
                 let count = if dtype.is_int() { count.max(1) } else { count };

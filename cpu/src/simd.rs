@@ -1,7 +1,7 @@
 //! Instruction sets, dispatch between them, and what vectors of every element type can do.
 
 #[cfg(target_arch = "x86_64")]
-pub mod avx512;
+pub mod x86;
 
 use crate::math;
 use bytemuck::Pod;
@@ -119,6 +119,17 @@ macro_rules! with_lane {
     }};
 }
 
+/// Like `with_lane`, for sums and products: signed integers wrap as unsigned ones do, and share their code.
+macro_rules! with_wrapping {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        opsmith_model::with_element!(
+            @match $dtype,
+            [F32: f32, F64: f64, I8: u8, I16: u16, I32: u32, I64: u64, U8: u8, U16: u16, U32: u32, U64: u64,]
+            $T => $body, _ => unreachable!("plans refuse other dtypes")
+        )
+    };
+}
+
 /// Combines the lanes of each of the first `count` vectors in an array, and gives a vector that has
 /// the result for vector `i` in lane `i`. `count` may not exceed the lanes. Shuffles are shared, so
 /// many vectors take about three instructions each.
@@ -143,21 +154,16 @@ macro_rules! fold_lanes {
     }};
 }
 
-pub(crate) use {dispatch, fold_lanes, unroll, vectorize, with_lane};
+pub(crate) use {dispatch, fold_lanes, unroll, vectorize, with_lane, with_wrapping};
 
 /// The most rows that are worth folding together with [`fold_lanes`].
 pub const FOLD_ROWS: usize = 16;
 
 /// Asks for the cache line at `address`, which need not be valid, to be loaded soon.
 #[inline(always)]
-#[allow(unsafe_code)]
 pub fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: x86-64 has the instruction, and it never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
-    }
+    x86::prefetch(address.cast());
     _ = address;
 }
 
@@ -214,6 +220,9 @@ macro_rules! lanes {
 
 lanes!(ints i8 i16 i32 i64 u8 u16 u32 u64; floats f32 f64);
 
+/// Up to this many lanes are moved one by one. A call to copy them would empty the vector registers.
+const FEW_LANES: usize = 4;
+
 /// Loads as many of `items` as fit a vector, and takes any other lanes from `fill`.
 #[inline(always)]
 pub fn load_partial<S: Simd, V: SimdBase<S>>(items: &[V::Element], mut fill: V) -> V {
@@ -221,10 +230,16 @@ pub fn load_partial<S: Simd, V: SimdBase<S>>(items: &[V::Element], mut fill: V) 
         return V::from_slice(fill.token(), &items[..V::LEN]);
     }
     #[cfg(target_arch = "x86_64")]
-    if let Some(vector) = avx512::load_partial(items, fill) {
+    if let Some(vector) = x86::load_partial(items, fill) {
         return vector;
     }
-    fill.as_mut_slice()[..items.len()].copy_from_slice(items);
+    if V::LEN > FEW_LANES {
+        fill.as_mut_slice()[..items.len()].copy_from_slice(items);
+        return fill;
+    }
+    for (at, lane) in fill.as_mut_slice().iter_mut().enumerate() {
+        *lane = *items.get(at).unwrap_or(lane);
+    }
     fill
 }
 
@@ -235,8 +250,15 @@ pub fn store_partial<S: Simd, V: SimdBase<S>>(vector: V, items: &mut [V::Element
         return vector.store_slice(&mut items[..V::LEN]);
     }
     #[cfg(target_arch = "x86_64")]
-    if avx512::store_partial(vector, items).is_some() {
+    if x86::store_partial(vector, items).is_some() {
         return;
     }
-    items.copy_from_slice(&vector.as_slice()[..items.len()]);
+    if V::LEN > FEW_LANES {
+        return items.copy_from_slice(&vector.as_slice()[..items.len()]);
+    }
+    for (at, &lane) in vector.as_slice().iter().enumerate() {
+        if let Some(item) = items.get_mut(at) {
+            *item = lane;
+        }
+    }
 }

@@ -14,7 +14,7 @@ use opsmith_model::{DType, Error, Result, Tensor, bail};
 const RUN: usize = 128;
 
 /// The most elements in a group of rows, which is read three times and so should stay in the L1 cache.
-const GROUP: usize = 2048;
+const GROUP_LEN: usize = 2048;
 
 /// Softmax or log-softmax over the last axis, planned for a float dtype and a shape.
 ///
@@ -73,7 +73,8 @@ impl Softmax {
     #[inline(always)]
     fn groups<S: Simd, V: Floats<S>>(&self, least: V, from: &[V::Element], to: &mut [V::Element]) {
         let (simd, len) = (least.token(), self.row_len);
-        let rows = if to.len() == len { 1 } else { (GROUP / len).clamp(1, FOLD_ROWS.min(V::LEN)) };
+        let rows =
+            if to.len() == len { 1 } else { (GROUP_LEN / len).clamp(1, FOLD_ROWS.min(V::LEN)) };
         let whole = (len - 1) / V::LEN * V::LEN;
         // Each row's last vector, which may be partial, is stored only once.
         let (mut lasts, mut partial) = ([least; FOLD_ROWS], [least; FOLD_ROWS]);
@@ -88,14 +89,22 @@ impl Softmax {
 
             for row in 0..rows {
                 let (most, body) = (V::splat(simd, most[row]), row * len..row * len + whole);
-                let last = math::exp_bounded(lasts[row] - most);
-                partial[row] =
-                    last + exponentials(&from[body.clone()], most, &mut to[body], rows * len);
-                lasts[row] = if self.log { lasts[row] - most } else { last };
+                lasts[row] -= most;
+                partial[row] = exponentials(&from[body.clone()], most, &mut to[body], rows * len);
+            }
+            let groups = lasts.as_chunks_mut::<{ math::GROUP }>().0.iter_mut();
+            for (lasts, partial) in groups.zip(partial[..rows].chunks_mut(math::GROUP)) {
+                let exps = math::exp_bounded(*lasts);
+                for (sum, exp) in partial.iter_mut().zip(exps) {
+                    *sum += exp;
+                }
+                if !self.log {
+                    *lasts = exps;
+                }
             }
             let total = fold_lanes!(partial, rows, |a, b| a + b);
 
-            let norm = if self.log { math::log(total) } else { total.recip() };
+            let norm = if self.log { math::log([total])[0] } else { total.recip() };
             for row in 0..rows {
                 let (most, norm) = (V::splat(simd, most[row]), V::splat(simd, norm[row]));
                 let (body, last) = to[row * len..][..len].split_at_mut(whole);
@@ -144,15 +153,34 @@ fn exponentials<S: Simd, V: Floats<S>>(
 ) -> V {
     let mut total = most.all(0.0);
     for (from, to) in from.chunks(RUN * V::LEN).zip(to.chunks_mut(RUN * V::LEN)) {
-        let mut sum = most.all(0.0);
-        for (x, to) in from.chunks_exact(V::LEN).zip(to.chunks_exact_mut(V::LEN)) {
-            prefetch(x.as_ptr().wrapping_add(ahead));
-            prefetch(to.as_ptr().wrapping_add(ahead));
-            let exp = math::exp_bounded(V::from_slice(most.token(), x) - most);
-            exp.store_slice(to);
-            sum += exp;
-        }
-        total += sum;
+        let done = from.len() / (math::GROUP * V::LEN) * (math::GROUP * V::LEN);
+        let (to, rest) = to.split_at_mut(done);
+        total += in_groups::<S, V, { math::GROUP }>(from, most, to, ahead);
+        total += in_groups::<S, V, 1>(&from[done..], most, rest, ahead);
     }
     total
+}
+
+/// [`exponentials`] for `N` vectors at a time.
+#[inline(always)]
+fn in_groups<S: Simd, V: Floats<S>, const N: usize>(
+    from: &[V::Element],
+    most: V,
+    to: &mut [V::Element],
+    ahead: usize,
+) -> V {
+    let mut sum = most.all(0.0);
+    for (from, to) in from.chunks_exact(N * V::LEN).zip(to.chunks_exact_mut(N * V::LEN)) {
+        let mut shifted = [most; N];
+        for (shifted, x) in shifted.iter_mut().zip(from.chunks_exact(V::LEN)) {
+            prefetch(x.as_ptr().wrapping_add(ahead));
+            *shifted = V::from_slice(most.token(), x) - most;
+        }
+        for (exp, to) in math::exp_bounded(shifted).iter().zip(to.chunks_exact_mut(V::LEN)) {
+            prefetch(to.as_ptr().wrapping_add(ahead));
+            exp.store_slice(to);
+            sum += *exp;
+        }
+    }
+    sum
 }

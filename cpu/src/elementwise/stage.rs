@@ -1,9 +1,9 @@
 //! Runs a program over ranges of its output, one tile at a time.
 #![allow(unsafe_code)]
 
-use super::chain::BLOCK_BYTES;
 use super::layout::{Access, Layout, MAX_PERIOD};
 use super::lower::Lowered;
+use super::machine::BLOCK_BYTES;
 use super::program::{Place, Program, Step};
 use crate::axes::offset;
 

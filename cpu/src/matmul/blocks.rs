@@ -55,7 +55,7 @@ impl<T: Multiply> Job<'_, T> {
     /// Writes the product to `output`.
     pub fn store(&self, cpu: &Cpu, output: &mut [T]) -> Result<()> {
         let output = Disjoint::new(output);
-        self.for_each_block(cpu, |block| {
+        for_each_block(cpu, self.plan, &self.layout, &|block| {
             // SAFETY: the blocks do not overlap, and each is visited once.
             self.compute(block, unsafe {
                 output.rectangle(self.start(block), block.size(), self.layout.n)
@@ -68,7 +68,7 @@ impl<T: Multiply> Job<'_, T> {
     /// # Safety
     /// `bases` must be the addresses of the stage's other operands, which nothing else is using.
     pub unsafe fn finish(&self, cpu: &Cpu, stage: &Stage, bases: &[usize]) -> Result<()> {
-        self.for_each_block(cpu, |block| {
+        for_each_block(cpu, self.plan, &self.layout, &|block| {
             let ([rows, columns], n) = (block.size(), self.layout.n);
             let run_len = if columns == n { rows * n } else { columns };
             with_scratch(rows * columns, |results| {
@@ -90,56 +90,6 @@ impl<T: Multiply> Job<'_, T> {
     /// The row-major position of a block's first result.
     fn start(&self, block: &Block) -> usize {
         (block.matrix * self.plan.m + block.rows.start) * self.layout.n + block.columns.start
-    }
-
-    fn for_each_block(&self, cpu: &Cpu, visit: impl Fn(&Block) -> Result<()> + Sync) -> Result<()> {
-        let (&MatMul { matrices, m, .. }, Layout { k, n, width, .. }) = (self.plan, self.layout);
-        if matrices * m * n == 0 {
-            return Ok(());
-        }
-        // With few rows, the time goes to reading the right operand.
-        let products = (matrices * m.max(4) * self.layout.padded(n)).saturating_mul(k + 16);
-        let tasks = cpu.tasks_for(products / PRODUCTS_PER_COPY);
-        if tasks == 1 && matrices == 1 && m <= BLOCK_ROWS && m * n <= BLOCK_AREA {
-            return visit(&Block { matrix: 0, rows: 0..m, columns: 0..n });
-        }
-
-        // Each cut makes the other operand be read again, so the longer side is cut first.
-        let (tiles, panels) = (m.div_ceil(TILE_ROWS), n.div_ceil(width));
-        let mut down = m.div_ceil(BLOCK_ROWS);
-        let mut across = (m.div_ceil(down) * n).div_ceil(BLOCK_AREA).min(panels);
-        let threads = cpu.threads().min(tasks);
-        let uneven = |blocks: usize| {
-            blocks < tasks || (blocks < 8 * threads && !blocks.is_multiple_of(threads))
-        };
-        while uneven(matrices * down * across) && (down < tiles || across < panels) {
-            if across < panels && (n / across >= m / down || down == tiles) {
-                across += 1;
-            } else if down < tiles
-                && (m / down >= 4 * TILE_ROWS || matrices * down * across < threads)
-            {
-                down += 1;
-            } else {
-                break;
-            }
-        }
-
-        let cut = |part: usize, parts: usize, units: usize, unit: usize, len: usize| {
-            part * units / parts * unit..len.min((part + 1) * units / parts * unit)
-        };
-
-        let run = |index: usize| {
-            let (matrix, index) = (index / (down * across), index % (down * across));
-            // Neighbours go to one thread, so they share the larger operand.
-            let (i, j) =
-                if n > m { (index % down, index / down) } else { (index / across, index % across) };
-            let (rows, columns) =
-                (cut(i, down, tiles, TILE_ROWS, m), cut(j, across, panels, width, n));
-            visit(&Block { matrix, rows, columns })
-        };
-        let blocks = matrices * down * across;
-        let cost = products / PRODUCTS_PER_COPY / blocks + 1;
-        cpu.try_for_each_range(blocks, 1, cost, |mut blocks| blocks.try_for_each(run))
     }
 
     fn compute(&self, block: &Block, mut results: RowsMut<'_, T>) -> Result<()> {
@@ -235,6 +185,62 @@ impl<T: Multiply> Job<'_, T> {
         } else {
             self.layout.pack(b, rows, columns, room);
             (room, padded)
+        }
+    }
+}
+
+/// Calls `visit` with each block of a product, in parallel.
+fn for_each_block(
+    cpu: &Cpu,
+    plan: &MatMul,
+    layout: &Layout,
+    visit: &(dyn Fn(&Block) -> Result<()> + Sync),
+) -> Result<()> {
+    let (&MatMul { matrices, m, .. }, &Layout { k, n, width, .. }) = (plan, layout);
+    if matrices * m * n == 0 {
+        return Ok(());
+    }
+    // With few rows, the time goes to reading the right operand; with little depth, to storing.
+    let work = (matrices * m.max(3) * layout.padded(n)).saturating_mul(k + 16) / PRODUCTS_PER_COPY;
+    let tasks = cpu.tasks_for(work);
+    if tasks == 1 && matrices == 1 && m <= BLOCK_ROWS && m * n <= BLOCK_AREA {
+        return visit(&Block { matrix: 0, rows: 0..m, columns: 0..n });
+    }
+    let [down, across] = grid([matrices, m, n], width, tasks, cpu.threads().min(tasks));
+    let part = |part: usize, parts: usize, len: usize, unit: usize| {
+        let edge = |part: usize| len.min(part * len.div_ceil(unit) / parts * unit);
+        edge(part)..edge(part + 1)
+    };
+    let block = |index: usize| {
+        let (matrix, index) = (index / (down * across), index % (down * across));
+        // Neighbours go to one thread, so they share the larger operand.
+        let (i, j) =
+            if n > m { (index % down, index / down) } else { (index / across, index % across) };
+        Block { matrix, rows: part(i, down, m, TILE_ROWS), columns: part(j, across, n, width) }
+    };
+    let blocks = matrices * down * across;
+    cpu.try_for_each_range(blocks, 1, work / blocks + 1, |mut range| {
+        range.try_for_each(|index| visit(&block(index)))
+    })
+}
+
+/// The numbers of blocks down and across each matrix: enough to fit the cache and to share out evenly.
+fn grid([matrices, m, n]: [usize; 3], width: usize, tasks: usize, threads: usize) -> [usize; 2] {
+    let (tiles, panels) = (m.div_ceil(TILE_ROWS), n.div_ceil(width));
+    let mut down = m.div_ceil(BLOCK_ROWS);
+    let mut across = (m.div_ceil(down) * n).div_ceil(BLOCK_AREA).min(panels);
+    loop {
+        let blocks = matrices * down * across;
+        if blocks >= tasks && blocks.is_multiple_of(threads) || blocks >= 8 * tasks {
+            return [down, across];
+        }
+        // Each cut makes the other operand be read again, so the longer side is cut first.
+        let cuts_rows = down < tiles && (m / down >= 4 * TILE_ROWS || blocks < threads);
+        match (cuts_rows, across < panels) {
+            (false, false) => return [down, across],
+            (true, true) if m / down > n / across => down += 1,
+            (_, true) => across += 1,
+            (true, false) => down += 1,
         }
     }
 }

@@ -1,10 +1,11 @@
 //! The right operand, cut into panels of a few columns whose rows lie end to end.
 
 use super::kernel::{Multiply, widths};
-use super::{split_shape, with_multiply};
+use super::split_shape;
 use crate::elementwise::Conversion;
-use crate::memory::{Aligned, Disjoint, RowsMut};
+use crate::memory::{Aligned, RowsMut};
 use crate::reference::computed_as;
+use crate::simd::with_wrapping;
 use crate::{Cpu, Level};
 use bytemuck::cast_slice;
 use opsmith_model::{DType, Result, Tensor};
@@ -29,7 +30,7 @@ impl Packed {
         let count: usize = batch.iter().product();
         let mut panels = Aligned::zeroed(count * layout.packed_len() * wide.size())?;
         Conversion::before(&Conversion::cast(dtype, wide, b.len())?, cpu, b.bytes(), |b| {
-            with_multiply!(wide, T => layout.pack_all::<T>(cpu, cast_slice(b), panels.as_mut_slice()));
+            with_wrapping!(wide, T => layout.pack_all::<T>(cpu, cast_slice(b), panels.as_mut_slice()));
             Ok(())
         })?;
         Ok(Self { dtype, size: [count, k, n], level: cpu.level(), panels })
@@ -91,19 +92,17 @@ impl Layout {
         }
     }
 
-    #[allow(unsafe_code)]
     fn pack_all<T: Multiply>(&self, cpu: &Cpu, b: &[T], to: &mut [T]) {
         let &Self { k, n, width, .. } = self;
-        let (across, to) = (n.div_ceil(width), Disjoint::new(to));
-        let count = b.len().checked_div(k * n).unwrap_or(0);
-        cpu.for_each_range(count * across, 1, k * width, |panels| {
-            for (matrix, first) in panels.map(|panel| (panel / across, panel % across * width)) {
-                let columns = first..n.min(first + width);
-                let start = matrix * self.packed_len() + first * k;
-                // SAFETY: the panels do not overlap, and each is visited once.
-                let to = unsafe { to.get(start..start + k * self.padded(columns.len())) };
-                self.pack(&b[matrix * k * n..], 0..k, columns, to);
-            }
-        });
+        if b.is_empty() {
+            return;
+        }
+        for (b, to) in b.chunks(k * n).zip(to.chunks_exact_mut(self.packed_len())) {
+            cpu.for_each_chunk(to, k * width, 1, |start, to| {
+                for (first, to) in (start / k..).step_by(width).zip(to.chunks_mut(k * width)) {
+                    self.pack(b, 0..k, first..n.min(first + width), to);
+                }
+            });
+        }
     }
 }

@@ -90,7 +90,7 @@ fn functions_keep_their_bounds() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "takes minutes"]
 fn functions_keep_their_bounds_on_a_dense_sweep() {
     let bits = (0..=u32::MAX).step_by(257);
     let x = Tensor::vector(bits.map(f32::from_bits).collect::<Vec<_>>()).into_dyn();

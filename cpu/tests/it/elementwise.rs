@@ -120,6 +120,53 @@ fn every_cast_equals_the_reference() {
 }
 
 #[test]
+fn work_on_broadcast_operands_gives_the_same_results() {
+    let mut formula = Formula::default();
+    let [x, rows, columns, scalar] =
+        [0, 1, 2, 3].map(|input| formula.push(DType::F32, Term::Input(input)));
+    let mut combine = |op, x, y| formula.push(DType::F32, Term::Binary(op, x, y));
+    let square = combine(Binary::Mul, scalar, scalar);
+    let (scale, shift) =
+        (combine(Binary::Div, square, rows), combine(Binary::Sub, columns, square));
+    let scaled = combine(Binary::Mul, x, scale);
+    formula.outputs = vec![combine(Binary::Add, scaled, shift), shift, square];
+
+    let rng = &mut Rng::with_seed(0);
+    for [m, n] in [[700, 3], [150, 10], [33, 100], [40, 300], [3, 1100]] {
+        let inputs =
+            [&[2, m, n][..], &[m, 1], &[n], &[]].map(|shape| random_tensor(rng, DType::F32, shape));
+        let expected = evaluate(&formula, &inputs.each_ref(), &[2, m, n]).unwrap();
+        for cpu in cpus() {
+            let found = run(&cpu, &formula, &inputs.each_ref(), &[2, m, n]).unwrap();
+            found
+                .iter()
+                .zip(&expected)
+                .for_each(|(found, expected)| assert_same(found, expected, (&cpu, m, n)));
+        }
+    }
+}
+
+#[test]
+fn long_formulas_with_many_live_values_run() {
+    let mut formula = Formula::default();
+    let mut terms = vec![formula.push(DType::I32, Term::Input(0))];
+    for step in 1..20_000 {
+        let constant = formula.push(DType::I32, Term::Const(Scalar::Int(step)));
+        terms.push(
+            formula.push(DType::I32, Term::Binary(Binary::Add, terms[terms.len() - 1], constant)),
+        );
+    }
+    let total = terms
+        .into_iter()
+        .rev()
+        .reduce(|x, y| formula.push(DType::I32, Term::Binary(Binary::Sub, y, x)));
+    formula.outputs.extend(total);
+    let x = whole(&mut Rng::with_seed(0), DType::I32, &[70]);
+    let found = run(&Cpu::default(), &formula, &[&x], &[70]).unwrap();
+    assert_eq!(found, evaluate(&formula, &[&x], &[70]).unwrap());
+}
+
+#[test]
 fn nan_wins_in_every_lane_and_order() {
     for (cpu, len) in cpus().iter().flat_map(|cpu| LANE_LENS.map(|len| (cpu, len))) {
         for (at, op) in (0..len).flat_map(|at| [(at, Binary::Max), (at, Binary::Min)]) {
