@@ -1,5 +1,6 @@
 //! Checks against the outside judges, run live.
 
+mod arrays;
 mod constants;
 mod forms;
 mod graphs;
@@ -11,6 +12,7 @@ use crate::suites::Suite;
 pub const SUITES: &[Suite] = &[
     ("dense", graphs::dense),
     ("export", graphs::export),
+    ("arrays", arrays::check),
     ("constants", constants::check),
     ("forms", forms::round_trips),
     ("ods-in-yaml", forms::ods_in_yaml),

@@ -84,3 +84,16 @@ fn writes_only_what_numpy_keeps() -> Result<()> {
     assert_eq!(read(&out)?.elements::<f32>()?, [1.5]);
     Ok(())
 }
+
+#[test]
+fn reads_a_deflated_array_that_is_larger_than_its_archive() -> Result<(), Box<dyn std::error::Error>>
+{
+    let (tensor, plain) = (Tensor::vector(vec![7i64; 10_000]).into_dyn(), file(&[]));
+    write(&plain, &tensor)?;
+    let mut archive = zip::ZipWriter::new(file(&[]));
+    let options = zip::write::SimpleFileOptions::DEFAULT;
+    archive.start_file("x.npy", options.compression_method(zip::CompressionMethod::Deflated))?;
+    std::io::copy(&mut plain.reopen()?, &mut archive)?;
+    assert_eq!(read_npz(archive.finish()?)?, [("x".into(), tensor)]);
+    Ok(())
+}
