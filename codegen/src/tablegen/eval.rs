@@ -8,11 +8,15 @@
 mod dag;
 mod expand;
 mod expression;
+mod finish;
 mod fold;
+mod list;
 mod operation;
 mod record;
 mod resolve;
 mod statement;
+mod template;
+mod text;
 mod types;
 
 use super::limit;
@@ -249,10 +253,8 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Value<'a>> {
         self.spend(1 + operands.len())?;
         let own_needs = match form {
-            Form::Variable(&Variable { meaning: Meaning::Local(number), .. }) => {
-                Needs::local(number)
-            }
-            Form::Variable(_) => Needs::FIELDS,
+            Form::Variable(it @ Variable { meaning: Meaning::Local(_), .. }) => Needs::of(it),
+            Form::Variable(it) => Needs::of(it).and(Needs::FIELDS),
             Form::Operation(operator, _) if operator.looks_for_defs() => Needs::LAST_LOOK,
             _ => Needs::default(),
         };

@@ -124,21 +124,22 @@ impl Hash for Node<'_> {
 
 #[derive(PartialEq, Eq, Hash)]
 pub struct Variable<'a> {
-    pub name: &'a str,
     pub meaning: Meaning,
+    pub name: &'a str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Meaning {
-    /// The field of this name in the record that ends up holding the value.
-    Field,
-    /// The name of that record, where it is anonymous and numbered last.
+    /// A field, or the variable of a `foreach` statement. As in LLVM, these go by name alone, so
+    /// a loop replaces the uses of a field that is called like its variable.
+    Named,
+    /// The name of the def that ends up holding the value, where that is numbered last.
     OwnName,
-    /// A template parameter or loop variable. Each has a number of its own, so none is captured.
+    /// A template parameter or an operator's variable. Each has a number of its own.
     Local(u32),
 }
 
-/// A set of things to wait for. Locals share bits, so it may hold too many, never too few.
+/// A set of things to wait for. Variables share bits, so it may hold too many, never too few.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Needs(u64);
 
@@ -150,7 +151,12 @@ impl Needs {
     /// Any variable.
     pub const VARIABLES: Self = Self(!Self::LAST_LOOK.0);
 
-    pub fn local(number: u32) -> Self {
+    /// The bit that stands for one variable.
+    pub fn of(variable: &Variable) -> Self {
+        let number = match variable.meaning {
+            Meaning::Local(number) => number as usize,
+            Meaning::Named | Meaning::OwnName => variable.name.bytes().map(usize::from).sum(),
+        };
         Self(1 << (number % 62))
     }
 
@@ -211,8 +217,12 @@ impl<'a> Value<'a> {
         if let Self::Node(node) = self { Some(node) } else { None }
     }
 
+    pub fn variable(self) -> Option<&'a Variable<'a>> {
+        if let Form::Variable(variable) = self.node()?.form { Some(variable) } else { None }
+    }
+
     pub fn meaning(self) -> Option<Meaning> {
-        if let Form::Variable(variable) = self.node()?.form { Some(variable.meaning) } else { None }
+        self.variable().map(|variable| variable.meaning)
     }
 
     pub fn needs(self) -> Needs {

@@ -132,7 +132,7 @@ impl<'a> Evaluator<'a> {
             && local.is_none_or(|index| index < hidden)
             && let Some(field) = record.field(name)
         {
-            return self.variable(name, Meaning::Field, field.declaration.ty, at);
+            return self.variable(name, Meaning::Named, field.declaration.ty, at);
         }
         if let Some(index) = local {
             return Ok(self.names.locals[index].1);

@@ -1,7 +1,6 @@
 //! Computes an expression once enough of its operands are known.
 
-use super::resolve::Scope;
-use super::{Evaluator, Outcome, Values};
+use super::{Evaluator, Outcome};
 use crate::tablegen::operator::Operator;
 use crate::tablegen::value::{Form, Needs, Place, Type, Value};
 use opsmith_model::words::did_you_mean;
@@ -153,7 +152,7 @@ impl<'a> Evaluator<'a> {
         self.fail(it.at, "no condition of this `!cond` holds".into(), help)
     }
 
-    fn fold_cast(
+    pub(super) fn fold_cast(
         &mut self,
         value: Value<'a>,
         to: Type<'a>,
@@ -217,192 +216,9 @@ impl<'a> Evaluator<'a> {
         };
         Ok(Some(Value::Int(answer.into())))
     }
-
-    fn regex(&mut self, pattern: &str, at: Place) -> Outcome<regex_lite::Regex> {
-        self.spend(20 * pattern.len())?;
-        regex_lite::Regex::new(pattern).or_else(|error| {
-            let help = "write a POSIX extended regular expression".to_owned();
-            self.fail(at, format!("`{pattern}` is not a regular expression: {error}"), help)
-        })
-    }
-
-    fn fold_text(
-        &mut self,
-        Application { operator, operands, at, .. }: Application<'_, 'a>,
-    ) -> Folded<'a> {
-        let is_code = operands[0].is_code();
-        let folded = match (operator, operands) {
-            (Operator::StrConcat, &[a, b]) => {
-                self.join([known!(a.text()), known!(b.text())].into_iter(), is_code || b.is_code())?
-            }
-            (Operator::Interleave, &[list, separator]) => {
-                let (items, separator) = (known!(list.list()), known!(separator.text()));
-                let mut pieces = Vec::with_capacity(2 * items.len());
-                for &item in items {
-                    let text = known!(self.fold_cast(item, Type::String, at, false)?);
-                    pieces.extend([separator, known!(text.text())]);
-                }
-                self.join(pieces.into_iter().skip(1), items.iter().skip(1).any(|it| it.is_code()))?
-            }
-            (Operator::Subst, &[Value::Def(old), new @ Value::Def(_), Value::Def(def)]) => {
-                if def == old { new } else { Value::Def(def) }
-            }
-            (Operator::Subst, &[old, new, text]) => {
-                let (old, new, text) =
-                    (known!(old.text()), known!(new.text()), known!(text.text()));
-                if old.is_empty() {
-                    let help = "give the text to replace first".to_owned();
-                    return self.fail(at, "`!subst` cannot replace the empty string".into(), help);
-                }
-                self.spend(text.len() / 32)?;
-                self.join(text.split(old).flat_map(|piece| [new, piece]).skip(1), false)?
-            }
-            (Operator::Substr, &[text, start, length]) => {
-                let (text, start, length) =
-                    (known!(text.text()), known!(start.int()), known!(length.int()));
-                let rest = self.bytes_from(text, start, at)?;
-                let Ok(length) = usize::try_from(length) else {
-                    let help = "leave the length out to take the rest".to_owned();
-                    return self.fail(at, format!("the length {length} is negative"), help);
-                };
-                self.copied(&String::from_utf8_lossy(&rest[..length.min(rest.len())]), is_code)?
-            }
-            (Operator::Find, &[text, wanted, start]) => {
-                let (text, wanted, start) =
-                    (known!(text.text()), known!(wanted.text()), known!(start.int()));
-                self.spend(text.len() / 32)?;
-                let found =
-                    memchr::memmem::find(self.bytes_from(text, start, at)?, wanted.as_bytes());
-                Value::Int(found.map_or(-1, |offset| start + offset as i64))
-            }
-            (Operator::Match, &[text, pattern]) => {
-                let (text, pattern) = (known!(text.text()), known!(pattern.text()));
-                self.spend(text.len().saturating_mul(pattern.len()) / 4)?;
-                Value::Bit(self.regex(pattern, at)?.is_match(text))
-            }
-            (Operator::ToLower, &[text]) => {
-                self.copied(&known!(text.text()).to_ascii_lowercase(), false)?
-            }
-            (Operator::ToUpper, &[text]) => {
-                self.copied(&known!(text.text()).to_ascii_uppercase(), false)?
-            }
-            (_, &[Value::Def(def)]) => {
-                self.copied(&self.out.show(&self.out.records[def]).to_string(), false)?
-            }
-            _ if operands[0].is_concrete() => {
-                self.copied(&self.out.show(operands[0]).to_string(), false)?
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(folded))
-    }
-
-    fn bytes_from(&mut self, text: &'a str, start: i64, at: Place) -> Outcome<&'a [u8]> {
-        match usize::try_from(start).ok().and_then(|start| text.as_bytes().get(start..)) {
-            Some(rest) => Ok(rest),
-            None => {
-                let help = format!("start from 0 to {}", text.len());
-                self.fail(at, format!("position {start} is outside the string"), help)
-            }
-        }
-    }
-
-    fn fold_new_list(
-        &mut self,
-        Application { operator, operands, ty, at }: Application<'_, 'a>,
-    ) -> Folded<'a> {
-        let second = i128::from(known!(operands[1].int()));
-        if operator == Operator::ListSplat {
-            let Ok(count) = usize::try_from(second) else {
-                return self.fail(at, format!("a list cannot have {second} items"), None);
-            };
-            self.spend(count)?;
-            return self.list(&vec![operands[0]; count], self.type_of(operands[0]), at).map(Some);
-        }
-        let start = i128::from(known!(operands[0].int()));
-        let (end, step) = match operands.get(2) {
-            Some(step) => (second, known!(step.int()).into()),
-            None if start <= second => (second + 1, 1),
-            None => (second - 1, -1),
-        };
-        if step == 0 {
-            return self.fail(at, "the step of a `!range` cannot be 0".into(), None);
-        }
-        let count = ((end - start + step - i128::signum(step)) / step).max(0);
-        self.spend(count.try_into().unwrap_or(usize::MAX))?;
-        let items: Vec<_> =
-            (0..count).map(|index| Value::Int((start + index * step) as i64)).collect();
-        self.node(Form::List, &items, ty, at).map(Some)
-    }
-
-    fn fold_list(
-        &mut self,
-        Application { operator, operands, ty, at }: Application<'_, 'a>,
-    ) -> Folded<'a> {
-        let items = known!(operands[0].list());
-        let item = |index: Value| items.get(usize::try_from(index.int()?).ok()?).copied();
-        let own_type = self.type_of(operands[0]);
-        let (result, ty) = match operator {
-            // An index out of range waits, since it may be in a branch that is never taken.
-            Operator::Head => return Ok(items.first().copied()),
-            Operator::Item => return Ok(item(operands[1])),
-            Operator::Tail => (known!(items.get(1..)).to_vec(), own_type),
-            Operator::Slice => {
-                (known!(known!(operands[1].list()).iter().map(|&it| item(it)).collect()), own_type)
-            }
-            Operator::ListConcat => {
-                let ty = if own_type.item() == Type::Any { ty } else { own_type };
-                ([items, known!(operands[1].list())].concat(), ty)
-            }
-            Operator::ListRemove => {
-                let unwanted = known!(operands[1].list());
-                known!(operands.iter().all(|it| it.is_concrete()).then_some(()));
-                self.spend(items.len() * unwanted.len() / 4)?;
-                let is_kept = |a: &Value| {
-                    unwanted.iter().all(|&b| compare(Operator::Eq, *a, b) != Some(true))
-                };
-                (items.iter().copied().filter(is_kept).collect(), own_type)
-            }
-            _ if matches!(own_type.item(), Type::List(_)) => {
-                let lists: Vec<_> = known!(items.iter().map(|it| it.list()).collect());
-                (lists.concat(), own_type.item())
-            }
-            _ => return Ok(Some(operands[0])),
-        };
-        self.node(Form::List, &result, ty, at).map(Some)
-    }
-
-    fn fold_loop(&mut self, it: Application<'_, 'a>) -> Folded<'a> {
-        let (sequence, body) = (it.operands[1], it.operands[it.operands.len() - 1]);
-        if let &[mut total, _, accumulator, variable, _] = it.operands {
-            for &item in known!(sequence.list()) {
-                self.spend(1)?;
-                total = self.resolve(
-                    body,
-                    &mut Scope::default().with(accumulator, total).with(variable, item),
-                )?;
-            }
-            return Ok(Some(total));
-        }
-        let variable = it.operands[0];
-        if let Some(dag) = sequence.dag() {
-            return self.map_dag(dag, variable, body, it.at).map(Some);
-        }
-        let mut results = Values::new();
-        for &item in known!(sequence.list()) {
-            self.spend(1)?;
-            let result = self.resolve(body, &mut Scope::default().with(variable, item))?;
-            if it.operator == Operator::Foreach {
-                results.push(result);
-            } else if known!(result.int()) != 0 {
-                results.push(item);
-            }
-        }
-        self.node(Form::List, &results, it.ty, it.at).map(Some)
-    }
 }
 
-fn compare(operator: Operator, a: Value, b: Value) -> Option<bool> {
+pub(super) fn compare(operator: Operator, a: Value, b: Value) -> Option<bool> {
     let order = match (a, b) {
         (Value::Text(a), Value::Text(b)) => a.text.cmp(b.text),
         (Value::Def(a), Value::Def(b)) => a.cmp(&b),

@@ -2,7 +2,7 @@
 
 use super::{Evaluator, Outcome, Values};
 use crate::tablegen::operator::Operator;
-use crate::tablegen::value::{Check, Form, Meaning, Needs, Node, RecordId, Value};
+use crate::tablegen::value::{Check, Form, Meaning, Needs, Node, RecordId, Value, Variable};
 use smallvec::SmallVec;
 
 /// The variables that one substitution knows.
@@ -16,7 +16,7 @@ pub(super) struct Scope<'a> {
 }
 
 struct Binding<'a> {
-    local: u32,
+    variable: &'a Variable<'a>,
     value: Value<'a>,
     /// Whether it is a default, which may name other parameters and is resolved on first use.
     is_pending: bool,
@@ -26,6 +26,7 @@ struct Binding<'a> {
 enum Progress {
     Waiting,
     Started,
+    Reentered,
     Done,
 }
 
@@ -36,9 +37,9 @@ impl<'a> Scope<'a> {
     }
 
     pub fn bind(&mut self, variable: Value<'a>, value: Value<'a>, is_pending: bool) {
-        if let Some(Meaning::Local(local)) = variable.meaning() {
-            self.supplies = self.supplies.and(Needs::local(local));
-            self.bindings.push(Binding { local, value, is_pending });
+        if let Some(variable) = variable.variable() {
+            self.supplies = self.supplies.and(Needs::of(variable));
+            self.bindings.push(Binding { variable, value, is_pending });
         }
     }
 
@@ -52,6 +53,12 @@ impl<'a> Scope<'a> {
     /// A scope after which no more defs will come.
     pub fn last_look() -> Self {
         Self { supplies: Needs::LAST_LOOK, ..Self::default() }
+    }
+
+    fn mark(&mut self, field: usize, reached: Progress) {
+        if let Some((_, progress)) = &mut self.finishing {
+            progress[field] = reached;
+        }
     }
 
     fn is_last_look(&self) -> bool {
@@ -80,12 +87,10 @@ impl<'a> Evaluator<'a> {
         let mut looks_again = false;
         match node.form {
             Form::Variable(variable) => {
-                let found = match variable.meaning {
-                    Meaning::Local(local) => self.look_up_local(local, scope)?,
-                    Meaning::Field => self.look_up_field(variable.name, scope)?,
-                    Meaning::OwnName => {
-                        scope.finishing.as_ref().map(|it| self.out.records[it.0].name)
-                    }
+                let found = match (&scope.finishing, variable.meaning) {
+                    (Some(_), Meaning::Named) => self.look_up_field(variable.name, scope)?,
+                    (Some((def, _)), Meaning::OwnName) => Some(self.out.records[*def].name),
+                    _ => self.look_up_binding(variable, scope)?,
                 };
                 return Ok(found.unwrap_or(Value::Node(node)));
             }
@@ -150,8 +155,16 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn look_up_local(&mut self, local: u32, scope: &mut Scope<'a>) -> Outcome<Option<Value<'a>>> {
-        let Some(index) = scope.bindings.iter().rposition(|it| it.local == local) else {
+    fn look_up_binding(
+        &mut self,
+        variable: &Variable,
+        scope: &mut Scope<'a>,
+    ) -> Outcome<Option<Value<'a>>> {
+        let Some(index) = scope
+            .bindings
+            .iter()
+            .rposition(|it| std::ptr::eq(it.variable, variable) || it.variable == variable)
+        else {
             return Ok(None);
         };
         if std::mem::take(&mut scope.bindings[index].is_pending) {
@@ -163,23 +176,28 @@ impl<'a> Evaluator<'a> {
     fn look_up_field(&mut self, name: &str, scope: &mut Scope<'a>) -> Outcome<Option<Value<'a>>> {
         let Some((def, _)) = scope.finishing else { return Ok(None) };
         let Some(index) = self.out.records[def].position(name) else { return Ok(None) };
-        let is_done = self.finish_field(index, scope)?;
-        Ok(Some(self.out.records[def].fields[index].value)
-            .filter(|&it| is_done && it != Value::Unset))
+        let progress = self.finish_field(index, scope)?;
+        let value = self.out.records[def].fields[index].value;
+        if progress != Progress::Started || value.operands_of(Form::Bits).is_none() {
+            return Ok(Some(value).filter(|&it| progress == Progress::Done && it != Value::Unset));
+        }
+        // One bit of a field may depend on another.
+        scope.mark(index, Progress::Reentered);
+        let bits = self.resolve(value, scope)?;
+        scope.mark(index, Progress::Started);
+        Ok(Some(bits))
     }
 
     /// Resolves a field of the def being finished, unless that is under way already.
-    fn finish_field(&mut self, index: usize, scope: &mut Scope<'a>) -> Outcome<bool> {
-        let Some((def, progress)) = &mut scope.finishing else { return Ok(false) };
+    fn finish_field(&mut self, index: usize, scope: &mut Scope<'a>) -> Outcome<Progress> {
+        let Some((def, ref progress)) = scope.finishing else { return Ok(Progress::Waiting) };
         if progress[index] != Progress::Waiting {
-            return Ok(progress[index] == Progress::Done);
+            return Ok(progress[index]);
         }
-        progress[index] = Progress::Started;
-        self.resolve_field(*def, index, scope)?;
-        if let Some((_, progress)) = &mut scope.finishing {
-            progress[index] = Progress::Done;
-        }
-        Ok(true)
+        scope.mark(index, Progress::Started);
+        self.resolve_field(def, index, scope)?;
+        scope.mark(index, Progress::Done);
+        Ok(Progress::Done)
     }
 
     #[inline]

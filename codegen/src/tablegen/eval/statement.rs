@@ -6,7 +6,7 @@ use super::resolve::Scope;
 use super::{Evaluator, Failed, Outcome};
 use crate::tablegen::operator::{Operand, Operator};
 use crate::tablegen::tree::{Children, Rule, Syntax};
-use crate::tablegen::value::{Place, Record, RecordId, Template, Type, Value};
+use crate::tablegen::value::{Meaning, Place, Record, RecordId, Template, Type, Value};
 use opsmith_model::words::did_you_mean;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -327,7 +327,8 @@ impl<'a> Evaluator<'a> {
         };
         let list =
             if let Type::List(_) = self.type_of(list) { list } else { self.as_indices(list, at)? };
-        let variable = self.new_local(name.text(), self.type_of(list).item(), self.at(name))?;
+        let variable =
+            self.variable(name.text(), Meaning::Named, self.type_of(list).item(), self.at(name))?;
         self.scoped(|this| {
             this.names.locals.push((name.text(), variable));
             this.read_loop(variable, list, children.required(), at)
