@@ -7,6 +7,8 @@ mod dtype;
 mod op;
 mod predicate;
 mod print;
+#[cfg(test)]
+mod tests;
 mod traits;
 mod types;
 

@@ -21,6 +21,8 @@ mod loader;
 mod operator;
 mod print;
 mod records;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod value;
 

@@ -149,7 +149,7 @@ impl<'a> Evaluator<'a> {
     #[cold]
     fn check_limits(&mut self, steps: usize) -> Outcome {
         let coming = steps.saturating_mul(size_of::<Value>());
-        let held = self.arena.allocated_bytes() + self.record_bytes;
+        let held = self.arena.allocated_bytes() - self.arena.chunk_capacity() + self.record_bytes;
         let message = if self.steps_left == 0 {
             let (base, rate) = (limit::STEPS, limit::STEPS_PER_BYTE);
             format!("this expands past the limit of {base} steps, plus {rate} a byte of source")

@@ -265,15 +265,7 @@ impl<'l> Preprocessor<'l> {
         if let Some(tree) = trees.get(&hidden) {
             return Arc::clone(tree);
         }
-        // Spaces take the place of what is hidden, so offsets stay those of the file.
-        let mut text = String::with_capacity(source.text.len());
-        for stretch in &hidden {
-            text.push_str(&source.text[text.len()..stretch.start]);
-            text.push_str(&" ".repeat(stretch.len()));
-        }
-        text.push_str(&source.text[text.len()..]);
-        let is_blank = text.trim_ascii_end().is_empty();
-        match if is_blank { Ok(Tree::default()) } else { Tree::parse(&text) } {
+        match Tree::parse(&without(&source.text, &hidden)) {
             Ok(tree) => Arc::clone(trees.entry(hidden).or_insert(Arc::new(tree))),
             Err(errors) => {
                 for error in errors {
@@ -294,4 +286,19 @@ impl<'l> Preprocessor<'l> {
         self.errors.add(self.program.trace(error, place));
         self.past_limit |= self.errors.0.len() >= limit::ERRORS;
     }
+}
+
+/// `text` with comments in the place of the hidden stretches, so that offsets stay as they are.
+fn without(text: &str, hidden: &[Range<usize>]) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for stretch in hidden {
+        shown.push_str(&text[shown.len()..stretch.start]);
+        // A guarded file that is included again is one such stretch, which needs no parsing.
+        let rest = text[stretch.end..].trim();
+        if rest.is_empty() || (rest.starts_with("//") && !rest.contains('\n')) {
+            return shown;
+        }
+        shown.extend(["/*", &" ".repeat(stretch.len() - "/**/".len()), "*/"]);
+    }
+    shown + &text[hidden.last().map_or(0, |last| last.end)..]
 }

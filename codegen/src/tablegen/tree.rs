@@ -33,7 +33,7 @@ impl Tree {
     /// Parses `text`. After an error it goes on at the next unindented declaration.
     pub fn parse(text: &str) -> Result<Self, Vec<SyntaxError>> {
         let mut error = match Grammar::parse(Rule::file, text) {
-            Ok(pairs) => return Self::flatten(pairs.tokens()).map_err(|error| vec![error]),
+            Ok(pairs) => return Self::flatten(pairs.tokens(), text).map_err(|error| vec![error]),
             Err(error) => SyntaxError::new(&error, text, 0),
         };
         let mut errors = Vec::new();
@@ -50,13 +50,23 @@ impl Tree {
         Err(errors)
     }
 
-    fn flatten<'t>(tokens: impl Iterator<Item = Token<'t, Rule>>) -> Result<Self, SyntaxError> {
+    fn flatten<'t>(
+        tokens: impl Iterator<Item = Token<'t, Rule>>,
+        text: &str,
+    ) -> Result<Self, SyntaxError> {
         let mut entries = Vec::with_capacity(tokens.size_hint().0 / 2);
         let mut open = Vec::new();
-        let mut last_end = 0;
+        // pest counts the gap after a node as part of it. This is the latest gap with comments.
+        let mut gap = 0..0;
+        let trim = |end: usize, gap: &Range<usize>| {
+            let end = text[..end].trim_ascii_end().len();
+            if gap.contains(&end) { gap.start } else { end }
+        };
         for token in tokens {
             match token {
-                Token::Start { rule, .. } | Token::End { rule, .. } if rule.is_noise() => {}
+                Token::Start { rule: Rule::EOI, .. } | Token::End { rule: Rule::EOI, .. } => {}
+                Token::Start { rule: Rule::comment, pos } => gap.start = trim(pos.pos() - 1, &gap),
+                Token::End { rule: Rule::comment, pos } => gap.end = pos.pos() + 1,
                 Token::Start { pos, .. } if open.len() == limit::NESTING => {
                     return Err(SyntaxError::too_deep(pos.pos()));
                 }
@@ -65,13 +75,12 @@ impl Tree {
                     let start = pos.pos() as u32;
                     entries.push(Entry { rule, start, end: start, descendants: 0 });
                 }
-                Token::End { rule, pos } => {
+                Token::End { pos, .. } => {
                     let index = open.pop().expect("pest balances its tokens");
-                    if !rule.ends_with_child() {
-                        last_end = pos.pos() as u32;
-                    }
-                    entries[index].descendants = (entries.len() - index - 1) as u32;
-                    entries[index].end = last_end;
+                    let (descendants, entry) =
+                        ((entries.len() - index - 1) as u32, &mut entries[index]);
+                    let end = entry.start.max(trim(pos.pos(), &gap) as u32);
+                    *entry = Entry { end, descendants, ..*entry };
                 }
             }
         }
@@ -143,20 +152,6 @@ impl SyntaxError {
 }
 
 impl Rule {
-    /// Whether its node would say nothing that its parent's rule does not.
-    fn is_noise(self) -> bool {
-        use Rule::*;
-        matches!(self, EOI | k_assert | k_class | k_def | k_defm | k_defset | k_deftype | k_defvar)
-            || matches!(self, k_dump | k_else | k_foreach | k_if | k_in | k_include | k_let)
-            || matches!(self, k_multiclass | k_then)
-    }
-
-    /// Whether pest's span for it takes in the space and comments that follow its last child.
-    fn ends_with_child(self) -> bool {
-        use Rule::*;
-        matches!(self, value | name | paste | parent | range | dag_argument | setting | declaration)
-    }
-
     /// What a message calls it; `None` for what may always be left out.
     fn in_words(self) -> Option<&'static str> {
         use Rule::*;
@@ -169,8 +164,8 @@ impl Rule {
             no_statement => "a statement such as `def` or `class`",
             body => "`:`, `{` or `;`",
             block => "`{`",
-            k_in => "`in`",
-            k_then => "`then`",
+            no_in => "`in`",
+            no_then => "`then`",
             no_semicolon => "`;`",
             no_equals => "`=`",
             no_comma => "`,`",
@@ -179,7 +174,7 @@ impl Rule {
             no_brace => "`}`",
             no_paren => "`(`",
             no_close_paren => "`)`",
-            include => "a quoted file name",
+            string => "a string",
             _ => return None,
         })
     }

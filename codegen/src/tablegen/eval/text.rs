@@ -43,7 +43,16 @@ impl<'a> Evaluator<'a> {
                     return self.fail(at, "`!subst` cannot replace the empty string".into(), help);
                 }
                 self.spend(text.len() / 32)?;
-                self.join(text.split(old).flat_map(|piece| [new, piece]).skip(1), false)?
+                let (mut pieces, mut from) = (Vec::new(), 0);
+                for found in memchr::memmem::find_iter(text.as_bytes(), old) {
+                    pieces.extend([&text[from..found], new]);
+                    from = found + old.len();
+                }
+                if from == 0 {
+                    self.string(text)
+                } else {
+                    self.join(pieces.into_iter().chain([&text[from..]]), false)?
+                }
             }
             (Operator::Substr, &[text, start, length]) => {
                 let (text, start, length) =
