@@ -193,7 +193,7 @@ proptest! {
             *to.get_mut(&mut words) = word;
         }
         match run(&words.concat()) {
-            Ok(records) => prop_assert!(records.to_json().starts_with('{')),
+            Ok(records) => prop_assert!(records.to_json().contains("!instanceof")),
             Err(errors) => prop_assert!(errors.to_string().contains("test.td:"), "{errors}"),
         }
     }

@@ -27,6 +27,7 @@ pub struct SyntaxError {
     pub range: Range<usize>,
     pub message: String,
     pub help: Option<String>,
+    is_stray_brace: bool,
 }
 
 impl Tree {
@@ -37,16 +38,16 @@ impl Tree {
             Err(error) => SyntaxError::new(&error, text, 0),
         };
         let mut errors = Vec::new();
-        loop {
+        for _ in 0..limit::ERRORS {
             let restart = next_declaration(text, error.range.start);
-            errors.push(error);
-            let Some(start) = restart.filter(|_| errors.len() < limit::ERRORS) else { break };
+            // A restart inside a block meets that block's end, which is no fault of the text.
+            if errors.is_empty() || !error.is_stray_brace {
+                errors.push(error);
+            }
+            let Some(start) = restart else { break };
             let Err(next) = Grammar::parse(Rule::file, &text[start..]) else { break };
             error = SyntaxError::new(&next, text, start);
         }
-        // A restart inside a block meets that block's end, which is no fault of the text.
-        let later = errors.split_off(1);
-        errors.extend(later.into_iter().filter(|it| !text[it.range.start..].starts_with('}')));
         Err(errors)
     }
 
@@ -139,6 +140,7 @@ impl SyntaxError {
             range: start..start + token.len(),
             message: format!("expected {}, found {found}", either(expected)),
             help: help.map(Into::into),
+            is_stray_brace: token == "}" && positives.contains(&Rule::no_statement),
         }
     }
 
@@ -147,6 +149,7 @@ impl SyntaxError {
             range: at..at,
             message: format!("this is nested past the limit of {} levels", limit::NESTING),
             help: Some("name an inner part with `defvar`".into()),
+            is_stray_brace: false,
         }
     }
 }

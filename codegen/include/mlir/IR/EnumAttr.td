@@ -10,6 +10,7 @@ class EnumCase<string name, int number, string text, int size> {
   int value = number;
   string str = text;
   int width = size;
+  string cppNamespace = "";
 }
 class I32EnumCase<string sym, int val, string str = sym> : EnumCase<sym, val, str, 32>;
 class I64EnumCase<string sym, int val, string str = sym> : EnumCase<sym, val, str, 64>;

@@ -30,7 +30,7 @@ def Lists {
   defvar digits = !range(5);
   list<int> ranges = !listconcat(!range(2, 4), !range(6, 0, -3), !range(["a", "b"]));
   list<int> sliced = digits[3...1, 0] # digits[4,] # [digits[2], !head(digits)] # !tail([7, 8]);
-  list<int> flat = !listflatten([!listsplat(1, 2), [], !listremove(digits, [0, 2, 3])]);
+  list<int> flat = !listflatten([!listsplat(1, 2), []<int>, !listremove(digits, [0, 2, 3])]);
   list<int> weights = !foreach(it, !filter(it, [awl, saw9, saw10], !isa<Blade>(it)), it.weight);
   int total = !foldl(0, digits, sum, it, !add(sum, it));
   list<bit> emptiness = [!empty(digits), !empty(""), !empty((pack))];
