@@ -46,6 +46,8 @@ mod limit {
     pub const INCLUDES: usize = 50_000;
     /// Levels of syntax, and of lists and dags inside one another.
     pub const NESTING: usize = 200;
+    /// Fields of one record, its classes, and the variables in scope: all are searched in order.
+    pub const NAMES: usize = 2_000;
     /// Operators and class instances that wait for one another's value.
     pub const RECURSION: usize = 10_000;
     /// Steps of work that any file may take. A step makes or visits one value.

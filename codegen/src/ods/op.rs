@@ -4,7 +4,7 @@ use super::predicate::Flattener;
 use super::traits::{self, Relations};
 use super::types::TypeInfo;
 use super::{attr, derived};
-use crate::tablegen::{Dag, Data, Def};
+use crate::tablegen::{Data, Def};
 use opsmith_model::ods::{RegionDef, SuccessorDef};
 use opsmith_model::{ArgDef, Arity, AttrDef, OpDef, Place, Side};
 use opsmith_syntax::{Diagnostic, Located, Span};
@@ -180,9 +180,11 @@ fn items<'r>(record: Def<'r>, field: &str, operator: &str) -> Result<Vec<Item<'r
         let error = Diagnostic::new(whole, format!("`{field}` must start with `{operator}`"));
         return Err(error.help(format!("write `({operator} ...)`")));
     }
+    // Each label is looked for after the one before it.
+    let mut unread = dag.span();
     let item = |(value, label): (Data<'r>, Option<&'r str>)| {
         let label = label.unwrap_or_default();
-        let span = label_span(dag, label).unwrap_or_else(|| whole.clone());
+        let span = next_label(&mut unread, label).unwrap_or_else(|| whole.clone());
         let Some(def) = value.def() else {
             let error = Diagnostic::new(span, format!("each of `{field}` needs a constraint"));
             return Err(error.help("write one before the name, as in `I32:$count`".to_owned()));
@@ -198,8 +200,14 @@ fn items<'r>(record: Def<'r>, field: &str, operator: &str) -> Result<Vec<Item<'r
     dag.arguments().map(item).collect()
 }
 
-fn label_span(dag: Dag, label: &str) -> Option<Span> {
-    dag.span().filter(|_| !label.is_empty())?.find_word(&format!("${label}"))
+fn next_label(unread: &mut Option<Span>, label: &str) -> Option<Span> {
+    if label.is_empty() {
+        return None;
+    }
+    let rest = unread.take()?;
+    let found = rest.find_word(&format!("${label}"))?;
+    *unread = Some(rest.source.span(found.range.end..rest.range.end));
+    Some(found)
 }
 
 /// Prose without the indent and the blank lines that its place in the file gave it.

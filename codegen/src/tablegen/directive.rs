@@ -25,6 +25,7 @@ pub fn scan(text: &str) -> Vec<Directive> {
     let bytes = text.as_bytes();
     let mut found = Vec::new();
     let code_end = memchr::memmem::Finder::new("}]");
+    let last_code_end = memchr::memmem::rfind(bytes, b"}]").map_or(0, |start| start + 2);
     let mut at = 0;
     let mut starts_line = true;
     while let Some(&byte) = bytes.get(at) {
@@ -40,7 +41,10 @@ pub fn scan(text: &str) -> Vec<Directive> {
                 comment_end(bytes, at)
             }
             b'/' if next == Some(&b'/') => text[at..].find('\n').map_or(text.len(), |it| at + it),
-            b'[' if next == Some(&b'{') => at + code_end.find(&bytes[at..]).unwrap_or(1),
+            b'[' if next == Some(&b'{') => {
+                let rest = bytes.get(at..last_code_end).unwrap_or_default();
+                at + code_end.find(rest).unwrap_or(1)
+            }
             b'"' => string_end(bytes, at),
             b'#' if was_first => record(&mut found, conditional(text, at)).unwrap_or(at + 1),
             b'i' if text[at..].starts_with("include") => {

@@ -161,6 +161,15 @@ impl<'a> Evaluator<'a> {
         self.give_up(self.statement, message, "look for a range, loop or class that runs away")
     }
 
+    /// Pays for a search among `count` of `what`, and refuses too many.
+    fn search(&mut self, count: usize, what: &str) -> Outcome {
+        if count <= limit::NAMES {
+            return self.spend(count / 32);
+        }
+        let message = format!("this is past the limit of {} {what}", limit::NAMES);
+        self.give_up(self.statement, message, "keep the values in a list")
+    }
+
     /// Runs `work` one level deeper.
     #[inline]
     fn recurse<T>(&mut self, at: Place, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {

@@ -8,6 +8,9 @@ use std::fmt::{self, Display, Formatter};
 /// Levels of an unresolved expression that are written; sharing can make the whole vast.
 const EXPRESSION_DEPTH: usize = 3;
 
+/// Characters of a value that a message quotes.
+const BRIEF_CHARS: usize = 60;
+
 /// Something that needs the records' names to be written.
 #[derive(Clone, Copy)]
 pub struct Shown<'e, 'a, T> {
@@ -19,6 +22,13 @@ pub struct Shown<'e, 'a, T> {
 impl<'a> Evaluated<'a> {
     pub fn show<T>(&self, item: T) -> Shown<'_, 'a, T> {
         Shown { item, evaluated: self, depth: 0 }
+    }
+
+    /// The start of a value, for a message.
+    pub fn brief(&self, value: Value<'a>) -> String {
+        let whole = self.show(value).to_string();
+        let start: String = whole.chars().take(BRIEF_CHARS).take_while(|&c| c != '\n').collect();
+        if start == whole { whole } else { start + "..." }
     }
 }
 

@@ -51,7 +51,7 @@ impl<'a> Evaluator<'a> {
             Some(position) => Ok(Some(2 + 2 * position)),
             None => {
                 let help = format!("it has {}, counted from 0", count(arguments, "argument"));
-                self.fail(at, format!("the dag has no argument {}", self.out.show(key)), help)
+                self.fail(at, format!("the dag has no argument {}", self.out.brief(key)), help)
             }
         }
     }
@@ -60,7 +60,7 @@ impl<'a> Evaluator<'a> {
         known!((a[0].is_concrete() && b[0].is_concrete()).then_some(()));
         let first_set = |slot: usize| if a[slot] == Value::Unset { b[slot] } else { a[slot] };
         if b[0] != Value::Unset && b[0] != first_set(0) {
-            let (a, b) = (self.out.show(a[0]), self.out.show(b[0]));
+            let (a, b) = (self.out.brief(a[0]), self.out.brief(b[0]));
             let message = format!("`!con` joins dags with one operator, not `{a}` and `{b}`");
             return self.fail(at, message, "change one with `!setdagop`".to_owned());
         }

@@ -21,6 +21,8 @@ pub(super) struct Names<'a> {
     pub types: FxHashMap<&'a str, Type<'a>>,
 }
 
+type Pieces<'a> = smallvec::SmallVec<[&'a str; 4]>;
+
 /// What an identifier that is no variable means.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Unbound {
@@ -47,7 +49,12 @@ impl<'a> Evaluator<'a> {
         if earlier.is_empty() && syntax.children().any(|it| it.rule() == Rule::paste) {
             return self.trailing_paste(last, at);
         }
-        earlier.into_iter().rev().try_fold(last, |right, left| self.paste(left, right, at))
+        let all = earlier.iter().chain([&last]);
+        if !earlier.is_empty() && all.clone().all(|it| it.text().is_some()) {
+            return self
+                .join(all.clone().filter_map(|it| it.text()), all.clone().any(|it| it.is_code()));
+        }
+        earlier.iter().rev().try_fold(last, |right, &left| self.paste(left, right, at))
     }
 
     fn trailing_paste(&mut self, value: Value<'a>, at: Place) -> Outcome<Value<'a>> {
@@ -97,12 +104,16 @@ impl<'a> Evaluator<'a> {
                 None => self.identifier(first, unbound)?,
             },
             Rule::string => {
-                let mut value = self.string_literal(first)?;
-                while let Some(next) = children.optional(Rule::string) {
-                    let next = self.string_literal(next)?;
-                    value = self.paste(value, next, at)?;
+                let adjacent = std::iter::from_fn(|| children.optional(Rule::string));
+                let mut pieces = Pieces::new();
+                [first]
+                    .into_iter()
+                    .chain(adjacent)
+                    .try_for_each(|it| self.unescape(it, &mut pieces))?;
+                match pieces[..] {
+                    [whole] => self.string(whole),
+                    _ => self.join(pieces.iter().copied(), false)?,
                 }
-                value
             }
             Rule::code => self.text(&text[2..text.len() - 2], true),
             Rule::integer => self.integer(text, at)?,
@@ -179,10 +190,10 @@ impl<'a> Evaluator<'a> {
         self.build(Form::Instance(call), &given.values, self.class_type(class), at)
     }
 
-    fn string_literal(&mut self, syntax: Syntax<'a>) -> Outcome<Value<'a>> {
+    /// Adds the text that a string literal stands for to `pieces`.
+    fn unescape(&mut self, syntax: Syntax<'a>, pieces: &mut Pieces<'a>) -> Outcome {
         let quoted = syntax.text();
         let mut rest = &quoted[1..quoted.len() - 1];
-        let mut pieces = Vec::new();
         while let Some((plain, escaped)) = rest.split_once('\\') {
             let meaning = match escaped.chars().next() {
                 Some('n') => "\n",
@@ -197,11 +208,8 @@ impl<'a> Evaluator<'a> {
             pieces.extend([plain, meaning]);
             rest = &escaped[1..];
         }
-        if pieces.is_empty() {
-            Ok(self.string(rest))
-        } else {
-            self.join(pieces.into_iter().chain([rest]), false)
-        }
+        pieces.push(rest);
+        Ok(())
     }
 
     pub(super) fn integer(&mut self, text: &str, at: Place) -> Outcome<Value<'a>> {
@@ -280,7 +288,7 @@ impl<'a> Evaluator<'a> {
         let classes = if let Type::Record(classes) = ty { classes } else { &[] };
         let fields = classes.iter().flat_map(|&class| &self.out.records[class].fields);
         let help = did_you_mean(name.text(), fields.map(|it| it.declaration.name));
-        let message = format!("`{}` has no field `{}`", self.out.show(value), name.text());
+        let message = format!("`{}` has no field `{}`", self.out.brief(value), name.text());
         self.fail(
             self.at(name),
             message,
@@ -371,8 +379,11 @@ impl<'a> Evaluator<'a> {
         if self.fits(ty, operand) {
             return Ok(());
         }
-        let message =
-            format!("{user} needs {}, but is given `{}`", operand.in_words(), self.out.show(value));
+        let message = format!(
+            "{user} needs {}, but is given `{}`",
+            operand.in_words(),
+            self.out.brief(value)
+        );
         self.fail(at, message, format!("that has type `{}`", self.out.show(ty)))
     }
 }

@@ -116,7 +116,7 @@ impl<'a> Evaluator<'a> {
             _ => "an operand is unset, or of a type that the operator cannot use".into(),
         };
         let message =
-            format!("{what} cannot be worked out: `{}` has no value", self.out.show(value));
+            format!("{what} cannot be worked out: `{}` has no value", self.out.brief(value));
         self.fail(value.node().map_or(at, |node| node.at), message, help)
     }
 

@@ -67,6 +67,7 @@ impl<'a> Evaluator<'a> {
         let (operator, &subject) = match (form, operands) {
             (Form::Operation(operator, subject), _) => (operator, subject),
             (Form::Member(member), &[Value::Def(def)]) => {
+                self.search(self.out.records[def].fields.len(), "fields")?;
                 let value = known!(self.out.records[def].field(member.name)).value;
                 return Ok(Some(value).filter(|it| it.is_concrete()));
             }

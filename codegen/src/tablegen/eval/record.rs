@@ -91,7 +91,7 @@ impl<'a> Evaluator<'a> {
 
     /// Adds a field, or gives a new value to the one that has its name.
     fn add_field(&mut self, record: RecordId, field: Field<'a>, at: Place) -> Outcome {
-        self.spend(self.out.records[record].fields.len() / 64)?;
+        self.search(self.out.records[record].fields.len(), "fields")?;
         match self.out.records[record].position(field.declaration.name) {
             None => self.out.records[record].fields.push(field),
             Some(index) => {
@@ -200,6 +200,7 @@ impl<'a> Evaluator<'a> {
         let ancestors =
             bumpalo::collections::Vec::from_iter_in(lineage, self.arena).into_bump_slice();
         self.pay_for_fields(fields.len() + checks.len() + ancestors.len() / 8)?;
+        self.search(ancestors.len(), "classes")?;
         if self.out.records[record].fields.is_empty() {
             self.out.records[record].fields = fields;
         } else {
@@ -207,7 +208,13 @@ impl<'a> Evaluator<'a> {
         }
         let parents = match self.out.records[record].parents {
             [] => &ancestors[ancestors.len() - 1..],
-            earlier => self.most_derived(&[earlier, &[class]].concat()),
+            earlier => {
+                let is_implied = |it: &RecordId| self.out.records[class].ancestors.contains(it);
+                let mut parents: Vec<_> =
+                    earlier.iter().copied().filter(|it| !is_implied(it)).collect();
+                parents.insert(parents.partition_point(|&it| it < class), class);
+                self.arena.alloc_slice_copy(&parents)
+            }
         };
         let heir = &mut self.out.records[record];
         (heir.parents, heir.ancestors) = (parents, ancestors);

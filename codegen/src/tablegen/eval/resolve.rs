@@ -176,6 +176,7 @@ impl<'a> Evaluator<'a> {
     fn look_up_field(&mut self, name: &str, scope: &mut Scope<'a>) -> Outcome<Option<Value<'a>>> {
         let Some((def, _)) = scope.finishing else { return Ok(None) };
         let Some(index) = self.out.records[def].position(name) else { return Ok(None) };
+        self.search(index, "fields")?;
         let progress = self.finish_field(index, scope)?;
         let value = self.out.records[def].fields[index].value;
         if progress != Progress::Started || value.operands_of(Form::Bits).is_none() {

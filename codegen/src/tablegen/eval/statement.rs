@@ -253,7 +253,7 @@ impl<'a> Evaluator<'a> {
             }
             Some(_) => {
                 self.names.locals.push((word.text(), value));
-                self.spend(self.names.locals.len() / 64)
+                self.search(self.names.locals.len(), "variables")
             }
         }
     }

@@ -144,12 +144,17 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Those of `classes` that are no ancestor of another, sorted.
-    pub(super) fn most_derived(&self, classes: &[RecordId]) -> &'a [RecordId] {
-        let is_implied = |it| classes.iter().any(|&by| self.out.records[by].ancestors.contains(it));
-        let kept = classes.iter().filter(|it| !is_implied(it)).copied();
-        let mut kept: smallvec::SmallVec<[_; 4]> = kept.collect();
+    fn most_derived(&self, classes: &[RecordId]) -> &'a [RecordId] {
+        let mut kept = smallvec::SmallVec::<[_; 8]>::from_slice(classes);
         kept.sort_unstable();
         kept.dedup();
+        // A class is mostly declared after its ancestors, so the last ones remove the most.
+        let mut index = kept.len();
+        while index > 0 {
+            let class = kept[index - 1];
+            kept.retain(|it| !self.out.records[class].ancestors.contains(it));
+            index = kept.partition_point(|&it| it < class);
+        }
         self.arena.alloc_slice_copy(&kept)
     }
 
@@ -209,7 +214,7 @@ impl<'a> Evaluator<'a> {
         } else {
             let [from, to] = [from, to].map(|ty| self.out.show(ty));
             let message =
-                format!("`{target}` has type `{to}`, but is given `{}`", self.out.show(value));
+                format!("`{target}` has type `{to}`, but is given `{}`", self.out.brief(value));
             let help = format!("that has type `{from}`; give a value that fits `{to}`");
             self.fail(at, message, help)
         }
