@@ -72,3 +72,25 @@ pub fn llvm() -> Result<&'static Path> {
     }
     Ok(prefix)
 }
+
+/// One of LLVM's TableGen programs, set to read `file`.
+pub fn tblgen(program: &str, file: &Path) -> Result<Command> {
+    let mut command = Command::new(llvm()?.join("bin").join(program));
+    command.arg(file).arg("-I").arg(llvm()?.join("include")).arg("-I").args(file.parent());
+    Ok(command)
+}
+
+/// The `.td` files in a folder and below it, in order.
+pub fn td_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            files.extend(td_files(&path)?);
+        } else if path.extension().is_some_and(|suffix| suffix == "td") {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,13 +1,12 @@
 //! TableGen and ODS, against `llvm-tblgen` and `mlir-tblgen`.
 
-use crate::tools::{llvm, peer_script, root, run, scratch};
+use crate::tools::{llvm, peer_script, root, run, scratch, tblgen, td_files};
 use anyhow::{Result, ensure};
 use opsmith_codegen::tablegen::Loader;
 use opsmith_codegen::{load::Sources, ods};
 use opsmith_model::{AttrDef, OpDef, words::commas};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{fs, thread};
 
 /// How many of MLIR 22's files LLVM evaluates alone.
@@ -160,26 +159,4 @@ fn generate_cpp(file: &Path, folder: &Path) -> Result<()> {
         run(command.arg(generator).arg("-o").arg(folder.join("generated.inc")))?;
     }
     Ok(())
-}
-
-/// One of LLVM's TableGen programs, set to read `file`.
-pub fn tblgen(program: &str, file: &Path) -> Result<Command> {
-    let mut command = Command::new(llvm()?.join("bin").join(program));
-    command.arg(file).arg("-I").arg(llvm()?.join("include")).arg("-I").args(file.parent());
-    Ok(command)
-}
-
-/// The `.td` files in a folder and below it, in order.
-pub fn td_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() {
-            files.extend(td_files(&path)?);
-        } else if path.extension().is_some_and(|suffix| suffix == "td") {
-            files.push(path);
-        }
-    }
-    files.sort();
-    Ok(files)
 }
