@@ -31,7 +31,7 @@ macro_rules! vector {
             let covered = dispatch!(level, simd => {
                 let one = ones(simd);
                 let mut covered = true;
-                for start in (0..output.len()).step_by(one.len()) {
+                for start in (0..output.len()).step_by(one.as_slice().len()) {
                     let ($x, $y) = (load_partial(&xs[start..], one), load_partial(&ys[start..], one));
                     let result = $fast;
                     covered &= result.is_nan().all_false();
@@ -54,7 +54,7 @@ macro_rules! vector {
 macro_rules! convert {
     (|$x:ident: $T:ty| $result:expr) => {
         |level, [input, _], output| {
-            dispatch!(level, simd => {
+            dispatch!(level, _simd => {
                 for (slot, &$x) in cast_slice_mut(output).iter_mut().zip(cast_slice::<u8, $T>(input)) {
                     *slot = $result;
                 }
