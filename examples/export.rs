@@ -14,7 +14,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (graph, x) = classifier()?;
     fs::write(folder.join("classifier.pb"), graph.to_bytes()?)?;
     let values: Vec<_> = graph.ops().flat_map(|op| op.results()).collect();
-    let names = values.iter().map(|&value| graph.value_name(value)).collect::<Result<Vec<_>, _>>()?;
+    let names =
+        values.iter().map(|&value| graph.value_name(value)).collect::<Result<Vec<_>, _>>()?;
     let tensors = Runtime::new().session(graph).feed(x, wave(&[5, 12])?).fetch_all(&values)?;
     let archive = fs::File::create(folder.join("classifier.npz"))?;
     Ok(npy::write_npz(archive, names.iter().map(String::as_str).zip(&tensors))?)
@@ -58,9 +59,10 @@ fn type_lists() -> opsmith::Result<Graph> {
     let (flag, wide) = tf::mlir_passthrough_op((x, n), of::<(bool, f64)>(), "module {}")
         .build(&mut g.named("passthrough"))?;
     let nothing: [DType; 0] = [];
-    tf::_xla_host_compute_mlir((wide,), nothing, "send", "receive").build(&mut g.named("compute"))?;
-    let (count, half) =
-        tf::_xla_recv_at_host(key, of::<(i64, f16)>(), "down", 0).build(&mut g.named("received"))?;
+    tf::_xla_host_compute_mlir((wide,), nothing, "send", "receive")
+        .build(&mut g.named("compute"))?;
+    let (count, half) = tf::_xla_recv_at_host(key, of::<(i64, f16)>(), "down", 0)
+        .build(&mut g.named("received"))?;
     tf::_xla_send_from_host((count, half, flag), key, "up", 0).build(&mut g.named("sent"))?;
     g.verify()?;
     Ok(g)

@@ -1,6 +1,7 @@
 //! Definitions to Rust files: what `opsmith gen` does.
 
 mod config;
+mod layout;
 mod render;
 mod stubs;
 mod sync;
@@ -9,9 +10,9 @@ pub use config::{Config, Kernels};
 pub use sync::{Change, ChangeKind};
 
 use opsmith_model::{Fault, Place, ShapeFn};
-use opsmith_syntax::expand::{self, Clash};
+use opsmith_syntax::expand::{self, Clash, Extent};
 use opsmith_syntax::{Diagnostic, Diagnostics, Located};
-use quote::ToTokens;
+use rayon::prelude::*;
 use std::path::PathBuf;
 
 /// A file that generation gives.
@@ -31,16 +32,16 @@ impl Config {
         let ops = self.sources.load()?;
         let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
         check_shape_fns(&ops)?;
-        let shape_fn = |_, path: &str| rust_path(path).ok().to_token_stream();
+        let extent = if self.kernels.is_some() { Extent::Kernel } else { Extent::Builder };
         let dialects =
-            expand::dialects(&defs, &rust_path(&self.ir)?, &shape_fn).map_err(|clashes| {
-                Diagnostics(clashes.into_iter().map(|it| diagnose(it, &ops)).collect())
+            expand::dialects(&defs, &rust_path(&self.ir)?, extent).map_err(|clashes| {
+                Diagnostics(clashes.into_iter().map(|clash| diagnose(clash, &ops)).collect())
             })?;
-        let kernels =
-            self.kernels.as_ref().map(|kernels| stubs::files(self, kernels, &dialects, &defs));
+        let rendered: Vec<_> = defs.par_iter().map(|def| render::op(def, extent)).collect();
+        let kernels = self.kernels.as_ref().map(|it| stubs::files(self, it, &dialects, &rendered));
         let mut files = kernels.transpose()?.unwrap_or_default();
         let declares_kernels = !files.is_empty() && self.holds_kernels();
-        files.extend(render::files(&self.output, dialects, declares_kernels));
+        files.extend(render::files(&self.output, dialects, &rendered, declares_kernels));
         Ok(files)
     }
 

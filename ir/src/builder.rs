@@ -4,6 +4,7 @@
 //! once on tensors, or only infers its shapes.
 
 mod call;
+mod choices;
 mod dtypes;
 mod inference;
 mod list;

@@ -26,7 +26,9 @@ pub use graph::{
 pub use kernel::{Frame, Kernel, OpenOutput, Output, Slot};
 pub use opsmith_model::rule::{Inferred, ShapeContext, ShapeFunction};
 pub use opsmith_model::{
-    AttrValue, BStr, BString, DType, Dyn, Element, Error, ErrorKind, Fact, Float, FuncRef, Native,
-    Result, Shape, Tensor, Type, bf16, element, f16,
+    AttrValue, BStr, BString, DType, Dyn, Element, Error, ErrorKind, Fact, Float, FromAttr,
+    FuncRef, Native, Result, Shape, Tensor, Type, bf16, element, f16,
 };
 pub use registry::Registry;
+#[doc(hidden)]
+pub use std::marker::PhantomData;

@@ -5,6 +5,7 @@
 
 mod block;
 mod builder;
+mod choices;
 mod docs;
 mod dtypes;
 mod kernel;
@@ -12,18 +13,18 @@ mod names;
 mod signature;
 mod view;
 
-pub use block::block;
+pub use block::{block, block_in};
 pub use kernel::KernelSignature;
 pub use names::Clash;
 
 use names::OpNames;
-use opsmith_model::{OpDef, ShapeFn};
+use opsmith_model::OpDef;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 use signature::Signature;
 use std::collections::BTreeMap;
 
-/// The Rust for one dialect.
+/// The Rust that a dialect has beside that of its ops.
 pub struct DialectCode {
     /// The name of its module.
     pub module: Ident,
@@ -31,20 +32,27 @@ pub struct DialectCode {
     pub items: TokenStream,
     /// The contents of its child `dtypes`.
     pub dtypes: TokenStream,
-    /// Its other children.
-    pub ops: Vec<OpCode>,
+    /// Its other children: the module of each op, and the position of the op's definition.
+    pub ops: Vec<(Ident, usize)>,
 }
 
 /// The Rust for one op.
 pub struct OpCode {
-    /// The position of its definition among those that were expanded.
-    pub index: usize,
-    /// The name of its module.
-    pub module: Ident,
-    /// The contents of that module.
+    /// The contents of its module.
     pub items: TokenStream,
     /// What its kernel takes, if it can have one.
     pub kernel: Option<KernelSignature>,
+}
+
+/// How much is written for an op. Each level has all that those before it have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Extent {
+    /// The definition, which is all that reading and verifying programs takes.
+    Definition,
+    /// The builder, the shape function and the view.
+    Builder,
+    /// The signature of a kernel.
+    Kernel,
 }
 
 /// The lints that users' own names and unused ops would set off.
@@ -56,42 +64,33 @@ pub fn allowed_lints() -> TokenStream {
     }
 }
 
-/// Expands checked definitions, by dialect. `ir` is the path of the `opsmith-ir` crate.
-///
-/// `shape_fn` turns the path of a shape function into tokens, given its op's position.
+/// Sorts checked definitions into dialects. `ir` is the path of the `opsmith-ir` crate.
 pub fn dialects(
     defs: &[&OpDef],
     ir: &syn::Path,
-    shape_fn: &dyn Fn(usize, &str) -> TokenStream,
+    extent: Extent,
 ) -> Result<Vec<DialectCode>, Vec<Clash>> {
-    let names: Vec<_> = defs.iter().map(|def| OpNames::of(def)).collect();
+    let names: Vec<_> = defs.iter().map(|def| OpNames::of(def, extent)).collect();
     names::check_distinct(defs, &names)?;
-    let mut by_dialect: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (index, def) in defs.iter().enumerate() {
-        by_dialect.entry(&def.dialect).or_default().push(index);
+    let mut by_dialect: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for (index, (def, names)) in defs.iter().zip(names).enumerate() {
+        by_dialect.entry(&def.dialect).or_default().push((names.function, index));
     }
-    let dialect = |(dialect, mut members): (&str, Vec<usize>)| {
-        members.sort_by_key(|&index| &names[index].function);
-        let op = |&index: &usize| {
-            let function = match &defs[index].shape_fn {
-                Some(ShapeFn::Rust(path)) => Some(shape_fn(index, path)),
-                _ => None,
-            };
-            op_code(index, &Signature::of(defs[index], &names[index]), function)
-        };
-        let ops: Vec<_> = members.iter().map(op).collect();
+    let dialect = |(dialect, mut ops): (&str, Vec<(Ident, usize)>)| {
+        ops.sort_by_cached_key(|(module, _)| module.to_string());
+        let typed = ops.iter().filter(|_| extent >= Extent::Builder);
         DialectCode {
             module: names::module(dialect),
             items: dialect_items(dialect, &ops, ir),
-            dtypes: dtypes::traits(members.iter().map(|&index| defs[index])),
+            dtypes: dtypes::traits(typed.map(|&(_, index)| defs[index])),
             ops,
         }
     };
     Ok(by_dialect.into_iter().map(dialect).collect())
 }
 
-fn dialect_items(name: &str, ops: &[OpCode], ir: &syn::Path) -> TokenStream {
-    let modules: Vec<_> = ops.iter().map(|op| &op.module).collect();
+fn dialect_items(name: &str, ops: &[(Ident, usize)], ir: &syn::Path) -> TokenStream {
+    let modules: Vec<_> = ops.iter().map(|(module, _)| module).collect();
     let doc = docs::inner(&format!("The ops of the {} dialect.", docs::code(name)));
     let is_named_ir = ir.segments.last().is_some_and(|last| last.ident == "ir");
     let renamed = (!is_named_ir).then(|| quote!(as ir));
@@ -105,25 +104,32 @@ fn dialect_items(name: &str, ops: &[OpCode], ir: &syn::Path) -> TokenStream {
     }
 }
 
-fn op_code(index: usize, signature: &Signature<'_>, shape_fn: Option<TokenStream>) -> OpCode {
-    let full_name = signature.def.full_name();
+/// Expands one checked definition. `shape_fn` is the path of the Rust function that it names.
+pub fn op(def: &OpDef, shape_fn: Option<TokenStream>, extent: Extent) -> OpCode {
+    let (full_name, json) = (def.full_name(), embedded(def));
     let doc = docs::inner(&format!("The {} op.", docs::code(&full_name)));
-    let json = embedded(signature.def);
     let shape_fn = shape_fn.map_or(quote!(None), |path| quote!(Some(#path)));
-    let (builder, view) = (builder::expand(signature), view::expand(signature));
-    let (args, kernel) = kernel::expand(signature).unzip();
-    let items = quote! {
+    let mut items = quote! {
         #doc
         use super::{dtypes, ir};
-        use std::marker::PhantomData;
 
         /// The definition.
-        pub(super) static DEF: ir::Embedded = ir::Embedded::new(#full_name, #json, #shape_fn);
-        #builder
-        #view
-        #args
+        pub(super) static DEF: ir::Embedded = ir::Embedded::new(#full_name, JSON, #shape_fn);
+        const JSON: &str = #json;
     };
-    OpCode { index, module: signature.names.function.clone(), items, kernel }
+    if extent == Extent::Definition {
+        return OpCode { items, kernel: None };
+    }
+    let names = OpNames::of(def, extent);
+    let signature = Signature::of(def, &names);
+    items.extend([
+        builder::expand(&signature),
+        choices::expand(&signature),
+        view::expand(&signature),
+    ]);
+    let (args, kernel) = names.args.as_ref().map(|name| kernel::expand(&signature, name)).unzip();
+    items.extend(args);
+    OpCode { items, kernel }
 }
 
 /// The definition as a raw string of ASCII JSON. Its prose is in the doc comments instead.

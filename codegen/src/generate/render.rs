@@ -1,27 +1,50 @@
 //! The generated module as formatted files.
 
-use super::File;
+use super::layout::formatted;
 use super::sync::MARK;
-use opsmith_syntax::expand::{DialectCode, allowed_lints};
+use super::{File, rust_path, stubs};
+use opsmith_model::{OpDef, ShapeFn};
+use opsmith_syntax::expand::{self, DialectCode, Extent, allowed_lints};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use std::path::{Path, PathBuf};
 
-const ITEM_STARTS: [&str; 5] = ["///", "#[", "impl", "pub mod", "ir::dtype_set!"];
+/// The text for one op. Unlike its tokens, it can come from another thread.
+pub(super) struct Rendered<'a> {
+    pub def: &'a OpDef,
+    module: String,
+    pub stub: Option<String>,
+}
+
+pub(super) fn op(def: &OpDef, extent: Extent) -> Rendered<'_> {
+    let shape_fn = match &def.shape_fn {
+        Some(ShapeFn::Rust(path)) => rust_path(path).ok().map(ToTokens::into_token_stream),
+        _ => None,
+    };
+    let code = expand::op(def, shape_fn, extent);
+    Rendered {
+        def,
+        module: formatted(code.items),
+        stub: code.kernel.map(|it| stubs::stub(def, &it)),
+    }
+}
 
 /// The files of the module in `folder`, each module's own file after those of its children.
 pub(super) fn files(
     folder: &Path,
     dialects: Vec<DialectCode>,
+    rendered: &[Rendered<'_>],
     declares_kernels: bool,
 ) -> Vec<File> {
     let mut files = Vec::new();
     let modules: Vec<_> = dialects.iter().map(|dialect| dialect.module.clone()).collect();
     for DialectCode { module, items, dtypes, ops } in dialects {
         let folder = folder.join(module.to_string());
-        let children: Vec<_> = ops.iter().map(|op| op.module.clone()).collect();
+        let children = ops.iter().map(|(child, _)| child);
         files.extend(
-            ops.into_iter().map(|op| file(folder.join(format!("{}.rs", op.module)), op.items)),
+            ops.iter().map(|(child, at)| {
+                marked(folder.join(format!("{child}.rs")), &rendered[*at].module)
+            }),
         );
         files.push(file(folder.join("dtypes.rs"), dtypes));
         files.push(file(folder.join("mod.rs"), quote!(#items pub mod dtypes; #(mod #children;)*)));
@@ -44,24 +67,9 @@ pub(super) fn files(
 }
 
 fn file(path: PathBuf, contents: TokenStream) -> File {
-    File { path, text: format!("{MARK}\n\n{}", formatted(contents)), is_stub: false }
+    marked(path, &formatted(contents))
 }
 
-/// Formats items, with a blank line between them.
-pub(super) fn formatted(items: TokenStream) -> String {
-    let compact = prettyplease::unparse(&syn::parse2(items).expect("the expansion is valid Rust"));
-    let mut text = String::new();
-    let mut previous = "";
-    for line in compact.lines() {
-        let starts_item = ITEM_STARTS.iter().any(|start| line.trim_start().starts_with(start));
-        let ends_item = previous.ends_with([';', '}']) && !previous.trim_start().starts_with("//");
-        let ends_header =
-            ["//!", "#!["].iter().any(|it| previous.starts_with(it) && !line.starts_with(it));
-        if (ends_item && starts_item) || ends_header {
-            text.push('\n');
-        }
-        text.extend([line, "\n"]);
-        previous = line;
-    }
-    text
+fn marked(path: PathBuf, text: &str) -> File {
+    File { path, text: format!("{MARK}\n\n{text}"), is_stub: false }
 }

@@ -1,6 +1,7 @@
 //! Kernel stubs, and the modules that gather them.
 
-use super::render::formatted;
+use super::layout::formatted;
+use super::render::Rendered;
 use super::sync::MARK;
 use super::{Config, File, Kernels, rust_path};
 use askama::Template;
@@ -8,7 +9,7 @@ use opsmith_model::OpDef;
 use opsmith_model::words::{commas, did_you_mean};
 use opsmith_syntax::Diagnostic;
 use opsmith_syntax::expand::{DialectCode, KernelSignature};
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::quote;
 
 /// A stub registers at most this many combinations of dtypes; further type parameters are `Dyn`.
@@ -41,12 +42,13 @@ pub(super) fn files(
     config: &Config,
     kernels: &Kernels,
     dialects: &[DialectCode],
-    defs: &[&OpDef],
+    rendered: &[Rendered<'_>],
 ) -> Result<Vec<File>, Diagnostic> {
     let Kernels { bindings, runtime, skip, .. } = kernels;
     rust_path(bindings).and(rust_path(runtime))?;
-    if let Some(unknown) = skip.iter().find(|&name| defs.iter().all(|def| def.name != *name)) {
-        let help = did_you_mean(unknown, defs.iter().map(|def| &def.name));
+    let names = || rendered.iter().map(|op| &op.def.name);
+    if let Some(unknown) = skip.iter().find(|&skipped| names().all(|name| name != skipped)) {
+        let help = did_you_mean(unknown, names());
         return Err(Diagnostic::general(format!("there is no op `{unknown}` to skip")).help(help));
     }
     let root = config.kernel_folder(kernels);
@@ -54,13 +56,14 @@ pub(super) fn files(
     for DialectCode { module, ops, .. } in dialects {
         let folder = root.join(module.to_string());
         let mut children = Vec::new();
-        for op in ops {
-            let (def, path) = (defs[op.index], folder.join(format!("{}.rs", op.module)));
+        for (child, at) in ops {
+            let (Rendered { def, stub, .. }, path) =
+                (&rendered[*at], folder.join(format!("{child}.rs")));
             // A kernel that was written stays in use, even if its op has since gained a body.
             let is_wanted = (def.needs_kernel() || path.exists()) && !skip.contains(&def.name);
-            if let Some(signature) = op.kernel.as_ref().filter(|_| is_wanted) {
-                files.push(File { path, text: text(Stub::new(def, signature)), is_stub: true });
-                children.push(op.module.to_string());
+            if let Some(text) = stub.clone().filter(|_| is_wanted) {
+                files.push(File { path, text, is_stub: true });
+                children.push(child.to_string());
             }
         }
         if !children.is_empty() {
@@ -90,6 +93,10 @@ pub(super) fn files(
         files.push(File { path: root.join("mod.rs"), text: text(gathered), is_stub: false });
     }
     Ok(files)
+}
+
+pub(super) fn stub(def: &OpDef, signature: &KernelSignature) -> String {
+    text(Stub::new(def, signature))
 }
 
 fn text(template: impl Template) -> String {
@@ -125,7 +132,9 @@ impl Stub {
         let parameters =
             parameters.map(|name| if erased.contains(&name) { "ir::Dyn".into() } else { name });
         let lifetime = signature.borrows.then(|| "'_".to_owned());
-        let field = |(name, ty): &(_, _)| (format!("{name}"), concrete(type_text(ty)));
+        let field = |(name, ty): &(_, _)| {
+            (format!("{name}"), concrete(type_text(&in_stub(ty, &signature.enums))))
+        };
         Self {
             op: def.full_name().escape_default().to_string(),
             args: signature.args.to_string(),
@@ -139,6 +148,15 @@ impl Stub {
 
 fn bracketed(open: &str, items: Vec<String>) -> String {
     if items.is_empty() { String::new() } else { format!("{open}{}>", commas(items)) }
+}
+
+/// A type as a stub sees it, which knows the op's own enums only through `ops`.
+fn in_stub(ty: &TokenStream, enums: &[Ident]) -> TokenStream {
+    let qualified = |token| match token {
+        TokenTree::Ident(name) if enums.contains(&name) => quote!(ops::#name),
+        other => other.into(),
+    };
+    ty.clone().into_iter().map(qualified).collect()
 }
 
 fn type_text(ty: &TokenStream) -> String {

@@ -3,14 +3,10 @@
 //! The `tf._XlaHostComputeMlir` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf._XlaHostComputeMlir",
-    r#"{"dialect":"tf","name":"_XlaHostComputeMlir","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"send_key","kind":"string"},{"name":"recv_key","kind":"string"},{"name":"host_mlir_module","kind":"string","default":{"string":""}},{"name":"manual_sharding","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf._XlaHostComputeMlir", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"_XlaHostComputeMlir","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"send_key","kind":"string"},{"name":"recv_key","kind":"string"},{"name":"host_mlir_module","kind":"string","default":{"string":""}},{"name":"manual_sharding","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
 
 /// Has the host compute something in the middle of an XLA program.
 ///
@@ -25,11 +21,7 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     manual_sharding: bool = false,
 /// ) -> (outputs: Toutputs);
 /// ```
-pub fn _xla_host_compute_mlir<
-    Tinputs: ir::TypeList,
-    Toutputs: ir::TypeList,
-    H: ir::Handle,
->(
+pub fn _xla_host_compute_mlir<Tinputs: ir::TypeList, Toutputs: ir::TypeList, H: ir::Handle>(
     inputs: impl ir::OperandList<Tinputs, H>,
     toutputs: impl ir::ListChoice<Toutputs>,
     send_key: impl AsRef<[u8]>,
@@ -42,13 +34,13 @@ pub fn _xla_host_compute_mlir<
             .dtypes("Toutputs", toutputs)
             .attr("send_key", send_key.as_ref())
             .attr("recv_key", recv_key.as_ref()),
-        PhantomData,
+        ir::PhantomData,
     )
 }
 
 /// The builder that [`_xla_host_compute_mlir`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct _XlaHostComputeMlir<Toutputs, H>(ir::Call<H>, PhantomData<Toutputs>);
+pub struct _XlaHostComputeMlir<Toutputs, H>(ir::Call<H>, ir::PhantomData<Toutputs>);
 
 impl<Toutputs: ir::TypeList, H: ir::Handle> _XlaHostComputeMlir<Toutputs, H> {
     /// Attr `host_mlir_module`.
@@ -61,9 +53,7 @@ impl<Toutputs: ir::TypeList, H: ir::Handle> _XlaHostComputeMlir<Toutputs, H> {
     /// Attr `manual_sharding`.
     ///
     /// The default is `false`.
-    pub fn manual_sharding(self, value: bool) -> Self {
-        Self(self.0.attr("manual_sharding", value), self.1)
-    }
+    pub fn manual_sharding(self, value: bool) -> Self { Self(self.0.attr("manual_sharding", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
     pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<Toutputs::Of<H>> {
@@ -73,9 +63,7 @@ impl<Toutputs: ir::TypeList, H: ir::Handle> _XlaHostComputeMlir<Toutputs, H> {
 
 impl<Toutputs: ir::TypeList> _XlaHostComputeMlir<Toutputs, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<Toutputs::Of<ir::Fact>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<Toutputs::Of<ir::Fact>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf._XlaHostComputeMlir` in a graph.
@@ -86,49 +74,31 @@ impl<'a> _XlaHostComputeMlirView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// What goes to the host.
-    pub fn inputs(&self) -> Vec<ir::Value> {
-        self.0.operands(0).collect()
-    }
+    pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// What comes back.
-    pub fn outputs(&self) -> Vec<ir::Value> {
-        self.0.results(0).collect()
-    }
+    pub fn outputs(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `Tinputs`.
-    pub fn tinputs(&self) -> Vec<ir::DType> {
-        self.0.attr("Tinputs")
-    }
+    pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
 
     /// Attr `Toutputs`.
-    pub fn toutputs(&self) -> Vec<ir::DType> {
-        self.0.attr("Toutputs")
-    }
+    pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
 
     /// Attr `send_key`.
-    pub fn send_key(&self) -> &ir::BStr {
-        self.0.attr("send_key")
-    }
+    pub fn send_key(&self) -> &ir::BStr { self.0.attr("send_key") }
 
     /// Attr `recv_key`.
-    pub fn recv_key(&self) -> &ir::BStr {
-        self.0.attr("recv_key")
-    }
+    pub fn recv_key(&self) -> &ir::BStr { self.0.attr("recv_key") }
 
     /// Attr `host_mlir_module`.
-    pub fn host_mlir_module(&self) -> &ir::BStr {
-        self.0.attr("host_mlir_module")
-    }
+    pub fn host_mlir_module(&self) -> &ir::BStr { self.0.attr("host_mlir_module") }
 
     /// Attr `manual_sharding`.
-    pub fn manual_sharding(&self) -> bool {
-        self.0.attr("manual_sharding")
-    }
+    pub fn manual_sharding(&self) -> bool { self.0.attr("manual_sharding") }
 }
 
 /// What a kernel of `tf._XlaHostComputeMlir` is given.
@@ -147,27 +117,21 @@ pub struct _XlaHostComputeMlirArgs<'a> {
     pub outputs: Vec<ir::OpenOutput<'a, ir::Dyn>>,
 }
 
-impl _XlaHostComputeMlirArgs<'_> {
+impl<'a> _XlaHostComputeMlirArgs<'a> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(_XlaHostComputeMlirArgs<'_>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[],
-            move |mut frame, device| {
-                run(
-                    _XlaHostComputeMlirArgs {
-                        inputs: frame.inputs()?,
-                        send_key: frame.attr("send_key")?,
-                        recv_key: frame.attr("recv_key")?,
-                        host_mlir_module: frame.attr("host_mlir_module")?,
-                        manual_sharding: frame.attr("manual_sharding")?,
-                        outputs: frame.open_outputs()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(_XlaHostComputeMlirArgs<'_>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(_XlaHostComputeMlirArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            inputs: frame.inputs()?,
+            send_key: frame.attr("send_key")?,
+            recv_key: frame.attr("recv_key")?,
+            host_mlir_module: frame.attr("host_mlir_module")?,
+            manual_sharding: frame.attr("manual_sharding")?,
+            outputs: frame.open_outputs()?,
+        })
     }
 }

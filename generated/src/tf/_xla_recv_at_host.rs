@@ -3,14 +3,10 @@
 //! The `tf._XlaRecvAtHost` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf._XlaRecvAtHost",
-    r#"{"dialect":"tf","name":"_XlaRecvAtHost","inputs":[{"name":"dynamic_key","ty":{"fixed":"string"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"key","kind":"string"},{"name":"device_ordinal","kind":"int"},{"name":"device_type","kind":"string","default":{"string":"TPU"}}],"traits":["stateful"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf._XlaRecvAtHost", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"_XlaRecvAtHost","inputs":[{"name":"dynamic_key","ty":{"fixed":"string"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"key","kind":"string"},{"name":"device_ordinal","kind":"int"},{"name":"device_type","kind":"string","default":{"string":"TPU"}}],"traits":["stateful"]}"#;
 
 /// Waits on the host for values from a running XLA program.
 ///
@@ -35,13 +31,13 @@ pub fn _xla_recv_at_host<Toutputs: ir::TypeList, H: ir::Handle>(
             .dtypes("Toutputs", toutputs)
             .attr("key", key.as_ref())
             .attr("device_ordinal", device_ordinal),
-        PhantomData,
+        ir::PhantomData,
     )
 }
 
 /// The builder that [`_xla_recv_at_host`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct _XlaRecvAtHost<Toutputs, H>(ir::Call<H>, PhantomData<Toutputs>);
+pub struct _XlaRecvAtHost<Toutputs, H>(ir::Call<H>, ir::PhantomData<Toutputs>);
 
 impl<Toutputs: ir::TypeList, H: ir::Handle> _XlaRecvAtHost<Toutputs, H> {
     /// Attr `device_type`.
@@ -59,9 +55,7 @@ impl<Toutputs: ir::TypeList, H: ir::Handle> _XlaRecvAtHost<Toutputs, H> {
 
 impl<Toutputs: ir::TypeList> _XlaRecvAtHost<Toutputs, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<Toutputs::Of<ir::Fact>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<Toutputs::Of<ir::Fact>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf._XlaRecvAtHost` in a graph.
@@ -72,39 +66,25 @@ impl<'a> _XlaRecvAtHostView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Tells which run of the program is meant.
-    pub fn dynamic_key(&self) -> ir::Value<ir::BString> {
-        self.0.operand(0)
-    }
+    pub fn dynamic_key(&self) -> ir::Value<ir::BString> { self.0.operand(0) }
 
     /// The values that arrived.
-    pub fn outputs(&self) -> Vec<ir::Value> {
-        self.0.results(0).collect()
-    }
+    pub fn outputs(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `Toutputs`.
-    pub fn toutputs(&self) -> Vec<ir::DType> {
-        self.0.attr("Toutputs")
-    }
+    pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
 
     /// Attr `key`.
-    pub fn key(&self) -> &ir::BStr {
-        self.0.attr("key")
-    }
+    pub fn key(&self) -> &ir::BStr { self.0.attr("key") }
 
     /// Attr `device_ordinal`.
-    pub fn device_ordinal(&self) -> i64 {
-        self.0.attr("device_ordinal")
-    }
+    pub fn device_ordinal(&self) -> i64 { self.0.attr("device_ordinal") }
 
     /// Attr `device_type`.
-    pub fn device_type(&self) -> &ir::BStr {
-        self.0.attr("device_type")
-    }
+    pub fn device_type(&self) -> &ir::BStr { self.0.attr("device_type") }
 }
 
 /// What a kernel of `tf._XlaRecvAtHost` is given.
@@ -121,26 +101,20 @@ pub struct _XlaRecvAtHostArgs<'a> {
     pub outputs: Vec<ir::OpenOutput<'a, ir::Dyn>>,
 }
 
-impl _XlaRecvAtHostArgs<'_> {
+impl<'a> _XlaRecvAtHostArgs<'a> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(_XlaRecvAtHostArgs<'_>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[],
-            move |mut frame, device| {
-                run(
-                    _XlaRecvAtHostArgs {
-                        dynamic_key: frame.input()?,
-                        key: frame.attr("key")?,
-                        device_ordinal: frame.attr("device_ordinal")?,
-                        device_type: frame.attr("device_type")?,
-                        outputs: frame.open_outputs()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(_XlaRecvAtHostArgs<'_>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(_XlaRecvAtHostArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            dynamic_key: frame.input()?,
+            key: frame.attr("key")?,
+            device_ordinal: frame.attr("device_ordinal")?,
+            device_type: frame.attr("device_type")?,
+            outputs: frame.open_outputs()?,
+        })
     }
 }

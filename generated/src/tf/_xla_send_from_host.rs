@@ -3,14 +3,10 @@
 //! The `tf._XlaSendFromHost` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf._XlaSendFromHost",
-    r#"{"dialect":"tf","name":"_XlaSendFromHost","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}},{"name":"dynamic_key","ty":{"fixed":"string"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"key","kind":"string"},{"name":"device_ordinal","kind":"int"},{"name":"device_type","kind":"string","default":{"string":"TPU"}}],"traits":["stateful"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf._XlaSendFromHost", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"_XlaSendFromHost","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}},{"name":"dynamic_key","ty":{"fixed":"string"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"key","kind":"string"},{"name":"device_ordinal","kind":"int"},{"name":"device_type","kind":"string","default":{"string":"TPU"}}],"traits":["stateful"]}"#;
 
 /// Passes values from the host to a running XLA program.
 ///
@@ -47,21 +43,15 @@ impl<H: ir::Handle> _XlaSendFromHost<H> {
     /// Attr `device_type`.
     ///
     /// The default is `"TPU"`.
-    pub fn device_type(self, value: impl AsRef<[u8]>) -> Self {
-        Self(self.0.attr("device_type", value.as_ref()))
-    }
+    pub fn device_type(self, value: impl AsRef<[u8]>) -> Self { Self(self.0.attr("device_type", value.as_ref())) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Done> {
-        Ok(cx.apply(self.0)?.done())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Done> { Ok(cx.apply(self.0)?.done()) }
 }
 
 impl _XlaSendFromHost<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<()> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<()> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf._XlaSendFromHost` in a graph.
@@ -72,39 +62,25 @@ impl<'a> _XlaSendFromHostView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// The values to pass.
-    pub fn inputs(&self) -> Vec<ir::Value> {
-        self.0.operands(0).collect()
-    }
+    pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Tells which run of the program is meant.
-    pub fn dynamic_key(&self) -> ir::Value<ir::BString> {
-        self.0.operand(1)
-    }
+    pub fn dynamic_key(&self) -> ir::Value<ir::BString> { self.0.operand(1) }
 
     /// Attr `Tinputs`.
-    pub fn tinputs(&self) -> Vec<ir::DType> {
-        self.0.attr("Tinputs")
-    }
+    pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
 
     /// Attr `key`.
-    pub fn key(&self) -> &ir::BStr {
-        self.0.attr("key")
-    }
+    pub fn key(&self) -> &ir::BStr { self.0.attr("key") }
 
     /// Attr `device_ordinal`.
-    pub fn device_ordinal(&self) -> i64 {
-        self.0.attr("device_ordinal")
-    }
+    pub fn device_ordinal(&self) -> i64 { self.0.attr("device_ordinal") }
 
     /// Attr `device_type`.
-    pub fn device_type(&self) -> &ir::BStr {
-        self.0.attr("device_type")
-    }
+    pub fn device_type(&self) -> &ir::BStr { self.0.attr("device_type") }
 }
 
 /// What a kernel of `tf._XlaSendFromHost` is given.
@@ -121,26 +97,20 @@ pub struct _XlaSendFromHostArgs<'a> {
     pub device_type: &'a ir::BStr,
 }
 
-impl _XlaSendFromHostArgs<'_> {
+impl<'a> _XlaSendFromHostArgs<'a> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(_XlaSendFromHostArgs<'_>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[],
-            move |mut frame, device| {
-                run(
-                    _XlaSendFromHostArgs {
-                        inputs: frame.inputs()?,
-                        dynamic_key: frame.input()?,
-                        key: frame.attr("key")?,
-                        device_ordinal: frame.attr("device_ordinal")?,
-                        device_type: frame.attr("device_type")?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(_XlaSendFromHostArgs<'_>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(_XlaSendFromHostArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            inputs: frame.inputs()?,
+            dynamic_key: frame.input()?,
+            key: frame.attr("key")?,
+            device_ordinal: frame.attr("device_ordinal")?,
+            device_type: frame.attr("device_type")?,
+        })
     }
 }

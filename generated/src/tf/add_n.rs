@@ -3,14 +3,10 @@
 //! The `tf.AddN` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.AddN",
-    r#"{"dialect":"tf","name":"AddN","inputs":[{"name":"inputs","ty":{"attr":"T"},"arity":{"counted":"N"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"sum","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64","variant"]}],"traits":["commutative","aggregate"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AddN", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"AddN","inputs":[{"name":"inputs","ty":{"attr":"T"},"arity":{"counted":"N"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"sum","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64","variant"]}],"traits":["commutative","aggregate"]}"#;
 
 /// Adds any number of tensors of one shape.
 ///
@@ -20,25 +16,21 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 pub fn add_n<T: dtypes::NumberOrVariant, H: ir::Handle>(
     inputs: impl IntoIterator<Item = impl ir::Operand<T, H>>,
 ) -> AddN<T, H> {
-    AddN(DEF.call().operands(inputs), PhantomData)
+    AddN(DEF.call().operands(inputs), ir::PhantomData)
 }
 
 /// The builder that [`add_n`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct AddN<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct AddN<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::NumberOrVariant, H: ir::Handle> AddN<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::NumberOrVariant> AddN<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.AddN` in a graph.
@@ -49,29 +41,19 @@ impl<'a> AddNView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `inputs`.
-    pub fn inputs(&self) -> Vec<ir::Value> {
-        self.0.operands(0).collect()
-    }
+    pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Output `sum`.
-    pub fn sum(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn sum(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `N`.
-    pub fn n(&self) -> i64 {
-        self.0.attr("N")
-    }
+    pub fn n(&self) -> i64 { self.0.attr("N") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.AddN` is given.
@@ -82,23 +64,14 @@ pub struct AddNArgs<'a, T> {
     pub sum: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::NumberOrVariant> AddNArgs<'_, T> {
+impl<'a, T: dtypes::NumberOrVariant> AddNArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(AddNArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    AddNArgs {
-                        inputs: frame.inputs()?,
-                        sum: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(AddNArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(AddNArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { inputs: frame.inputs()?, sum: frame.output()? })
     }
 }

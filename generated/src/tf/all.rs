@@ -3,14 +3,10 @@
 //! The `tf.All` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.All",
-    r#"{"dialect":"tf","name":"All","inputs":[{"name":"input","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.All", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"All","inputs":[{"name":"input","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
 
 /// Whether every element along axes is true.
 ///
@@ -35,21 +31,15 @@ impl<H: ir::Handle> All<H> {
     /// Attr `keep_dims`.
     ///
     /// The default is `false`.
-    pub fn keep_dims(self, value: bool) -> Self {
-        Self(self.0.attr("keep_dims", value))
-    }
+    pub fn keep_dims(self, value: bool) -> Self { Self(self.0.attr("keep_dims", value)) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> {
-        Ok(cx.apply(self.0)?.one::<bool>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> { Ok(cx.apply(self.0)?.one::<bool>()) }
 }
 
 impl All<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.All` in a graph.
@@ -60,34 +50,22 @@ impl<'a> AllView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value<bool> {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value<bool> { self.0.operand(0) }
 
     /// Input `reduction_indices`.
-    pub fn reduction_indices(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn reduction_indices(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value<bool> {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value<bool> { self.0.result(0) }
 
     /// Attr `keep_dims`.
-    pub fn keep_dims(&self) -> bool {
-        self.0.attr("keep_dims")
-    }
+    pub fn keep_dims(&self) -> bool { self.0.attr("keep_dims") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType {
-        self.0.attr("Tidx")
-    }
+    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.All` is given.
@@ -102,25 +80,19 @@ pub struct AllArgs<'a, Tidx> {
     pub output: ir::Output<'a, bool>,
 }
 
-impl<Tidx: dtypes::I32OrI64> AllArgs<'_, Tidx> {
+impl<'a, Tidx: dtypes::I32OrI64> AllArgs<'a, Tidx> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(AllArgs<'_, Tidx>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("Tidx", Tidx::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    AllArgs {
-                        input: frame.input()?,
-                        reduction_indices: frame.input()?,
-                        keep_dims: frame.attr("keep_dims")?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(AllArgs<'_, Tidx>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("Tidx", Tidx::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(AllArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            input: frame.input()?,
+            reduction_indices: frame.input()?,
+            keep_dims: frame.attr("keep_dims")?,
+            output: frame.output()?,
+        })
     }
 }

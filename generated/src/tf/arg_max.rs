@@ -3,14 +3,10 @@
 //! The `tf.ArgMax` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.ArgMax",
-    r#"{"dialect":"tf","name":"ArgMax","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dimension","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"output_type"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"call":["value",[{"name":"dimension"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8","qu8","qi32","qi16","qu16","bool"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]},{"name":"output_type","kind":"type","default":{"type":"i64"},"dtypes":["i16","u16","i32","i64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ArgMax", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"ArgMax","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dimension","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"output_type"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"call":["value",[{"name":"dimension"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8","qu8","qi32","qi16","qu16","bool"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]},{"name":"output_type","kind":"type","default":{"type":"i64"},"dtypes":["i16","u16","i32","i64"]}]}"#;
 
 /// The position of the first largest element along an axis.
 ///
@@ -21,20 +17,16 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     output_type: {i16, u16, i32, i64} = i64,
 /// >(input: T[..s], dimension: Tidx[]) -> (output: output_type[..remove(s, value(dimension))]);
 /// ```
-pub fn arg_max<
-    T: dtypes::RealNumberOrQuantizedOrBool,
-    Tidx: dtypes::I16OrI32OrI64,
-    H: ir::Handle,
->(
+pub fn arg_max<T: dtypes::RealNumberOrQuantizedOrBool, Tidx: dtypes::I16OrI32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,
     dimension: impl ir::Operand<Tidx, H>,
 ) -> ArgMax<i64, H> {
-    ArgMax(DEF.call().operand(input).operand(dimension), PhantomData)
+    ArgMax(DEF.call().operand(input).operand(dimension), ir::PhantomData)
 }
 
 /// The builder that [`arg_max`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct ArgMax<OutputType, H>(ir::Call<H>, PhantomData<OutputType>);
+pub struct ArgMax<OutputType, H>(ir::Call<H>, ir::PhantomData<OutputType>);
 
 impl<OutputType: dtypes::I16OrI32OrI64OrU16, H: ir::Handle> ArgMax<OutputType, H> {
     /// Attr `output_type`.
@@ -44,7 +36,7 @@ impl<OutputType: dtypes::I16OrI32OrI64OrU16, H: ir::Handle> ArgMax<OutputType, H
         self,
         value: impl ir::Choice<ChosenOutputType>,
     ) -> ArgMax<ChosenOutputType, H> {
-        ArgMax(self.0.dtype("output_type", value), PhantomData)
+        ArgMax(self.0.dtype("output_type", value), ir::PhantomData)
     }
 
     /// Checks the op, and adds it to a graph or runs it.
@@ -55,9 +47,7 @@ impl<OutputType: dtypes::I16OrI32OrI64OrU16, H: ir::Handle> ArgMax<OutputType, H
 
 impl<OutputType: dtypes::I16OrI32OrI64OrU16> ArgMax<OutputType, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<OutputType>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<OutputType>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.ArgMax` in a graph.
@@ -68,39 +58,25 @@ impl<'a> ArgMaxView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `dimension`.
-    pub fn dimension(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn dimension(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType {
-        self.0.attr("Tidx")
-    }
+    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 
     /// Attr `output_type`.
-    pub fn output_type(&self) -> ir::DType {
-        self.0.attr("output_type")
-    }
+    pub fn output_type(&self) -> ir::DType { self.0.attr("output_type") }
 }
 
 /// What a kernel of `tf.ArgMax` is given.
@@ -114,31 +90,18 @@ pub struct ArgMaxArgs<'a, T, Tidx, OutputType> {
 }
 
 impl<
+    'a,
     T: dtypes::RealNumberOrQuantizedOrBool,
     Tidx: dtypes::I16OrI32OrI64,
     OutputType: dtypes::I16OrI32OrI64OrU16,
-> ArgMaxArgs<'_, T, Tidx, OutputType> {
+> ArgMaxArgs<'a, T, Tidx, OutputType> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(ArgMaxArgs<'_, T, Tidx, OutputType>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[
-                ("T", T::DTYPE),
-                ("Tidx", Tidx::DTYPE),
-                ("output_type", OutputType::DTYPE),
-            ],
-            move |mut frame, device| {
-                run(
-                    ArgMaxArgs {
-                        input: frame.input()?,
-                        dimension: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(ArgMaxArgs<'_, T, Tidx, OutputType>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tidx", Tidx::DTYPE), ("output_type", OutputType::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(ArgMaxArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { input: frame.input()?, dimension: frame.input()?, output: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.BatchMatMulV2` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.BatchMatMulV2",
-    r#"{"dialect":"tf","name":"BatchMatMulV2","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_x"},{"list":[{"spread":{"name":"a"}},{"name":"k"},{"name":"m"}]},{"list":[{"spread":{"name":"a"}},{"name":"m"},{"name":"k"}]}]}},{"name":"y","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_y"},{"list":[{"spread":{"name":"b"}},{"name":"n"},{"name":"k"}]},{"list":[{"spread":{"name":"b"}},{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["broadcast",[{"name":"a"},{"name":"b"}]]}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i16","i32","i64","u8","u16","u32","u64","complex64","complex128"]},{"name":"adj_x","kind":"bool","default":{"bool":false}},{"name":"adj_y","kind":"bool","default":{"bool":false}},{"name":"grad_x","kind":"bool","default":{"bool":false}},{"name":"grad_y","kind":"bool","default":{"bool":false}}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchMatMulV2", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMulV2","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_x"},{"list":[{"spread":{"name":"a"}},{"name":"k"},{"name":"m"}]},{"list":[{"spread":{"name":"a"}},{"name":"m"},{"name":"k"}]}]}},{"name":"y","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_y"},{"list":[{"spread":{"name":"b"}},{"name":"n"},{"name":"k"}]},{"list":[{"spread":{"name":"b"}},{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["broadcast",[{"name":"a"},{"name":"b"}]]}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i16","i32","i64","u8","u16","u32","u64","complex64","complex128"]},{"name":"adj_x","kind":"bool","default":{"bool":false}},{"name":"adj_y","kind":"bool","default":{"bool":false}},{"name":"grad_x","kind":"bool","default":{"bool":false}},{"name":"grad_y","kind":"bool","default":{"bool":false}}]}"#;
 
 /// Multiplies the matrices in the last two axes. The other axes broadcast.
 ///
@@ -25,56 +21,41 @@ pub fn batch_mat_mul_v2<
     T: dtypes::FloatOrUnsignedOrComplexOrI16OrI32OrI64,
     H: ir::Handle,
 >(x: impl ir::Operand<T, H>, y: impl ir::Operand<T, H>) -> BatchMatMulV2<T, H> {
-    BatchMatMulV2(DEF.call().operand(x).operand(y), PhantomData)
+    BatchMatMulV2(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
 /// The builder that [`batch_mat_mul_v2`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct BatchMatMulV2<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct BatchMatMulV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
-impl<
-    T: dtypes::FloatOrUnsignedOrComplexOrI16OrI32OrI64,
-    H: ir::Handle,
-> BatchMatMulV2<T, H> {
+impl<T: dtypes::FloatOrUnsignedOrComplexOrI16OrI32OrI64, H: ir::Handle> BatchMatMulV2<T, H> {
     /// Attr `adj_x`.
     ///
     /// The default is `false`.
-    pub fn adj_x(self, value: bool) -> Self {
-        Self(self.0.attr("adj_x", value), self.1)
-    }
+    pub fn adj_x(self, value: bool) -> Self { Self(self.0.attr("adj_x", value), self.1) }
 
     /// Attr `adj_y`.
     ///
     /// The default is `false`.
-    pub fn adj_y(self, value: bool) -> Self {
-        Self(self.0.attr("adj_y", value), self.1)
-    }
+    pub fn adj_y(self, value: bool) -> Self { Self(self.0.attr("adj_y", value), self.1) }
 
     /// Attr `grad_x`.
     ///
     /// The default is `false`.
-    pub fn grad_x(self, value: bool) -> Self {
-        Self(self.0.attr("grad_x", value), self.1)
-    }
+    pub fn grad_x(self, value: bool) -> Self { Self(self.0.attr("grad_x", value), self.1) }
 
     /// Attr `grad_y`.
     ///
     /// The default is `false`.
-    pub fn grad_y(self, value: bool) -> Self {
-        Self(self.0.attr("grad_y", value), self.1)
-    }
+    pub fn grad_y(self, value: bool) -> Self { Self(self.0.attr("grad_y", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::FloatOrUnsignedOrComplexOrI16OrI32OrI64> BatchMatMulV2<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.BatchMatMulV2` in a graph.
@@ -85,49 +66,31 @@ impl<'a> BatchMatMulV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn y(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `adj_x`.
-    pub fn adj_x(&self) -> bool {
-        self.0.attr("adj_x")
-    }
+    pub fn adj_x(&self) -> bool { self.0.attr("adj_x") }
 
     /// Attr `adj_y`.
-    pub fn adj_y(&self) -> bool {
-        self.0.attr("adj_y")
-    }
+    pub fn adj_y(&self) -> bool { self.0.attr("adj_y") }
 
     /// Attr `grad_x`.
-    pub fn grad_x(&self) -> bool {
-        self.0.attr("grad_x")
-    }
+    pub fn grad_x(&self) -> bool { self.0.attr("grad_x") }
 
     /// Attr `grad_y`.
-    pub fn grad_y(&self) -> bool {
-        self.0.attr("grad_y")
-    }
+    pub fn grad_y(&self) -> bool { self.0.attr("grad_y") }
 }
 
 /// What a kernel of `tf.BatchMatMulV2` is given.
@@ -148,28 +111,22 @@ pub struct BatchMatMulV2Args<'a, T> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::FloatOrUnsignedOrComplexOrI16OrI32OrI64> BatchMatMulV2Args<'_, T> {
+impl<'a, T: dtypes::FloatOrUnsignedOrComplexOrI16OrI32OrI64> BatchMatMulV2Args<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(BatchMatMulV2Args<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    BatchMatMulV2Args {
-                        x: frame.input()?,
-                        y: frame.input()?,
-                        adj_x: frame.attr("adj_x")?,
-                        adj_y: frame.attr("adj_y")?,
-                        grad_x: frame.attr("grad_x")?,
-                        grad_y: frame.attr("grad_y")?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(BatchMatMulV2Args<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(BatchMatMulV2Args::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            x: frame.input()?,
+            y: frame.input()?,
+            adj_x: frame.attr("adj_x")?,
+            adj_y: frame.attr("adj_y")?,
+            grad_x: frame.attr("grad_x")?,
+            grad_y: frame.attr("grad_y")?,
+            output: frame.output()?,
+        })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.BiasAdd` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.BiasAdd",
-    r#"{"dialect":"tf","name":"BiasAdd","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}]}},{"name":"bias","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]}],"body":{"infix":["+",{"name":"value"},{"name":"bias"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BiasAdd", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"BiasAdd","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}]}},{"name":"bias","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]}],"body":{"infix":["+",{"name":"value"},{"name":"bias"}]}}"#;
 
 /// Adds a vector along the channel axis: the last, or the second for `NCHW`.
 ///
@@ -26,33 +22,29 @@ pub fn bias_add<T: dtypes::Number, H: ir::Handle>(
     value: impl ir::Operand<T, H>,
     bias: impl ir::Operand<T, H>,
 ) -> BiasAdd<T, H> {
-    BiasAdd(DEF.call().operand(value).operand(bias), PhantomData)
+    BiasAdd(DEF.call().operand(value).operand(bias), ir::PhantomData)
 }
 
 /// The builder that [`bias_add`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct BiasAdd<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct BiasAdd<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::Number, H: ir::Handle> BiasAdd<T, H> {
     /// Attr `data_format`.
     ///
     /// The default is `"NHWC"`.
-    pub fn data_format(self, value: impl AsRef<[u8]>) -> Self {
-        Self(self.0.attr("data_format", value.as_ref()), self.1)
-    }
+    pub fn data_format(self, value: BiasAddDataFormat) -> Self { Self(self.0.attr("data_format", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::Number> BiasAdd<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
+
+ir::choices!(BiasAddDataFormat for "data_format" : Nhwc = "NHWC", Nchw = "NCHW");
 
 /// A valid `tf.BiasAdd` in a graph.
 pub struct BiasAddView<'a>(ir::Verified<'a>);
@@ -62,34 +54,22 @@ impl<'a> BiasAddView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn value(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `bias`.
-    pub fn bias(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn bias(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `data_format`.
-    pub fn data_format(&self) -> &ir::BStr {
-        self.0.attr("data_format")
-    }
+    pub fn data_format(&self) -> BiasAddDataFormat { self.0.attr("data_format") }
 }
 
 /// What a kernel of `tf.BiasAdd` is given.
@@ -99,30 +79,24 @@ pub struct BiasAddArgs<'a, T> {
     /// Input `bias`.
     pub bias: &'a ir::Tensor<T>,
     /// Attr `data_format`.
-    pub data_format: &'a ir::BStr,
+    pub data_format: BiasAddDataFormat,
     /// Output `output`.
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::Number> BiasAddArgs<'_, T> {
+impl<'a, T: dtypes::Number> BiasAddArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(BiasAddArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    BiasAddArgs {
-                        value: frame.input()?,
-                        bias: frame.input()?,
-                        data_format: frame.attr("data_format")?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(BiasAddArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(BiasAddArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            value: frame.input()?,
+            bias: frame.input()?,
+            data_format: frame.attr("data_format")?,
+            output: frame.output()?,
+        })
     }
 }

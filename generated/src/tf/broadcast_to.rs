@@ -3,14 +3,10 @@
 //! The `tf.BroadcastTo` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.BroadcastTo",
-    r#"{"dialect":"tf","name":"BroadcastTo","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shape","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["==",{"call":["broadcast",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]},{"call":["value",[{"name":"shape"}]]}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BroadcastTo", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"BroadcastTo","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shape","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["==",{"call":["broadcast",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]},{"call":["value",[{"name":"shape"}]]}]}]}"#;
 
 /// Repeats a tensor to fill a shape that it broadcasts to.
 ///
@@ -22,25 +18,21 @@ pub fn broadcast_to<T: ir::Element, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,
     shape: impl ir::Operand<Tidx, H>,
 ) -> BroadcastTo<T, H> {
-    BroadcastTo(DEF.call().operand(input).operand(shape), PhantomData)
+    BroadcastTo(DEF.call().operand(input).operand(shape), ir::PhantomData)
 }
 
 /// The builder that [`broadcast_to`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct BroadcastTo<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct BroadcastTo<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> BroadcastTo<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> BroadcastTo<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.BroadcastTo` in a graph.
@@ -51,34 +43,22 @@ impl<'a> BroadcastToView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `shape`.
-    pub fn shape(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn shape(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType {
-        self.0.attr("Tidx")
-    }
+    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.BroadcastTo` is given.
@@ -91,24 +71,14 @@ pub struct BroadcastToArgs<'a, T, Tidx> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element, Tidx: dtypes::I32OrI64> BroadcastToArgs<'_, T, Tidx> {
+impl<'a, T: ir::Element, Tidx: dtypes::I32OrI64> BroadcastToArgs<'a, T, Tidx> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(BroadcastToArgs<'_, T, Tidx>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tidx", Tidx::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    BroadcastToArgs {
-                        input: frame.input()?,
-                        shape: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(BroadcastToArgs<'_, T, Tidx>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tidx", Tidx::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(BroadcastToArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { input: frame.input()?, shape: frame.input()?, output: frame.output()? })
     }
 }

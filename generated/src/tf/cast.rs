@@ -3,14 +3,10 @@
 //! The `tf.Cast` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Cast",
-    r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"call":["value",[{"name":"x"}]]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cast", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"call":["value",[{"name":"x"}]]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]}}"#;
 
 /// Converts to another dtype.
 ///
@@ -23,32 +19,26 @@ pub fn cast<SrcT: ir::Element, DstT: ir::Element, H: ir::Handle>(
     x: impl ir::Operand<SrcT, H>,
     dst_t: impl ir::Choice<DstT>,
 ) -> Cast<DstT, H> {
-    Cast(DEF.call().operand(x).dtype("DstT", dst_t), PhantomData)
+    Cast(DEF.call().operand(x).dtype("DstT", dst_t), ir::PhantomData)
 }
 
 /// The builder that [`cast`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Cast<DstT, H>(ir::Call<H>, PhantomData<DstT>);
+pub struct Cast<DstT, H>(ir::Call<H>, ir::PhantomData<DstT>);
 
 impl<DstT: ir::Element, H: ir::Handle> Cast<DstT, H> {
     /// Attr `Truncate`.
     ///
     /// The default is `false`.
-    pub fn truncate(self, value: bool) -> Self {
-        Self(self.0.attr("Truncate", value), self.1)
-    }
+    pub fn truncate(self, value: bool) -> Self { Self(self.0.attr("Truncate", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<DstT>> {
-        Ok(cx.apply(self.0)?.one::<DstT>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<DstT>> { Ok(cx.apply(self.0)?.one::<DstT>()) }
 }
 
 impl<DstT: ir::Element> Cast<DstT, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<DstT>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<DstT>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Cast` in a graph.
@@ -59,34 +49,22 @@ impl<'a> CastView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn y(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `SrcT`.
-    pub fn src_t(&self) -> ir::DType {
-        self.0.attr("SrcT")
-    }
+    pub fn src_t(&self) -> ir::DType { self.0.attr("SrcT") }
 
     /// Attr `DstT`.
-    pub fn dst_t(&self) -> ir::DType {
-        self.0.attr("DstT")
-    }
+    pub fn dst_t(&self) -> ir::DType { self.0.attr("DstT") }
 
     /// Attr `Truncate`.
-    pub fn truncate(&self) -> bool {
-        self.0.attr("Truncate")
-    }
+    pub fn truncate(&self) -> bool { self.0.attr("Truncate") }
 }
 
 /// What a kernel of `tf.Cast` is given.
@@ -99,24 +77,14 @@ pub struct CastArgs<'a, SrcT, DstT> {
     pub y: ir::Output<'a, DstT>,
 }
 
-impl<SrcT: ir::Element, DstT: ir::Element> CastArgs<'_, SrcT, DstT> {
+impl<'a, SrcT: ir::Element, DstT: ir::Element> CastArgs<'a, SrcT, DstT> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(CastArgs<'_, SrcT, DstT>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("SrcT", SrcT::DTYPE), ("DstT", DstT::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    CastArgs {
-                        x: frame.input()?,
-                        truncate: frame.attr("Truncate")?,
-                        y: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(CastArgs<'_, SrcT, DstT>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("SrcT", SrcT::DTYPE), ("DstT", DstT::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(CastArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { x: frame.input()?, truncate: frame.attr("Truncate")?, y: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Ceil` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Ceil",
-    r#"{"dialect":"tf","name":"Ceil","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["ceil",[{"name":"x"}]]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Ceil", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Ceil","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["ceil",[{"name":"x"}]]}}"#;
 
 /// Rounds up.
 ///
@@ -20,25 +16,21 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 /// }
 /// ```
 pub fn ceil<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Ceil<T, H> {
-    Ceil(DEF.call().operand(x), PhantomData)
+    Ceil(DEF.call().operand(x), ir::PhantomData)
 }
 
 /// The builder that [`ceil`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Ceil<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Ceil<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Float, H: ir::Handle> Ceil<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Float> Ceil<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Ceil` in a graph.
@@ -49,24 +41,16 @@ impl<'a> CeilView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn y(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Ceil` is given.
@@ -77,23 +61,12 @@ pub struct CeilArgs<'a, T> {
     pub y: ir::Output<'a, T>,
 }
 
-impl<T: ir::Float> CeilArgs<'_, T> {
+impl<'a, T: ir::Float> CeilArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(CeilArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    CeilArgs {
-                        x: frame.input()?,
-                        y: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(CeilArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(CeilArgs::unpack(frame)?, device))
     }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> { Ok(Self { x: frame.input()?, y: frame.output()? }) }
 }

@@ -3,14 +3,10 @@
 //! The `tf.ClipByValue` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.ClipByValue",
-    r#"{"dialect":"tf","name":"ClipByValue","inputs":[{"name":"t","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"clip_value_min","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"low"}}]}},{"name":"clip_value_max","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"high"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]}],"conditions":[{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"low"}]]},{"int":0}]},{"infix":["==",{"name":"low"},{"name":"s"}]}]},{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"high"}]]},{"int":0}]},{"infix":["==",{"name":"high"},{"name":"s"}]}]}],"body":{"call":["max",[{"call":["min",[{"name":"t"},{"name":"clip_value_max"}]]},{"name":"clip_value_min"}]]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ClipByValue", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"ClipByValue","inputs":[{"name":"t","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"clip_value_min","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"low"}}]}},{"name":"clip_value_max","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"high"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]}],"conditions":[{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"low"}]]},{"int":0}]},{"infix":["==",{"name":"low"},{"name":"s"}]}]},{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"high"}]]},{"int":0}]},{"infix":["==",{"name":"high"},{"name":"s"}]}]}],"body":{"call":["max",[{"call":["min",[{"name":"t"},{"name":"clip_value_max"}]]},{"name":"clip_value_min"}]]}}"#;
 
 /// Moves each element into a range. A bound is a scalar, or has the shape of `t`.
 ///
@@ -25,28 +21,21 @@ pub fn clip_by_value<T: dtypes::Number, H: ir::Handle>(
     clip_value_min: impl ir::Operand<T, H>,
     clip_value_max: impl ir::Operand<T, H>,
 ) -> ClipByValue<T, H> {
-    ClipByValue(
-        DEF.call().operand(t).operand(clip_value_min).operand(clip_value_max),
-        PhantomData,
-    )
+    ClipByValue(DEF.call().operand(t).operand(clip_value_min).operand(clip_value_max), ir::PhantomData)
 }
 
 /// The builder that [`clip_by_value`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct ClipByValue<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct ClipByValue<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::Number, H: ir::Handle> ClipByValue<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::Number> ClipByValue<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.ClipByValue` in a graph.
@@ -57,34 +46,22 @@ impl<'a> ClipByValueView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `t`.
-    pub fn t(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn t(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `clip_value_min`.
-    pub fn clip_value_min(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn clip_value_min(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `clip_value_max`.
-    pub fn clip_value_max(&self) -> ir::Value {
-        self.0.operand(2)
-    }
+    pub fn clip_value_max(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t_2(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t_2(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.ClipByValue` is given.
@@ -99,25 +76,19 @@ pub struct ClipByValueArgs<'a, T> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::Number> ClipByValueArgs<'_, T> {
+impl<'a, T: dtypes::Number> ClipByValueArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(ClipByValueArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    ClipByValueArgs {
-                        t: frame.input()?,
-                        clip_value_min: frame.input()?,
-                        clip_value_max: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(ClipByValueArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(ClipByValueArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            t: frame.input()?,
+            clip_value_min: frame.input()?,
+            clip_value_max: frame.input()?,
+            output: frame.output()?,
+        })
     }
 }

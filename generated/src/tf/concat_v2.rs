@@ -3,14 +3,10 @@
 //! The `tf.ConcatV2` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.ConcatV2",
-    r#"{"dialect":"tf","name":"ConcatV2","inputs":[{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["concat",[{"call":["shapes",[{"name":"values"}]]},{"call":["value",[{"name":"axis"}]]}]]}}]},"value":{"if":[{"infix":["==",{"call":["value",[{"name":"axis"}]]},{"int":0}]},{"call":["values",[{"name":"values"}]]},"unknown"]}}],"attrs":[{"name":"N","kind":"int","minimum":2},{"name":"T","kind":"type"},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ConcatV2", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"ConcatV2","inputs":[{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["concat",[{"call":["shapes",[{"name":"values"}]]},{"call":["value",[{"name":"axis"}]]}]]}}]},"value":{"if":[{"infix":["==",{"call":["value",[{"name":"axis"}]]},{"int":0}]},{"call":["values",[{"name":"values"}]]},"unknown"]}}],"attrs":[{"name":"N","kind":"int","minimum":2},{"name":"T","kind":"type"},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// Joins tensors along an axis that they have.
 ///
@@ -24,25 +20,21 @@ pub fn concat_v2<T: ir::Element, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     values: impl IntoIterator<Item = impl ir::Operand<T, H>>,
     axis: impl ir::Operand<Tidx, H>,
 ) -> ConcatV2<T, H> {
-    ConcatV2(DEF.call().operands(values).operand(axis), PhantomData)
+    ConcatV2(DEF.call().operands(values).operand(axis), ir::PhantomData)
 }
 
 /// The builder that [`concat_v2`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct ConcatV2<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct ConcatV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> ConcatV2<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> ConcatV2<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.ConcatV2` in a graph.
@@ -53,39 +45,25 @@ impl<'a> ConcatV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `values`.
-    pub fn values(&self) -> Vec<ir::Value> {
-        self.0.operands(0).collect()
-    }
+    pub fn values(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Input `axis`.
-    pub fn axis(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn axis(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `N`.
-    pub fn n(&self) -> i64 {
-        self.0.attr("N")
-    }
+    pub fn n(&self) -> i64 { self.0.attr("N") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType {
-        self.0.attr("Tidx")
-    }
+    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.ConcatV2` is given.
@@ -98,24 +76,14 @@ pub struct ConcatV2Args<'a, T, Tidx> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element, Tidx: dtypes::I32OrI64> ConcatV2Args<'_, T, Tidx> {
+impl<'a, T: ir::Element, Tidx: dtypes::I32OrI64> ConcatV2Args<'a, T, Tidx> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(ConcatV2Args<'_, T, Tidx>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tidx", Tidx::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    ConcatV2Args {
-                        values: frame.inputs()?,
-                        axis: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(ConcatV2Args<'_, T, Tidx>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tidx", Tidx::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(ConcatV2Args::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { values: frame.inputs()?, axis: frame.input()?, output: frame.output()? })
     }
 }

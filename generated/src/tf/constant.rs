@@ -3,29 +3,23 @@
 //! The `tf.Const` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Const",
-    r#"{"dialect":"tf","name":"Const","rust_name":"constant","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"value"}}]},"value":{"call":["value",[{"name":"value"}]]}}],"attrs":[{"name":"value","kind":"tensor","element":"dtype"},{"name":"dtype","kind":"type"}],"traits":["constant"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Const", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Const","rust_name":"constant","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"value"}}]},"value":{"call":["value",[{"name":"value"}]]}}],"attrs":[{"name":"value","kind":"tensor","element":"dtype"},{"name":"dtype","kind":"type"}],"traits":["constant"]}"#;
 
 /// A tensor that is part of the program.
 ///
 /// ```text
 /// Const<dtype>(; value: tensor<dtype>) -> (output: dtype[..value] = value(value));
 /// ```
-pub fn constant<Dtype: ir::Element, H: ir::Handle>(
-    value: impl Into<ir::Tensor<Dtype>>,
-) -> Constant<Dtype, H> {
-    Constant(DEF.call().attr("value", value.into()), PhantomData)
+pub fn constant<Dtype: ir::Element, H: ir::Handle>(value: impl Into<ir::Tensor<Dtype>>) -> Constant<Dtype, H> {
+    Constant(DEF.call().attr("value", value.into()), ir::PhantomData)
 }
 
 /// The builder that [`constant`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Constant<Dtype, H>(ir::Call<H>, PhantomData<Dtype>);
+pub struct Constant<Dtype, H>(ir::Call<H>, ir::PhantomData<Dtype>);
 
 impl<Dtype: ir::Element, H: ir::Handle> Constant<Dtype, H> {
     /// Checks the op, and adds it to a graph or runs it.
@@ -36,9 +30,7 @@ impl<Dtype: ir::Element, H: ir::Handle> Constant<Dtype, H> {
 
 impl<Dtype: ir::Element> Constant<Dtype, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<Dtype>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<Dtype>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Const` in a graph.
@@ -49,22 +41,14 @@ impl<'a> ConstantView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `value`.
-    pub fn value(&self) -> &ir::Tensor {
-        self.0.attr("value")
-    }
+    pub fn value(&self) -> &ir::Tensor { self.0.attr("value") }
 
     /// Attr `dtype`.
-    pub fn dtype(&self) -> ir::DType {
-        self.0.attr("dtype")
-    }
+    pub fn dtype(&self) -> ir::DType { self.0.attr("dtype") }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Cumsum` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Cumsum",
-    r#"{"dialect":"tf","name":"Cumsum","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"exclusive","kind":"bool","default":{"bool":false}},{"name":"reverse","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["&&",{"infix":["<=",{"prefix":["-",{"call":["rank",[{"name":"s"}]]}]},{"call":["value",[{"name":"axis"}]]}]},{"infix":["<",{"call":["value",[{"name":"axis"}]]},{"call":["rank",[{"name":"s"}]]}]}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cumsum", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Cumsum","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"exclusive","kind":"bool","default":{"bool":false}},{"name":"reverse","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["&&",{"infix":["<=",{"prefix":["-",{"call":["rank",[{"name":"s"}]]}]},{"call":["value",[{"name":"axis"}]]}]},{"infix":["<",{"call":["value",[{"name":"axis"}]]},{"call":["rank",[{"name":"s"}]]}]}]}]}"#;
 
 /// The running sum along an axis.
 ///
@@ -24,39 +20,31 @@ pub fn cumsum<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     x: impl ir::Operand<T, H>,
     axis: impl ir::Operand<Tidx, H>,
 ) -> Cumsum<T, H> {
-    Cumsum(DEF.call().operand(x).operand(axis), PhantomData)
+    Cumsum(DEF.call().operand(x).operand(axis), ir::PhantomData)
 }
 
 /// The builder that [`cumsum`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Cumsum<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Cumsum<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::Number, H: ir::Handle> Cumsum<T, H> {
     /// Whether each sum leaves out its own element.
     ///
     /// The default is `false`.
-    pub fn exclusive(self, value: bool) -> Self {
-        Self(self.0.attr("exclusive", value), self.1)
-    }
+    pub fn exclusive(self, value: bool) -> Self { Self(self.0.attr("exclusive", value), self.1) }
 
     /// Whether the sums run from the end.
     ///
     /// The default is `false`.
-    pub fn reverse(self, value: bool) -> Self {
-        Self(self.0.attr("reverse", value), self.1)
-    }
+    pub fn reverse(self, value: bool) -> Self { Self(self.0.attr("reverse", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::Number> Cumsum<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Cumsum` in a graph.
@@ -67,44 +55,28 @@ impl<'a> CumsumView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `axis`.
-    pub fn axis(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn axis(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `out`.
-    pub fn out(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn out(&self) -> ir::Value { self.0.result(0) }
 
     /// Whether each sum leaves out its own element.
-    pub fn exclusive(&self) -> bool {
-        self.0.attr("exclusive")
-    }
+    pub fn exclusive(&self) -> bool { self.0.attr("exclusive") }
 
     /// Whether the sums run from the end.
-    pub fn reverse(&self) -> bool {
-        self.0.attr("reverse")
-    }
+    pub fn reverse(&self) -> bool { self.0.attr("reverse") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType {
-        self.0.attr("Tidx")
-    }
+    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.Cumsum` is given.
@@ -121,26 +93,20 @@ pub struct CumsumArgs<'a, T, Tidx> {
     pub out: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::Number, Tidx: dtypes::I32OrI64> CumsumArgs<'_, T, Tidx> {
+impl<'a, T: dtypes::Number, Tidx: dtypes::I32OrI64> CumsumArgs<'a, T, Tidx> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(CumsumArgs<'_, T, Tidx>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tidx", Tidx::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    CumsumArgs {
-                        x: frame.input()?,
-                        axis: frame.input()?,
-                        exclusive: frame.attr("exclusive")?,
-                        reverse: frame.attr("reverse")?,
-                        out: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(CumsumArgs<'_, T, Tidx>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tidx", Tidx::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(CumsumArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            x: frame.input()?,
+            axis: frame.input()?,
+            exclusive: frame.attr("exclusive")?,
+            reverse: frame.attr("reverse")?,
+            out: frame.output()?,
+        })
     }
 }

@@ -55,10 +55,7 @@ ir::dtype_set!(
     "expected bf16, f16, f32, f64, i32, i64, u8, u16, u32, u64, complex64 or complex128"
 );
 
-ir::dtype_set!(
-    I16OrI32OrI64 = i16 | i32 | i64; "One of i16, i32 or i64.",
-    "expected i16, i32 or i64"
-);
+ir::dtype_set!(I16OrI32OrI64 = i16 | i32 | i64; "One of i16, i32 or i64.", "expected i16, i32 or i64");
 
 ir::dtype_set!(
     I16OrI32OrI64OrU16 = i16 | i32 | i64 | u16; "One of i16, i32, i64 or u16.",
@@ -67,9 +64,7 @@ ir::dtype_set!(
 
 ir::dtype_set!(I32OrI64 = i32 | i64; "One of i32 or i64.", "expected i32 or i64");
 
-ir::dtype_set!(
-    I8OrI32OrI64 = i8 | i32 | i64; "One of i8, i32 or i64.", "expected i8, i32 or i64"
-);
+ir::dtype_set!(I8OrI32OrI64 = i8 | i32 | i64; "One of i8, i32 or i64.", "expected i8, i32 or i64");
 
 ir::dtype_set!(
     Number = Float | i8 | i16 | i32 | i64 | u8 | u16 | u32 | u64 | Complex64 | QI8 | QU8

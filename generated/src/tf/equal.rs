@@ -3,14 +3,10 @@
 //! The `tf.Equal` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Equal",
-    r#"{"dialect":"tf","name":"Equal","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type"},{"name":"incompatible_shape_error","kind":"bool","default":{"bool":true}}],"traits":["commutative"],"body":{"infix":["==",{"name":"x"},{"name":"y"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Equal", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Equal","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type"},{"name":"incompatible_shape_error","kind":"bool","default":{"bool":true}}],"traits":["commutative"],"body":{"infix":["==",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Whether `x == y`.
 ///
@@ -19,10 +15,7 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     x == y
 /// }
 /// ```
-pub fn equal<T: ir::Element, H: ir::Handle>(
-    x: impl ir::Operand<T, H>,
-    y: impl ir::Operand<T, H>,
-) -> Equal<H> {
+pub fn equal<T: ir::Element, H: ir::Handle>(x: impl ir::Operand<T, H>, y: impl ir::Operand<T, H>) -> Equal<H> {
     Equal(DEF.call().operand(x).operand(y))
 }
 
@@ -34,21 +27,15 @@ impl<H: ir::Handle> Equal<H> {
     /// Attr `incompatible_shape_error`.
     ///
     /// The default is `true`.
-    pub fn incompatible_shape_error(self, value: bool) -> Self {
-        Self(self.0.attr("incompatible_shape_error", value))
-    }
+    pub fn incompatible_shape_error(self, value: bool) -> Self { Self(self.0.attr("incompatible_shape_error", value)) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> {
-        Ok(cx.apply(self.0)?.one::<bool>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> { Ok(cx.apply(self.0)?.one::<bool>()) }
 }
 
 impl Equal<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Equal` in a graph.
@@ -59,34 +46,22 @@ impl<'a> EqualView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn y(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `z`.
-    pub fn z(&self) -> ir::Value<bool> {
-        self.0.result(0)
-    }
+    pub fn z(&self) -> ir::Value<bool> { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `incompatible_shape_error`.
-    pub fn incompatible_shape_error(&self) -> bool {
-        self.0.attr("incompatible_shape_error")
-    }
+    pub fn incompatible_shape_error(&self) -> bool { self.0.attr("incompatible_shape_error") }
 }
 
 /// What a kernel of `tf.Equal` is given.
@@ -101,26 +76,19 @@ pub struct EqualArgs<'a, T> {
     pub z: ir::Output<'a, bool>,
 }
 
-impl<T: ir::Element> EqualArgs<'_, T> {
+impl<'a, T: ir::Element> EqualArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(EqualArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    EqualArgs {
-                        x: frame.input()?,
-                        y: frame.input()?,
-                        incompatible_shape_error: frame
-                            .attr("incompatible_shape_error")?,
-                        z: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(EqualArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(EqualArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            x: frame.input()?,
+            y: frame.input()?,
+            incompatible_shape_error: frame.attr("incompatible_shape_error")?,
+            z: frame.output()?,
+        })
     }
 }

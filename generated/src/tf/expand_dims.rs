@@ -3,14 +3,10 @@
 //! The `tf.ExpandDims` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.ExpandDims",
-    r#"{"dialect":"tf","name":"ExpandDims","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dim","ty":{"attr":"Tdim"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"call":["value",[{"name":"dim"}]]},{"int":1}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tdim","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["view"],"conditions":[{"infix":["==",{"call":["size",[{"name":"dim"}]]},{"int":1}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ExpandDims", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"ExpandDims","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dim","ty":{"attr":"Tdim"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"call":["value",[{"name":"dim"}]]},{"int":1}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tdim","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["view"],"conditions":[{"infix":["==",{"call":["size",[{"name":"dim"}]]},{"int":1}]}]}"#;
 
 /// Inserts an axis of size 1.
 ///
@@ -22,25 +18,21 @@ pub fn expand_dims<T: ir::Element, Tdim: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,
     dim: impl ir::Operand<Tdim, H>,
 ) -> ExpandDims<T, H> {
-    ExpandDims(DEF.call().operand(input).operand(dim), PhantomData)
+    ExpandDims(DEF.call().operand(input).operand(dim), ir::PhantomData)
 }
 
 /// The builder that [`expand_dims`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct ExpandDims<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct ExpandDims<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> ExpandDims<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> ExpandDims<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.ExpandDims` in a graph.
@@ -51,32 +43,20 @@ impl<'a> ExpandDimsView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `dim`.
-    pub fn dim(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn dim(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tdim`.
-    pub fn tdim(&self) -> ir::DType {
-        self.0.attr("Tdim")
-    }
+    pub fn tdim(&self) -> ir::DType { self.0.attr("Tdim") }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Fill` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Fill",
-    r#"{"dialect":"tf","name":"Fill","inputs":[{"name":"dims","ty":{"attr":"index_type"},"shape":{"list":["unknown"]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"dims"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Fill", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Fill","inputs":[{"name":"dims","ty":{"attr":"index_type"},"shape":{"list":["unknown"]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"dims"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// A tensor of shape `dims` that holds `value` everywhere.
 ///
@@ -22,25 +18,21 @@ pub fn fill<IndexType: dtypes::I32OrI64, T: ir::Element, H: ir::Handle>(
     dims: impl ir::Operand<IndexType, H>,
     value: impl ir::Operand<T, H>,
 ) -> Fill<T, H> {
-    Fill(DEF.call().operand(dims).operand(value), PhantomData)
+    Fill(DEF.call().operand(dims).operand(value), ir::PhantomData)
 }
 
 /// The builder that [`fill`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Fill<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Fill<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Fill<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> Fill<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Fill` in a graph.
@@ -51,34 +43,22 @@ impl<'a> FillView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `dims`.
-    pub fn dims(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn dims(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn value(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `index_type`.
-    pub fn index_type(&self) -> ir::DType {
-        self.0.attr("index_type")
-    }
+    pub fn index_type(&self) -> ir::DType { self.0.attr("index_type") }
 }
 
 /// What a kernel of `tf.Fill` is given.
@@ -91,24 +71,14 @@ pub struct FillArgs<'a, IndexType, T> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<IndexType: dtypes::I32OrI64, T: ir::Element> FillArgs<'_, IndexType, T> {
+impl<'a, IndexType: dtypes::I32OrI64, T: ir::Element> FillArgs<'a, IndexType, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(FillArgs<'_, IndexType, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("index_type", IndexType::DTYPE), ("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    FillArgs {
-                        dims: frame.input()?,
-                        value: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(FillArgs<'_, IndexType, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("index_type", IndexType::DTYPE), ("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(FillArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { dims: frame.input()?, value: frame.input()?, output: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.GatherV2` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.GatherV2",
-    r#"{"dialect":"tf","name":"GatherV2","inputs":[{"name":"params","ty":{"attr":"Tparams"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"axis","ty":{"attr":"Taxis"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"}}],"attrs":[{"name":"batch_dims","kind":"int","default":{"int":0}},{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"Taxis","kind":"type","dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::gather"}}"#,
-    Some(ir::shapes::gather),
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.GatherV2", JSON, Some(ir::shapes::gather));
+const JSON: &str = r#"{"dialect":"tf","name":"GatherV2","inputs":[{"name":"params","ty":{"attr":"Tparams"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"axis","ty":{"attr":"Taxis"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"}}],"attrs":[{"name":"batch_dims","kind":"int","default":{"int":0}},{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"Taxis","kind":"type","dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::gather"}}"#;
 
 /// Takes the slices at `indices` along an axis.
 ///
@@ -20,30 +16,23 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     batch_dims: int = 0,
 /// ) -> (output: Tparams);
 /// ```
-pub fn gather_v2<
-    Tparams: ir::Element,
-    Tindices: dtypes::I16OrI32OrI64,
-    Taxis: dtypes::I32OrI64,
-    H: ir::Handle,
->(
+pub fn gather_v2<Tparams: ir::Element, Tindices: dtypes::I16OrI32OrI64, Taxis: dtypes::I32OrI64, H: ir::Handle>(
     params: impl ir::Operand<Tparams, H>,
     indices: impl ir::Operand<Tindices, H>,
     axis: impl ir::Operand<Taxis, H>,
 ) -> GatherV2<Tparams, H> {
-    GatherV2(DEF.call().operand(params).operand(indices).operand(axis), PhantomData)
+    GatherV2(DEF.call().operand(params).operand(indices).operand(axis), ir::PhantomData)
 }
 
 /// The builder that [`gather_v2`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct GatherV2<Tparams, H>(ir::Call<H>, PhantomData<Tparams>);
+pub struct GatherV2<Tparams, H>(ir::Call<H>, ir::PhantomData<Tparams>);
 
 impl<Tparams: ir::Element, H: ir::Handle> GatherV2<Tparams, H> {
     /// How many leading axes `params` and `indices` share.
     ///
     /// The default is `0`.
-    pub fn batch_dims(self, value: i64) -> Self {
-        Self(self.0.attr("batch_dims", value), self.1)
-    }
+    pub fn batch_dims(self, value: i64) -> Self { Self(self.0.attr("batch_dims", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
     pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<Tparams>> {
@@ -53,9 +42,7 @@ impl<Tparams: ir::Element, H: ir::Handle> GatherV2<Tparams, H> {
 
 impl<Tparams: ir::Element> GatherV2<Tparams, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<Tparams>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<Tparams>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.GatherV2` in a graph.
@@ -66,49 +53,31 @@ impl<'a> GatherV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `params`.
-    pub fn params(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn params(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `indices`.
-    pub fn indices(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn indices(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `axis`.
-    pub fn axis(&self) -> ir::Value {
-        self.0.operand(2)
-    }
+    pub fn axis(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// How many leading axes `params` and `indices` share.
-    pub fn batch_dims(&self) -> i64 {
-        self.0.attr("batch_dims")
-    }
+    pub fn batch_dims(&self) -> i64 { self.0.attr("batch_dims") }
 
     /// Attr `Tparams`.
-    pub fn tparams(&self) -> ir::DType {
-        self.0.attr("Tparams")
-    }
+    pub fn tparams(&self) -> ir::DType { self.0.attr("Tparams") }
 
     /// Attr `Tindices`.
-    pub fn tindices(&self) -> ir::DType {
-        self.0.attr("Tindices")
-    }
+    pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
 
     /// Attr `Taxis`.
-    pub fn taxis(&self) -> ir::DType {
-        self.0.attr("Taxis")
-    }
+    pub fn taxis(&self) -> ir::DType { self.0.attr("Taxis") }
 }
 
 /// What a kernel of `tf.GatherV2` is given.
@@ -126,33 +95,26 @@ pub struct GatherV2Args<'a, Tparams, Tindices, Taxis> {
 }
 
 impl<
+    'a,
     Tparams: ir::Element,
     Tindices: dtypes::I16OrI32OrI64,
     Taxis: dtypes::I32OrI64,
-> GatherV2Args<'_, Tparams, Tindices, Taxis> {
+> GatherV2Args<'a, Tparams, Tindices, Taxis> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
     pub fn kernel<C: 'static>(
         run: fn(GatherV2Args<'_, Tparams, Tindices, Taxis>, &C) -> ir::Result<()>,
     ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[
-                ("Tparams", Tparams::DTYPE),
-                ("Tindices", Tindices::DTYPE),
-                ("Taxis", Taxis::DTYPE),
-            ],
-            move |mut frame, device| {
-                run(
-                    GatherV2Args {
-                        params: frame.input()?,
-                        indices: frame.input()?,
-                        axis: frame.input()?,
-                        batch_dims: frame.attr("batch_dims")?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+        let dtypes = [("Tparams", Tparams::DTYPE), ("Tindices", Tindices::DTYPE), ("Taxis", Taxis::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(GatherV2Args::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            params: frame.input()?,
+            indices: frame.input()?,
+            axis: frame.input()?,
+            batch_dims: frame.attr("batch_dims")?,
+            output: frame.output()?,
+        })
     }
 }

@@ -3,42 +3,32 @@
 //! The `tf.Identity` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Identity",
-    r#"{"dialect":"tf","name":"Identity","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Identity", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Identity","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"]}"#;
 
 /// Gives its operand.
 ///
 /// ```text
 /// Identity<T>(input: T[..s]) -> (output: T[..s]);
 /// ```
-pub fn identity<T: ir::Element, H: ir::Handle>(
-    input: impl ir::Operand<T, H>,
-) -> Identity<T, H> {
-    Identity(DEF.call().operand(input), PhantomData)
+pub fn identity<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Identity<T, H> {
+    Identity(DEF.call().operand(input), ir::PhantomData)
 }
 
 /// The builder that [`identity`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Identity<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Identity<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Identity<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> Identity<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Identity` in a graph.
@@ -49,22 +39,14 @@ impl<'a> IdentityView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }

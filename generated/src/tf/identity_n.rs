@@ -3,42 +3,32 @@
 //! The `tf.IdentityN` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.IdentityN",
-    r#"{"dialect":"tf","name":"IdentityN","inputs":[{"name":"input","ty":{"list":"T"}}],"outputs":[{"name":"output","ty":{"list":"T"}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":1}],"traits":["view"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.IdentityN", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"IdentityN","inputs":[{"name":"input","ty":{"list":"T"}}],"outputs":[{"name":"output","ty":{"list":"T"}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":1}],"traits":["view"]}"#;
 
 /// Gives its operands, which may differ in dtype and shape.
 ///
 /// ```text
 /// IdentityN<..T: 1..>(input: T) -> (output: T);
 /// ```
-pub fn identity_n<T: ir::TypeList, H: ir::Handle>(
-    input: impl ir::OperandList<T, H>,
-) -> IdentityN<T, H> {
-    IdentityN(DEF.call().operand_list(input), PhantomData)
+pub fn identity_n<T: ir::TypeList, H: ir::Handle>(input: impl ir::OperandList<T, H>) -> IdentityN<T, H> {
+    IdentityN(DEF.call().operand_list(input), ir::PhantomData)
 }
 
 /// The builder that [`identity_n`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct IdentityN<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct IdentityN<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::TypeList, H: ir::Handle> IdentityN<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<T::Of<H>> {
-        Ok(cx.apply(self.0)?.list::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<T::Of<H>> { Ok(cx.apply(self.0)?.list::<T>()) }
 }
 
 impl<T: ir::TypeList> IdentityN<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<T::Of<ir::Fact>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<T::Of<ir::Fact>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.IdentityN` in a graph.
@@ -49,22 +39,14 @@ impl<'a> IdentityNView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> Vec<ir::Value> {
-        self.0.operands(0).collect()
-    }
+    pub fn input(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Output `output`.
-    pub fn output(&self) -> Vec<ir::Value> {
-        self.0.results(0).collect()
-    }
+    pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `T`.
-    pub fn t(&self) -> Vec<ir::DType> {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> Vec<ir::DType> { self.0.attr("T") }
 }

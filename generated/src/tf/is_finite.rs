@@ -3,14 +3,10 @@
 //! The `tf.IsFinite` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.IsFinite",
-    r#"{"dialect":"tf","name":"IsFinite","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"infix":["<",{"call":["abs",[{"name":"x"}]]},{"name":"INF"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.IsFinite", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"IsFinite","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"infix":["<",{"call":["abs",[{"name":"x"}]]},{"name":"INF"}]}}"#;
 
 /// Whether an element is neither infinite nor NaN.
 ///
@@ -29,16 +25,12 @@ pub struct IsFinite<H>(ir::Call<H>);
 
 impl<H: ir::Handle> IsFinite<H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> {
-        Ok(cx.apply(self.0)?.one::<bool>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> { Ok(cx.apply(self.0)?.one::<bool>()) }
 }
 
 impl IsFinite<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.IsFinite` in a graph.
@@ -49,24 +41,16 @@ impl<'a> IsFiniteView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value<bool> {
-        self.0.result(0)
-    }
+    pub fn y(&self) -> ir::Value<bool> { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.IsFinite` is given.
@@ -77,23 +61,12 @@ pub struct IsFiniteArgs<'a, T> {
     pub y: ir::Output<'a, bool>,
 }
 
-impl<T: ir::Float> IsFiniteArgs<'_, T> {
+impl<'a, T: ir::Float> IsFiniteArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(IsFiniteArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    IsFiniteArgs {
-                        x: frame.input()?,
-                        y: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(IsFiniteArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(IsFiniteArgs::unpack(frame)?, device))
     }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> { Ok(Self { x: frame.input()?, y: frame.output()? }) }
 }

@@ -3,14 +3,10 @@
 //! The `tf.IsNan` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.IsNan",
-    r#"{"dialect":"tf","name":"IsNan","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"infix":["!=",{"name":"x"},{"name":"x"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.IsNan", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"IsNan","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"infix":["!=",{"name":"x"},{"name":"x"}]}}"#;
 
 /// Whether an element is NaN.
 ///
@@ -19,9 +15,7 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     x != x
 /// }
 /// ```
-pub fn is_nan<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> IsNan<H> {
-    IsNan(DEF.call().operand(x))
-}
+pub fn is_nan<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> IsNan<H> { IsNan(DEF.call().operand(x)) }
 
 /// The builder that [`is_nan`] starts.
 #[must_use = "an op does nothing until it is built"]
@@ -29,16 +23,12 @@ pub struct IsNan<H>(ir::Call<H>);
 
 impl<H: ir::Handle> IsNan<H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> {
-        Ok(cx.apply(self.0)?.one::<bool>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> { Ok(cx.apply(self.0)?.one::<bool>()) }
 }
 
 impl IsNan<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.IsNan` in a graph.
@@ -49,24 +39,16 @@ impl<'a> IsNanView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value<bool> {
-        self.0.result(0)
-    }
+    pub fn y(&self) -> ir::Value<bool> { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.IsNan` is given.
@@ -77,23 +59,12 @@ pub struct IsNanArgs<'a, T> {
     pub y: ir::Output<'a, bool>,
 }
 
-impl<T: ir::Float> IsNanArgs<'_, T> {
+impl<'a, T: ir::Float> IsNanArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(IsNanArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    IsNanArgs {
-                        x: frame.input()?,
-                        y: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(IsNanArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(IsNanArgs::unpack(frame)?, device))
     }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> { Ok(Self { x: frame.input()?, y: frame.output()? }) }
 }

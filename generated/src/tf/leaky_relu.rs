@@ -3,14 +3,10 @@
 //! The `tf.LeakyRelu` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.LeakyRelu",
-    r#"{"dialect":"tf","name":"LeakyRelu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"alpha","kind":"float","default":{"float":"0.20000000298023224"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":[">",{"name":"features"},{"int":0}]},{"name":"features"},{"infix":["*",{"name":"features"},{"name":"alpha"}]}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LeakyRelu", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"LeakyRelu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"alpha","kind":"float","default":{"float":"0.20000000298023224"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":[">",{"name":"features"},{"int":0}]},{"name":"features"},{"infix":["*",{"name":"features"},{"name":"alpha"}]}]}}"#;
 
 /// Scales negative elements by `alpha`.
 ///
@@ -19,35 +15,27 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     if features > 0 { features } else { features * alpha }
 /// }
 /// ```
-pub fn leaky_relu<T: ir::Float, H: ir::Handle>(
-    features: impl ir::Operand<T, H>,
-) -> LeakyRelu<T, H> {
-    LeakyRelu(DEF.call().operand(features), PhantomData)
+pub fn leaky_relu<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> LeakyRelu<T, H> {
+    LeakyRelu(DEF.call().operand(features), ir::PhantomData)
 }
 
 /// The builder that [`leaky_relu`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct LeakyRelu<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct LeakyRelu<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Float, H: ir::Handle> LeakyRelu<T, H> {
     /// Attr `alpha`.
     ///
     /// The default is `0.2`.
-    pub fn alpha(self, value: f32) -> Self {
-        Self(self.0.attr("alpha", value), self.1)
-    }
+    pub fn alpha(self, value: f32) -> Self { Self(self.0.attr("alpha", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Float> LeakyRelu<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.LeakyRelu` in a graph.
@@ -58,29 +46,19 @@ impl<'a> LeakyReluView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `features`.
-    pub fn features(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn features(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `activations`.
-    pub fn activations(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn activations(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `alpha`.
-    pub fn alpha(&self) -> f32 {
-        self.0.attr("alpha")
-    }
+    pub fn alpha(&self) -> f32 { self.0.attr("alpha") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.LeakyRelu` is given.
@@ -93,24 +71,14 @@ pub struct LeakyReluArgs<'a, T> {
     pub activations: ir::Output<'a, T>,
 }
 
-impl<T: ir::Float> LeakyReluArgs<'_, T> {
+impl<'a, T: ir::Float> LeakyReluArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(LeakyReluArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    LeakyReluArgs {
-                        features: frame.input()?,
-                        alpha: frame.attr("alpha")?,
-                        activations: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(LeakyReluArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(LeakyReluArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { features: frame.input()?, alpha: frame.attr("alpha")?, activations: frame.output()? })
     }
 }

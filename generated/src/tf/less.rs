@@ -3,14 +3,10 @@
 //! The `tf.Less` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Less",
-    r#"{"dialect":"tf","name":"Less","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"body":{"infix":["<",{"name":"x"},{"name":"y"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Less", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Less","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"body":{"infix":["<",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Whether `x < y`.
 ///
@@ -19,10 +15,7 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     x < y
 /// }
 /// ```
-pub fn less<T: dtypes::RealNumber, H: ir::Handle>(
-    x: impl ir::Operand<T, H>,
-    y: impl ir::Operand<T, H>,
-) -> Less<H> {
+pub fn less<T: dtypes::RealNumber, H: ir::Handle>(x: impl ir::Operand<T, H>, y: impl ir::Operand<T, H>) -> Less<H> {
     Less(DEF.call().operand(x).operand(y))
 }
 
@@ -32,16 +25,12 @@ pub struct Less<H>(ir::Call<H>);
 
 impl<H: ir::Handle> Less<H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> {
-        Ok(cx.apply(self.0)?.one::<bool>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> { Ok(cx.apply(self.0)?.one::<bool>()) }
 }
 
 impl Less<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Less` in a graph.
@@ -52,29 +41,19 @@ impl<'a> LessView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn y(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `z`.
-    pub fn z(&self) -> ir::Value<bool> {
-        self.0.result(0)
-    }
+    pub fn z(&self) -> ir::Value<bool> { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Less` is given.
@@ -87,24 +66,14 @@ pub struct LessArgs<'a, T> {
     pub z: ir::Output<'a, bool>,
 }
 
-impl<T: dtypes::RealNumber> LessArgs<'_, T> {
+impl<'a, T: dtypes::RealNumber> LessArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(LessArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    LessArgs {
-                        x: frame.input()?,
-                        y: frame.input()?,
-                        z: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(LessArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(LessArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { x: frame.input()?, y: frame.input()?, z: frame.output()? })
     }
 }

@@ -3,42 +3,32 @@
 //! The `tf.LogSoftmax` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.LogSoftmax",
-    r#"{"dialect":"tf","name":"LogSoftmax","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"logsoftmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogSoftmax", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"LogSoftmax","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"logsoftmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}]}"#;
 
 /// The logarithm of `Softmax`, computed without its rounding.
 ///
 /// ```text
 /// LogSoftmax<T: {f16, bf16, f32, f64}>(logits: T[..s, n]) -> (logsoftmax: T[..s, n]);
 /// ```
-pub fn log_softmax<T: ir::Float, H: ir::Handle>(
-    logits: impl ir::Operand<T, H>,
-) -> LogSoftmax<T, H> {
-    LogSoftmax(DEF.call().operand(logits), PhantomData)
+pub fn log_softmax<T: ir::Float, H: ir::Handle>(logits: impl ir::Operand<T, H>) -> LogSoftmax<T, H> {
+    LogSoftmax(DEF.call().operand(logits), ir::PhantomData)
 }
 
 /// The builder that [`log_softmax`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct LogSoftmax<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct LogSoftmax<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Float, H: ir::Handle> LogSoftmax<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Float> LogSoftmax<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.LogSoftmax` in a graph.
@@ -49,24 +39,16 @@ impl<'a> LogSoftmaxView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `logits`.
-    pub fn logits(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn logits(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `logsoftmax`.
-    pub fn logsoftmax(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn logsoftmax(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.LogSoftmax` is given.
@@ -77,23 +59,14 @@ pub struct LogSoftmaxArgs<'a, T> {
     pub logsoftmax: ir::Output<'a, T>,
 }
 
-impl<T: ir::Float> LogSoftmaxArgs<'_, T> {
+impl<'a, T: ir::Float> LogSoftmaxArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(LogSoftmaxArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    LogSoftmaxArgs {
-                        logits: frame.input()?,
-                        logsoftmax: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(LogSoftmaxArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(LogSoftmaxArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { logits: frame.input()?, logsoftmax: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.LogicalAnd` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.LogicalAnd",
-    r#"{"dialect":"tf","name":"LogicalAnd","inputs":[{"name":"x","ty":{"fixed":"bool"}},{"name":"y","ty":{"fixed":"bool"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"traits":["commutative"],"body":{"infix":["&&",{"name":"x"},{"name":"y"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogicalAnd", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"LogicalAnd","inputs":[{"name":"x","ty":{"fixed":"bool"}},{"name":"y","ty":{"fixed":"bool"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"traits":["commutative"],"body":{"infix":["&&",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Whether both are true.
 ///
@@ -19,10 +15,7 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     x && y
 /// }
 /// ```
-pub fn logical_and<H: ir::Handle>(
-    x: impl ir::Operand<bool, H>,
-    y: impl ir::Operand<bool, H>,
-) -> LogicalAnd<H> {
+pub fn logical_and<H: ir::Handle>(x: impl ir::Operand<bool, H>, y: impl ir::Operand<bool, H>) -> LogicalAnd<H> {
     LogicalAnd(DEF.call().operand(x).operand(y))
 }
 
@@ -32,16 +25,12 @@ pub struct LogicalAnd<H>(ir::Call<H>);
 
 impl<H: ir::Handle> LogicalAnd<H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> {
-        Ok(cx.apply(self.0)?.one::<bool>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> { Ok(cx.apply(self.0)?.one::<bool>()) }
 }
 
 impl LogicalAnd<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.LogicalAnd` in a graph.
@@ -52,24 +41,16 @@ impl<'a> LogicalAndView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value<bool> {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value<bool> { self.0.operand(0) }
 
     /// Input `y`.
-    pub fn y(&self) -> ir::Value<bool> {
-        self.0.operand(1)
-    }
+    pub fn y(&self) -> ir::Value<bool> { self.0.operand(1) }
 
     /// Output `z`.
-    pub fn z(&self) -> ir::Value<bool> {
-        self.0.result(0)
-    }
+    pub fn z(&self) -> ir::Value<bool> { self.0.result(0) }
 }
 
 /// What a kernel of `tf.LogicalAnd` is given.
@@ -82,24 +63,14 @@ pub struct LogicalAndArgs<'a> {
     pub z: ir::Output<'a, bool>,
 }
 
-impl LogicalAndArgs<'_> {
+impl<'a> LogicalAndArgs<'a> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(LogicalAndArgs<'_>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[],
-            move |mut frame, device| {
-                run(
-                    LogicalAndArgs {
-                        x: frame.input()?,
-                        y: frame.input()?,
-                        z: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(LogicalAndArgs<'_>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(LogicalAndArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { x: frame.input()?, y: frame.input()?, z: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.LogicalNot` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.LogicalNot",
-    r#"{"dialect":"tf","name":"LogicalNot","inputs":[{"name":"x","ty":{"fixed":"bool"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"body":{"prefix":["!",{"name":"x"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogicalNot", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"LogicalNot","inputs":[{"name":"x","ty":{"fixed":"bool"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"body":{"prefix":["!",{"name":"x"}]}}"#;
 
 /// The opposite truth value.
 ///
@@ -19,9 +15,7 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     !x
 /// }
 /// ```
-pub fn logical_not<H: ir::Handle>(x: impl ir::Operand<bool, H>) -> LogicalNot<H> {
-    LogicalNot(DEF.call().operand(x))
-}
+pub fn logical_not<H: ir::Handle>(x: impl ir::Operand<bool, H>) -> LogicalNot<H> { LogicalNot(DEF.call().operand(x)) }
 
 /// The builder that [`logical_not`] starts.
 #[must_use = "an op does nothing until it is built"]
@@ -29,16 +23,12 @@ pub struct LogicalNot<H>(ir::Call<H>);
 
 impl<H: ir::Handle> LogicalNot<H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> {
-        Ok(cx.apply(self.0)?.one::<bool>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> { Ok(cx.apply(self.0)?.one::<bool>()) }
 }
 
 impl LogicalNot<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.LogicalNot` in a graph.
@@ -49,19 +39,13 @@ impl<'a> LogicalNotView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value<bool> {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value<bool> { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value<bool> {
-        self.0.result(0)
-    }
+    pub fn y(&self) -> ir::Value<bool> { self.0.result(0) }
 }
 
 /// What a kernel of `tf.LogicalNot` is given.
@@ -72,23 +56,12 @@ pub struct LogicalNotArgs<'a> {
     pub y: ir::Output<'a, bool>,
 }
 
-impl LogicalNotArgs<'_> {
+impl<'a> LogicalNotArgs<'a> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(LogicalNotArgs<'_>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[],
-            move |mut frame, device| {
-                run(
-                    LogicalNotArgs {
-                        x: frame.input()?,
-                        y: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(LogicalNotArgs<'_>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(LogicalNotArgs::unpack(frame)?, device))
     }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> { Ok(Self { x: frame.input()?, y: frame.output()? }) }
 }

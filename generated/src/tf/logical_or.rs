@@ -3,14 +3,10 @@
 //! The `tf.LogicalOr` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.LogicalOr",
-    r#"{"dialect":"tf","name":"LogicalOr","inputs":[{"name":"x","ty":{"fixed":"bool"}},{"name":"y","ty":{"fixed":"bool"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"traits":["commutative"],"body":{"infix":["||",{"name":"x"},{"name":"y"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogicalOr", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"LogicalOr","inputs":[{"name":"x","ty":{"fixed":"bool"}},{"name":"y","ty":{"fixed":"bool"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"traits":["commutative"],"body":{"infix":["||",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Whether either is true.
 ///
@@ -19,10 +15,7 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     x || y
 /// }
 /// ```
-pub fn logical_or<H: ir::Handle>(
-    x: impl ir::Operand<bool, H>,
-    y: impl ir::Operand<bool, H>,
-) -> LogicalOr<H> {
+pub fn logical_or<H: ir::Handle>(x: impl ir::Operand<bool, H>, y: impl ir::Operand<bool, H>) -> LogicalOr<H> {
     LogicalOr(DEF.call().operand(x).operand(y))
 }
 
@@ -32,16 +25,12 @@ pub struct LogicalOr<H>(ir::Call<H>);
 
 impl<H: ir::Handle> LogicalOr<H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> {
-        Ok(cx.apply(self.0)?.one::<bool>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<bool>> { Ok(cx.apply(self.0)?.one::<bool>()) }
 }
 
 impl LogicalOr<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<bool>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.LogicalOr` in a graph.
@@ -52,24 +41,16 @@ impl<'a> LogicalOrView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value<bool> {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value<bool> { self.0.operand(0) }
 
     /// Input `y`.
-    pub fn y(&self) -> ir::Value<bool> {
-        self.0.operand(1)
-    }
+    pub fn y(&self) -> ir::Value<bool> { self.0.operand(1) }
 
     /// Output `z`.
-    pub fn z(&self) -> ir::Value<bool> {
-        self.0.result(0)
-    }
+    pub fn z(&self) -> ir::Value<bool> { self.0.result(0) }
 }
 
 /// What a kernel of `tf.LogicalOr` is given.
@@ -82,24 +63,14 @@ pub struct LogicalOrArgs<'a> {
     pub z: ir::Output<'a, bool>,
 }
 
-impl LogicalOrArgs<'_> {
+impl<'a> LogicalOrArgs<'a> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(LogicalOrArgs<'_>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[],
-            move |mut frame, device| {
-                run(
-                    LogicalOrArgs {
-                        x: frame.input()?,
-                        y: frame.input()?,
-                        z: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(LogicalOrArgs<'_>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(LogicalOrArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { x: frame.input()?, y: frame.input()?, z: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.MatMul` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.MatMul",
-    r#"{"dialect":"tf","name":"MatMul","inputs":[{"name":"a","ty":{"attr":"T"},"shape":{"if":[{"name":"transpose_a"},{"list":[{"name":"k"},{"name":"m"}]},{"list":[{"name":"m"},{"name":"k"}]}]}},{"name":"b","ty":{"attr":"T"},"shape":{"if":[{"name":"transpose_b"},{"list":[{"name":"n"},{"name":"k"}]},{"list":[{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"product","ty":{"attr":"T"},"shape":{"list":[{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"transpose_a","kind":"bool","default":{"bool":false}},{"name":"transpose_b","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","u8","u16","u32","u64","complex64","complex128"]},{"name":"grad_a","kind":"bool","default":{"bool":false}},{"name":"grad_b","kind":"bool","default":{"bool":false}}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatMul", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"MatMul","inputs":[{"name":"a","ty":{"attr":"T"},"shape":{"if":[{"name":"transpose_a"},{"list":[{"name":"k"},{"name":"m"}]},{"list":[{"name":"m"},{"name":"k"}]}]}},{"name":"b","ty":{"attr":"T"},"shape":{"if":[{"name":"transpose_b"},{"list":[{"name":"n"},{"name":"k"}]},{"list":[{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"product","ty":{"attr":"T"},"shape":{"list":[{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"transpose_a","kind":"bool","default":{"bool":false}},{"name":"transpose_b","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","u8","u16","u32","u64","complex64","complex128"]},{"name":"grad_a","kind":"bool","default":{"bool":false}},{"name":"grad_b","kind":"bool","default":{"bool":false}}]}"#;
 
 /// Multiplies two matrices, each transposed first if its attr says so.
 ///
@@ -27,53 +23,41 @@ pub fn mat_mul<T: dtypes::FloatOrUnsignedOrComplexOrI32OrI64, H: ir::Handle>(
     a: impl ir::Operand<T, H>,
     b: impl ir::Operand<T, H>,
 ) -> MatMul<T, H> {
-    MatMul(DEF.call().operand(a).operand(b), PhantomData)
+    MatMul(DEF.call().operand(a).operand(b), ir::PhantomData)
 }
 
 /// The builder that [`mat_mul`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct MatMul<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct MatMul<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::FloatOrUnsignedOrComplexOrI32OrI64, H: ir::Handle> MatMul<T, H> {
     /// Attr `transpose_a`.
     ///
     /// The default is `false`.
-    pub fn transpose_a(self, value: bool) -> Self {
-        Self(self.0.attr("transpose_a", value), self.1)
-    }
+    pub fn transpose_a(self, value: bool) -> Self { Self(self.0.attr("transpose_a", value), self.1) }
 
     /// Attr `transpose_b`.
     ///
     /// The default is `false`.
-    pub fn transpose_b(self, value: bool) -> Self {
-        Self(self.0.attr("transpose_b", value), self.1)
-    }
+    pub fn transpose_b(self, value: bool) -> Self { Self(self.0.attr("transpose_b", value), self.1) }
 
     /// Attr `grad_a`.
     ///
     /// The default is `false`.
-    pub fn grad_a(self, value: bool) -> Self {
-        Self(self.0.attr("grad_a", value), self.1)
-    }
+    pub fn grad_a(self, value: bool) -> Self { Self(self.0.attr("grad_a", value), self.1) }
 
     /// Attr `grad_b`.
     ///
     /// The default is `false`.
-    pub fn grad_b(self, value: bool) -> Self {
-        Self(self.0.attr("grad_b", value), self.1)
-    }
+    pub fn grad_b(self, value: bool) -> Self { Self(self.0.attr("grad_b", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::FloatOrUnsignedOrComplexOrI32OrI64> MatMul<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.MatMul` in a graph.
@@ -84,49 +68,31 @@ impl<'a> MatMulView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `a`.
-    pub fn a(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn a(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `b`.
-    pub fn b(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn b(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `product`.
-    pub fn product(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn product(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `transpose_a`.
-    pub fn transpose_a(&self) -> bool {
-        self.0.attr("transpose_a")
-    }
+    pub fn transpose_a(&self) -> bool { self.0.attr("transpose_a") }
 
     /// Attr `transpose_b`.
-    pub fn transpose_b(&self) -> bool {
-        self.0.attr("transpose_b")
-    }
+    pub fn transpose_b(&self) -> bool { self.0.attr("transpose_b") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `grad_a`.
-    pub fn grad_a(&self) -> bool {
-        self.0.attr("grad_a")
-    }
+    pub fn grad_a(&self) -> bool { self.0.attr("grad_a") }
 
     /// Attr `grad_b`.
-    pub fn grad_b(&self) -> bool {
-        self.0.attr("grad_b")
-    }
+    pub fn grad_b(&self) -> bool { self.0.attr("grad_b") }
 }
 
 /// What a kernel of `tf.MatMul` is given.
@@ -147,28 +113,22 @@ pub struct MatMulArgs<'a, T> {
     pub product: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::FloatOrUnsignedOrComplexOrI32OrI64> MatMulArgs<'_, T> {
+impl<'a, T: dtypes::FloatOrUnsignedOrComplexOrI32OrI64> MatMulArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(MatMulArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    MatMulArgs {
-                        a: frame.input()?,
-                        b: frame.input()?,
-                        transpose_a: frame.attr("transpose_a")?,
-                        transpose_b: frame.attr("transpose_b")?,
-                        grad_a: frame.attr("grad_a")?,
-                        grad_b: frame.attr("grad_b")?,
-                        product: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(MatMulArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(MatMulArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            a: frame.input()?,
+            b: frame.input()?,
+            transpose_a: frame.attr("transpose_a")?,
+            transpose_b: frame.attr("transpose_b")?,
+            grad_a: frame.attr("grad_a")?,
+            grad_b: frame.attr("grad_b")?,
+            product: frame.output()?,
+        })
     }
 }

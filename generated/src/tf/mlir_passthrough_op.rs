@@ -3,14 +3,10 @@
 //! The `tf.MlirPassthroughOp` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.MlirPassthroughOp",
-    r#"{"dialect":"tf","name":"MlirPassthroughOp","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"mlir_module","kind":"string"},{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MlirPassthroughOp", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"MlirPassthroughOp","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"mlir_module","kind":"string"},{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0}]}"#;
 
 /// Stands for the `main` function of an MLIR module.
 ///
@@ -31,13 +27,13 @@ pub fn mlir_passthrough_op<Tinputs: ir::TypeList, Toutputs: ir::TypeList, H: ir:
             .operand_list(inputs)
             .attr("mlir_module", mlir_module.as_ref())
             .dtypes("Toutputs", toutputs),
-        PhantomData,
+        ir::PhantomData,
     )
 }
 
 /// The builder that [`mlir_passthrough_op`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct MlirPassthroughOp<Toutputs, H>(ir::Call<H>, PhantomData<Toutputs>);
+pub struct MlirPassthroughOp<Toutputs, H>(ir::Call<H>, ir::PhantomData<Toutputs>);
 
 impl<Toutputs: ir::TypeList, H: ir::Handle> MlirPassthroughOp<Toutputs, H> {
     /// Checks the op, and adds it to a graph or runs it.
@@ -48,9 +44,7 @@ impl<Toutputs: ir::TypeList, H: ir::Handle> MlirPassthroughOp<Toutputs, H> {
 
 impl<Toutputs: ir::TypeList> MlirPassthroughOp<Toutputs, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<Toutputs::Of<ir::Fact>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<Toutputs::Of<ir::Fact>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.MlirPassthroughOp` in a graph.
@@ -61,34 +55,22 @@ impl<'a> MlirPassthroughOpView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// The function's arguments.
-    pub fn inputs(&self) -> Vec<ir::Value> {
-        self.0.operands(0).collect()
-    }
+    pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// The function's results.
-    pub fn outputs(&self) -> Vec<ir::Value> {
-        self.0.results(0).collect()
-    }
+    pub fn outputs(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `mlir_module`.
-    pub fn mlir_module(&self) -> &ir::BStr {
-        self.0.attr("mlir_module")
-    }
+    pub fn mlir_module(&self) -> &ir::BStr { self.0.attr("mlir_module") }
 
     /// Attr `Tinputs`.
-    pub fn tinputs(&self) -> Vec<ir::DType> {
-        self.0.attr("Tinputs")
-    }
+    pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
 
     /// Attr `Toutputs`.
-    pub fn toutputs(&self) -> Vec<ir::DType> {
-        self.0.attr("Toutputs")
-    }
+    pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
 }
 
 /// What a kernel of `tf.MlirPassthroughOp` is given.
@@ -101,24 +83,14 @@ pub struct MlirPassthroughOpArgs<'a> {
     pub outputs: Vec<ir::OpenOutput<'a, ir::Dyn>>,
 }
 
-impl MlirPassthroughOpArgs<'_> {
+impl<'a> MlirPassthroughOpArgs<'a> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(MlirPassthroughOpArgs<'_>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[],
-            move |mut frame, device| {
-                run(
-                    MlirPassthroughOpArgs {
-                        inputs: frame.inputs()?,
-                        mlir_module: frame.attr("mlir_module")?,
-                        outputs: frame.open_outputs()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(MlirPassthroughOpArgs<'_>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(MlirPassthroughOpArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { inputs: frame.inputs()?, mlir_module: frame.attr("mlir_module")?, outputs: frame.open_outputs()? })
     }
 }

@@ -3,23 +3,17 @@
 //! The `tf.NoOp` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.NoOp",
-    r#"{"dialect":"tf","name":"NoOp"}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.NoOp", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"NoOp"}"#;
 
 /// Does nothing; it gathers control edges.
 ///
 /// ```text
 /// NoOp();
 /// ```
-pub fn no_op<H: ir::Handle>() -> NoOp<H> {
-    NoOp(DEF.call())
-}
+pub fn no_op<H: ir::Handle>() -> NoOp<H> { NoOp(DEF.call()) }
 
 /// The builder that [`no_op`] starts.
 #[must_use = "an op does nothing until it is built"]
@@ -27,16 +21,12 @@ pub struct NoOp<H>(ir::Call<H>);
 
 impl<H: ir::Handle> NoOp<H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Done> {
-        Ok(cx.apply(self.0)?.done())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Done> { Ok(cx.apply(self.0)?.done()) }
 }
 
 impl NoOp<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<()> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<()> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.NoOp` in a graph.
@@ -47,7 +37,5 @@ impl<'a> NoOpView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Pack` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Pack",
-    r#"{"dialect":"tf","name":"Pack","inputs":[{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"name":"axis"},{"name":"N"}]]}}]},"value":{"if":[{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":0}]},{"call":["values",[{"name":"values"}]]},"unknown"]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Pack", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Pack","inputs":[{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"name":"axis"},{"name":"N"}]]}}]},"value":{"if":[{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":0}]},{"call":["values",[{"name":"values"}]]},"unknown"]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}]}"#;
 
 /// Stacks tensors of one shape along a new axis.
 ///
@@ -18,35 +14,27 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 /// Pack<const N: 1.., T>(values: [T[..s]; N]; axis: int = 0)
 ///     -> (output: T[..insert(s, axis, N)] = if rank(s) == 0 { values(values) } else { _ });
 /// ```
-pub fn pack<T: ir::Element, H: ir::Handle>(
-    values: impl IntoIterator<Item = impl ir::Operand<T, H>>,
-) -> Pack<T, H> {
-    Pack(DEF.call().operands(values), PhantomData)
+pub fn pack<T: ir::Element, H: ir::Handle>(values: impl IntoIterator<Item = impl ir::Operand<T, H>>) -> Pack<T, H> {
+    Pack(DEF.call().operands(values), ir::PhantomData)
 }
 
 /// The builder that [`pack`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Pack<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Pack<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Pack<T, H> {
     /// Attr `axis`.
     ///
     /// The default is `0`.
-    pub fn axis(self, value: i64) -> Self {
-        Self(self.0.attr("axis", value), self.1)
-    }
+    pub fn axis(self, value: i64) -> Self { Self(self.0.attr("axis", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> Pack<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Pack` in a graph.
@@ -57,34 +45,22 @@ impl<'a> PackView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `values`.
-    pub fn values(&self) -> Vec<ir::Value> {
-        self.0.operands(0).collect()
-    }
+    pub fn values(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `N`.
-    pub fn n(&self) -> i64 {
-        self.0.attr("N")
-    }
+    pub fn n(&self) -> i64 { self.0.attr("N") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `axis`.
-    pub fn axis(&self) -> i64 {
-        self.0.attr("axis")
-    }
+    pub fn axis(&self) -> i64 { self.0.attr("axis") }
 }
 
 /// What a kernel of `tf.Pack` is given.
@@ -97,24 +73,14 @@ pub struct PackArgs<'a, T> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element> PackArgs<'_, T> {
+impl<'a, T: ir::Element> PackArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(PackArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    PackArgs {
-                        values: frame.inputs()?,
-                        axis: frame.attr("axis")?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(PackArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(PackArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { values: frame.inputs()?, axis: frame.attr("axis")?, output: frame.output()? })
     }
 }

@@ -3,37 +3,29 @@
 //! The `tf.Placeholder` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Placeholder",
-    r#"{"dialect":"tf","name":"Placeholder","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape","default":{"shape":null}}],"traits":["placeholder"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Placeholder", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Placeholder","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape","default":{"shape":null}}],"traits":["placeholder"]}"#;
 
 /// A tensor that each run must be fed.
 ///
 /// ```text
 /// Placeholder<dtype>(; shape: shape = [..]) -> (output: dtype[..shape]);
 /// ```
-pub fn placeholder<Dtype: ir::Element, H: ir::Handle>(
-    dtype: impl ir::Choice<Dtype>,
-) -> Placeholder<Dtype, H> {
-    Placeholder(DEF.call().dtype("dtype", dtype), PhantomData)
+pub fn placeholder<Dtype: ir::Element, H: ir::Handle>(dtype: impl ir::Choice<Dtype>) -> Placeholder<Dtype, H> {
+    Placeholder(DEF.call().dtype("dtype", dtype), ir::PhantomData)
 }
 
 /// The builder that [`placeholder`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Placeholder<Dtype, H>(ir::Call<H>, PhantomData<Dtype>);
+pub struct Placeholder<Dtype, H>(ir::Call<H>, ir::PhantomData<Dtype>);
 
 impl<Dtype: ir::Element, H: ir::Handle> Placeholder<Dtype, H> {
     /// Attr `shape`.
     ///
     /// The default is `[..]`.
-    pub fn shape(self, value: impl Into<ir::Shape>) -> Self {
-        Self(self.0.attr("shape", value.into()), self.1)
-    }
+    pub fn shape(self, value: impl Into<ir::Shape>) -> Self { Self(self.0.attr("shape", value.into()), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
     pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<Dtype>> {
@@ -43,9 +35,7 @@ impl<Dtype: ir::Element, H: ir::Handle> Placeholder<Dtype, H> {
 
 impl<Dtype: ir::Element> Placeholder<Dtype, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<Dtype>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<Dtype>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Placeholder` in a graph.
@@ -56,22 +46,14 @@ impl<'a> PlaceholderView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `dtype`.
-    pub fn dtype(&self) -> ir::DType {
-        self.0.attr("dtype")
-    }
+    pub fn dtype(&self) -> ir::DType { self.0.attr("dtype") }
 
     /// Attr `shape`.
-    pub fn shape(&self) -> &ir::Shape {
-        self.0.attr("shape")
-    }
+    pub fn shape(&self) -> &ir::Shape { self.0.attr("shape") }
 }

@@ -3,14 +3,10 @@
 //! The `tf.PlaceholderWithDefault` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.PlaceholderWithDefault",
-    r#"{"dialect":"tf","name":"PlaceholderWithDefault","inputs":[{"name":"input","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"}],"traits":["view","placeholder"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.PlaceholderWithDefault", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"PlaceholderWithDefault","inputs":[{"name":"input","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"}],"traits":["view","placeholder"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}]}"#;
 
 /// A tensor that a run may be fed, and that is `input` otherwise.
 ///
@@ -23,15 +19,12 @@ pub fn placeholder_with_default<Dtype: ir::Element, H: ir::Handle>(
     input: impl ir::Operand<Dtype, H>,
     shape: impl Into<ir::Shape>,
 ) -> PlaceholderWithDefault<Dtype, H> {
-    PlaceholderWithDefault(
-        DEF.call().operand(input).attr("shape", shape.into()),
-        PhantomData,
-    )
+    PlaceholderWithDefault(DEF.call().operand(input).attr("shape", shape.into()), ir::PhantomData)
 }
 
 /// The builder that [`placeholder_with_default`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct PlaceholderWithDefault<Dtype, H>(ir::Call<H>, PhantomData<Dtype>);
+pub struct PlaceholderWithDefault<Dtype, H>(ir::Call<H>, ir::PhantomData<Dtype>);
 
 impl<Dtype: ir::Element, H: ir::Handle> PlaceholderWithDefault<Dtype, H> {
     /// Checks the op, and adds it to a graph or runs it.
@@ -42,9 +35,7 @@ impl<Dtype: ir::Element, H: ir::Handle> PlaceholderWithDefault<Dtype, H> {
 
 impl<Dtype: ir::Element> PlaceholderWithDefault<Dtype, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<Dtype>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<Dtype>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.PlaceholderWithDefault` in a graph.
@@ -55,27 +46,17 @@ impl<'a> PlaceholderWithDefaultView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `dtype`.
-    pub fn dtype(&self) -> ir::DType {
-        self.0.attr("dtype")
-    }
+    pub fn dtype(&self) -> ir::DType { self.0.attr("dtype") }
 
     /// Attr `shape`.
-    pub fn shape(&self) -> &ir::Shape {
-        self.0.attr("shape")
-    }
+    pub fn shape(&self) -> &ir::Shape { self.0.attr("shape") }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Prod` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Prod",
-    r#"{"dialect":"tf","name":"Prod","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Prod", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Prod","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
 
 /// Multiplies along axes; 1 over an empty one.
 ///
@@ -26,32 +22,26 @@ pub fn prod<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,
     reduction_indices: impl ir::Operand<Tidx, H>,
 ) -> Prod<T, H> {
-    Prod(DEF.call().operand(input).operand(reduction_indices), PhantomData)
+    Prod(DEF.call().operand(input).operand(reduction_indices), ir::PhantomData)
 }
 
 /// The builder that [`prod`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Prod<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Prod<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::Number, H: ir::Handle> Prod<T, H> {
     /// Attr `keep_dims`.
     ///
     /// The default is `false`.
-    pub fn keep_dims(self, value: bool) -> Self {
-        Self(self.0.attr("keep_dims", value), self.1)
-    }
+    pub fn keep_dims(self, value: bool) -> Self { Self(self.0.attr("keep_dims", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::Number> Prod<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Prod` in a graph.
@@ -62,39 +52,25 @@ impl<'a> ProdView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `reduction_indices`.
-    pub fn reduction_indices(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn reduction_indices(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `keep_dims`.
-    pub fn keep_dims(&self) -> bool {
-        self.0.attr("keep_dims")
-    }
+    pub fn keep_dims(&self) -> bool { self.0.attr("keep_dims") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType {
-        self.0.attr("Tidx")
-    }
+    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.Prod` is given.
@@ -109,25 +85,19 @@ pub struct ProdArgs<'a, T, Tidx> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::Number, Tidx: dtypes::I32OrI64> ProdArgs<'_, T, Tidx> {
+impl<'a, T: dtypes::Number, Tidx: dtypes::I32OrI64> ProdArgs<'a, T, Tidx> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(ProdArgs<'_, T, Tidx>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tidx", Tidx::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    ProdArgs {
-                        input: frame.input()?,
-                        reduction_indices: frame.input()?,
-                        keep_dims: frame.attr("keep_dims")?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(ProdArgs<'_, T, Tidx>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tidx", Tidx::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(ProdArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            input: frame.input()?,
+            reduction_indices: frame.input()?,
+            keep_dims: frame.attr("keep_dims")?,
+            output: frame.output()?,
+        })
     }
 }

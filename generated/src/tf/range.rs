@@ -3,14 +3,10 @@
 //! The `tf.Range` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Range",
-    r#"{"dialect":"tf","name":"Range","inputs":[{"name":"start","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"limit","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"delta","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u16","u32","u64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Range", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Range","inputs":[{"name":"start","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"limit","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"delta","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u16","u32","u64"]}]}"#;
 
 /// The numbers from `start` up to `limit`, which is left out, in steps of `delta`.
 ///
@@ -23,25 +19,21 @@ pub fn range<Tidx: dtypes::FloatOrSignedOrU16OrU32OrU64, H: ir::Handle>(
     limit: impl ir::Operand<Tidx, H>,
     delta: impl ir::Operand<Tidx, H>,
 ) -> Range<Tidx, H> {
-    Range(DEF.call().operand(start).operand(limit).operand(delta), PhantomData)
+    Range(DEF.call().operand(start).operand(limit).operand(delta), ir::PhantomData)
 }
 
 /// The builder that [`range`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Range<Tidx, H>(ir::Call<H>, PhantomData<Tidx>);
+pub struct Range<Tidx, H>(ir::Call<H>, ir::PhantomData<Tidx>);
 
 impl<Tidx: dtypes::FloatOrSignedOrU16OrU32OrU64, H: ir::Handle> Range<Tidx, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<Tidx>> {
-        Ok(cx.apply(self.0)?.one::<Tidx>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<Tidx>> { Ok(cx.apply(self.0)?.one::<Tidx>()) }
 }
 
 impl<Tidx: dtypes::FloatOrSignedOrU16OrU32OrU64> Range<Tidx, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<Tidx>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<Tidx>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Range` in a graph.
@@ -52,34 +44,22 @@ impl<'a> RangeView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `start`.
-    pub fn start(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn start(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `limit`.
-    pub fn limit(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn limit(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `delta`.
-    pub fn delta(&self) -> ir::Value {
-        self.0.operand(2)
-    }
+    pub fn delta(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType {
-        self.0.attr("Tidx")
-    }
+    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.Range` is given.
@@ -94,25 +74,14 @@ pub struct RangeArgs<'a, Tidx> {
     pub output: ir::OpenOutput<'a, Tidx>,
 }
 
-impl<Tidx: dtypes::FloatOrSignedOrU16OrU32OrU64> RangeArgs<'_, Tidx> {
+impl<'a, Tidx: dtypes::FloatOrSignedOrU16OrU32OrU64> RangeArgs<'a, Tidx> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(RangeArgs<'_, Tidx>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("Tidx", Tidx::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    RangeArgs {
-                        start: frame.input()?,
-                        limit: frame.input()?,
-                        delta: frame.input()?,
-                        output: frame.open_output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(RangeArgs<'_, Tidx>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("Tidx", Tidx::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(RangeArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { start: frame.input()?, limit: frame.input()?, delta: frame.input()?, output: frame.open_output()? })
     }
 }

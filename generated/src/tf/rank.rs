@@ -3,23 +3,17 @@
 //! The `tf.Rank` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Rank",
-    r#"{"dialect":"tf","name":"Rank","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"fixed":"i32"},"shape":{"list":[]},"value":{"call":["rank",[{"name":"s"}]]}}],"attrs":[{"name":"T","kind":"type"}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Rank", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Rank","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"fixed":"i32"},"shape":{"list":[]},"value":{"call":["rank",[{"name":"s"}]]}}],"attrs":[{"name":"T","kind":"type"}]}"#;
 
 /// The number of axes.
 ///
 /// ```text
 /// Rank<T>(input: T[..s]) -> (output: i32[] = rank(s));
 /// ```
-pub fn rank<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Rank<H> {
-    Rank(DEF.call().operand(input))
-}
+pub fn rank<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Rank<H> { Rank(DEF.call().operand(input)) }
 
 /// The builder that [`rank`] starts.
 #[must_use = "an op does nothing until it is built"]
@@ -27,16 +21,12 @@ pub struct Rank<H>(ir::Call<H>);
 
 impl<H: ir::Handle> Rank<H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<i32>> {
-        Ok(cx.apply(self.0)?.one::<i32>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<i32>> { Ok(cx.apply(self.0)?.one::<i32>()) }
 }
 
 impl Rank<ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<i32>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<i32>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Rank` in a graph.
@@ -47,24 +37,16 @@ impl<'a> RankView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value<i32> {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value<i32> { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Rank` is given.
@@ -75,23 +57,14 @@ pub struct RankArgs<'a, T> {
     pub output: ir::Output<'a, i32>,
 }
 
-impl<T: ir::Element> RankArgs<'_, T> {
+impl<'a, T: ir::Element> RankArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(RankArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    RankArgs {
-                        input: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(RankArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(RankArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { input: frame.input()?, output: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Relu6` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Relu6",
-    r#"{"dialect":"tf","name":"Relu6","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"body":{"call":["min",[{"call":["max",[{"name":"features"},{"int":0}]]},{"int":6}]]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Relu6", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Relu6","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"body":{"call":["min",[{"call":["max",[{"name":"features"},{"int":0}]]},{"int":6}]]}}"#;
 
 /// Moves each element into the range from 0 to 6.
 ///
@@ -19,28 +15,22 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     min(max(features, 0), 6)
 /// }
 /// ```
-pub fn relu6<T: dtypes::RealNumber, H: ir::Handle>(
-    features: impl ir::Operand<T, H>,
-) -> Relu6<T, H> {
-    Relu6(DEF.call().operand(features), PhantomData)
+pub fn relu6<T: dtypes::RealNumber, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Relu6<T, H> {
+    Relu6(DEF.call().operand(features), ir::PhantomData)
 }
 
 /// The builder that [`relu6`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Relu6<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Relu6<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::RealNumber, H: ir::Handle> Relu6<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::RealNumber> Relu6<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Relu6` in a graph.
@@ -51,24 +41,16 @@ impl<'a> Relu6View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `features`.
-    pub fn features(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn features(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `activations`.
-    pub fn activations(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn activations(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Relu6` is given.
@@ -79,23 +61,14 @@ pub struct Relu6Args<'a, T> {
     pub activations: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::RealNumber> Relu6Args<'_, T> {
+impl<'a, T: dtypes::RealNumber> Relu6Args<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(Relu6Args<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    Relu6Args {
-                        features: frame.input()?,
-                        activations: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(Relu6Args<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(Relu6Args::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { features: frame.input()?, activations: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Reshape` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Reshape",
-    r#"{"dialect":"tf","name":"Reshape","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shape","ty":{"attr":"Tshape"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reshape",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["view"],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"shape"}]]},{"int":1}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Reshape", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Reshape","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shape","ty":{"attr":"Tshape"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reshape",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["view"],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"shape"}]]},{"int":1}]}]}"#;
 
 /// The same elements in another shape. One size may be -1, and is then worked out.
 ///
@@ -22,25 +18,21 @@ pub fn reshape<T: ir::Element, Tshape: dtypes::I32OrI64, H: ir::Handle>(
     tensor: impl ir::Operand<T, H>,
     shape: impl ir::Operand<Tshape, H>,
 ) -> Reshape<T, H> {
-    Reshape(DEF.call().operand(tensor).operand(shape), PhantomData)
+    Reshape(DEF.call().operand(tensor).operand(shape), ir::PhantomData)
 }
 
 /// The builder that [`reshape`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Reshape<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Reshape<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Reshape<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> Reshape<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Reshape` in a graph.
@@ -51,32 +43,20 @@ impl<'a> ReshapeView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `tensor`.
-    pub fn tensor(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn tensor(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `shape`.
-    pub fn shape(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn shape(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tshape`.
-    pub fn tshape(&self) -> ir::DType {
-        self.0.attr("Tshape")
-    }
+    pub fn tshape(&self) -> ir::DType { self.0.attr("Tshape") }
 }

@@ -3,14 +3,10 @@
 //! The `tf.ReverseV2` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.ReverseV2",
-    r#"{"dialect":"tf","name":"ReverseV2","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["u8","i8","u16","i16","i32","u32","i64","u64","bool","bf16","f16","f32","f64","complex64","complex128","string"]}],"conditions":[{"infix":["==",{"call":["rank",[{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"axis"}]]},{"bool":true}]]}]]},{"call":["rank",[{"name":"s"}]]}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ReverseV2", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"ReverseV2","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["u8","i8","u16","i16","i32","u32","i64","u64","bool","bf16","f16","f32","f64","complex64","complex128","string"]}],"conditions":[{"infix":["==",{"call":["rank",[{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"axis"}]]},{"bool":true}]]}]]},{"call":["rank",[{"name":"s"}]]}]}]}"#;
 
 /// Reverses the order of elements along axes.
 ///
@@ -26,25 +22,21 @@ pub fn reverse_v2<
     Tidx: dtypes::I32OrI64,
     H: ir::Handle,
 >(tensor: impl ir::Operand<T, H>, axis: impl ir::Operand<Tidx, H>) -> ReverseV2<T, H> {
-    ReverseV2(DEF.call().operand(tensor).operand(axis), PhantomData)
+    ReverseV2(DEF.call().operand(tensor).operand(axis), ir::PhantomData)
 }
 
 /// The builder that [`reverse_v2`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct ReverseV2<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct ReverseV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::RealNumberOrComplexOrStringOrBool, H: ir::Handle> ReverseV2<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::RealNumberOrComplexOrStringOrBool> ReverseV2<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.ReverseV2` in a graph.
@@ -55,34 +47,22 @@ impl<'a> ReverseV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `tensor`.
-    pub fn tensor(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn tensor(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `axis`.
-    pub fn axis(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn axis(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType {
-        self.0.attr("Tidx")
-    }
+    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.ReverseV2` is given.
@@ -95,27 +75,14 @@ pub struct ReverseV2Args<'a, T, Tidx> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<
-    T: dtypes::RealNumberOrComplexOrStringOrBool,
-    Tidx: dtypes::I32OrI64,
-> ReverseV2Args<'_, T, Tidx> {
+impl<'a, T: dtypes::RealNumberOrComplexOrStringOrBool, Tidx: dtypes::I32OrI64> ReverseV2Args<'a, T, Tidx> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(ReverseV2Args<'_, T, Tidx>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tidx", Tidx::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    ReverseV2Args {
-                        tensor: frame.input()?,
-                        axis: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(ReverseV2Args<'_, T, Tidx>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tidx", Tidx::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(ReverseV2Args::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { tensor: frame.input()?, axis: frame.input()?, output: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.SelectV2` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.SelectV2",
-    r#"{"dialect":"tf","name":"SelectV2","inputs":[{"name":"condition","ty":{"fixed":"bool"}},{"name":"t","ty":{"attr":"T"}},{"name":"e","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"if":[{"name":"condition"},{"name":"t"},{"name":"e"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SelectV2", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"SelectV2","inputs":[{"name":"condition","ty":{"fixed":"bool"}},{"name":"t","ty":{"attr":"T"}},{"name":"e","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"if":[{"name":"condition"},{"name":"t"},{"name":"e"}]}}"#;
 
 /// Takes `t` where `condition` is true, and `e` elsewhere. All three broadcast.
 ///
@@ -24,25 +20,21 @@ pub fn select_v2<T: ir::Element, H: ir::Handle>(
     t: impl ir::Operand<T, H>,
     e: impl ir::Operand<T, H>,
 ) -> SelectV2<T, H> {
-    SelectV2(DEF.call().operand(condition).operand(t).operand(e), PhantomData)
+    SelectV2(DEF.call().operand(condition).operand(t).operand(e), ir::PhantomData)
 }
 
 /// The builder that [`select_v2`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct SelectV2<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct SelectV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> SelectV2<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> SelectV2<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.SelectV2` in a graph.
@@ -53,34 +45,22 @@ impl<'a> SelectV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `condition`.
-    pub fn condition(&self) -> ir::Value<bool> {
-        self.0.operand(0)
-    }
+    pub fn condition(&self) -> ir::Value<bool> { self.0.operand(0) }
 
     /// Input `t`.
-    pub fn t(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn t(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `e`.
-    pub fn e(&self) -> ir::Value {
-        self.0.operand(2)
-    }
+    pub fn e(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t_2(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t_2(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.SelectV2` is given.
@@ -95,25 +75,14 @@ pub struct SelectV2Args<'a, T> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element> SelectV2Args<'_, T> {
+impl<'a, T: ir::Element> SelectV2Args<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SelectV2Args<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SelectV2Args {
-                        condition: frame.input()?,
-                        t: frame.input()?,
-                        e: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SelectV2Args<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SelectV2Args::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { condition: frame.input()?, t: frame.input()?, e: frame.input()?, output: frame.output()? })
     }
 }

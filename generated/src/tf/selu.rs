@@ -3,14 +3,10 @@
 //! The `tf.Selu` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Selu",
-    r#"{"dialect":"tf","name":"Selu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"infix":["*",{"float":"1.7580993408473768"},{"call":["expm1",[{"name":"features"}]]}]},{"infix":["*",{"float":"1.0507009873554805"},{"name":"features"}]}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Selu", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Selu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"infix":["*",{"float":"1.7580993408473768"},{"call":["expm1",[{"name":"features"}]]}]},{"infix":["*",{"float":"1.0507009873554805"},{"name":"features"}]}]}}"#;
 
 /// `Elu`, scaled so that it keeps a mean of 0 and a variance of 1.
 ///
@@ -19,28 +15,22 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     if features < 0 { 1.7580993408473768 * expm1(features) } else { 1.0507009873554805 * features }
 /// }
 /// ```
-pub fn selu<T: ir::Float, H: ir::Handle>(
-    features: impl ir::Operand<T, H>,
-) -> Selu<T, H> {
-    Selu(DEF.call().operand(features), PhantomData)
+pub fn selu<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Selu<T, H> {
+    Selu(DEF.call().operand(features), ir::PhantomData)
 }
 
 /// The builder that [`selu`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Selu<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Selu<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Float, H: ir::Handle> Selu<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Float> Selu<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Selu` in a graph.
@@ -51,24 +41,16 @@ impl<'a> SeluView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `features`.
-    pub fn features(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn features(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `activations`.
-    pub fn activations(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn activations(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Selu` is given.
@@ -79,23 +61,14 @@ pub struct SeluArgs<'a, T> {
     pub activations: ir::Output<'a, T>,
 }
 
-impl<T: ir::Float> SeluArgs<'_, T> {
+impl<'a, T: ir::Float> SeluArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SeluArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SeluArgs {
-                        features: frame.input()?,
-                        activations: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SeluArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SeluArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { features: frame.input()?, activations: frame.output()? })
     }
 }

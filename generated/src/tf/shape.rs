@@ -3,29 +3,23 @@
 //! The `tf.Shape` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Shape",
-    r#"{"dialect":"tf","name":"Shape","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]}]},"value":{"name":"s"}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Shape", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Shape","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]}]},"value":{"name":"s"}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// The size of each axis.
 ///
 /// ```text
 /// Shape<T, out_type: {i32, i64} = i32>(input: T[..s]) -> (output: out_type[rank(s)] = s);
 /// ```
-pub fn shape<T: ir::Element, H: ir::Handle>(
-    input: impl ir::Operand<T, H>,
-) -> Shape<i32, H> {
-    Shape(DEF.call().operand(input), PhantomData)
+pub fn shape<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Shape<i32, H> {
+    Shape(DEF.call().operand(input), ir::PhantomData)
 }
 
 /// The builder that [`shape`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Shape<OutType, H>(ir::Call<H>, PhantomData<OutType>);
+pub struct Shape<OutType, H>(ir::Call<H>, ir::PhantomData<OutType>);
 
 impl<OutType: dtypes::I32OrI64, H: ir::Handle> Shape<OutType, H> {
     /// Attr `out_type`.
@@ -35,7 +29,7 @@ impl<OutType: dtypes::I32OrI64, H: ir::Handle> Shape<OutType, H> {
         self,
         value: impl ir::Choice<ChosenOutType>,
     ) -> Shape<ChosenOutType, H> {
-        Shape(self.0.dtype("out_type", value), PhantomData)
+        Shape(self.0.dtype("out_type", value), ir::PhantomData)
     }
 
     /// Checks the op, and adds it to a graph or runs it.
@@ -46,9 +40,7 @@ impl<OutType: dtypes::I32OrI64, H: ir::Handle> Shape<OutType, H> {
 
 impl<OutType: dtypes::I32OrI64> Shape<OutType, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<OutType>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<OutType>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Shape` in a graph.
@@ -59,29 +51,19 @@ impl<'a> ShapeView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `out_type`.
-    pub fn out_type(&self) -> ir::DType {
-        self.0.attr("out_type")
-    }
+    pub fn out_type(&self) -> ir::DType { self.0.attr("out_type") }
 }
 
 /// What a kernel of `tf.Shape` is given.
@@ -92,23 +74,14 @@ pub struct ShapeArgs<'a, T, OutType> {
     pub output: ir::Output<'a, OutType>,
 }
 
-impl<T: ir::Element, OutType: dtypes::I32OrI64> ShapeArgs<'_, T, OutType> {
+impl<'a, T: ir::Element, OutType: dtypes::I32OrI64> ShapeArgs<'a, T, OutType> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(ShapeArgs<'_, T, OutType>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("out_type", OutType::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    ShapeArgs {
-                        input: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(ShapeArgs<'_, T, OutType>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("out_type", OutType::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(ShapeArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { input: frame.input()?, output: frame.output()? })
     }
 }

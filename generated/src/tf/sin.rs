@@ -3,14 +3,10 @@
 //! The `tf.Sin` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Sin",
-    r#"{"dialect":"tf","name":"Sin","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sin",[{"name":"x"}]]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sin", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Sin","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sin",[{"name":"x"}]]}}"#;
 
 /// The sine.
 ///
@@ -19,28 +15,22 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     sin(x)
 /// }
 /// ```
-pub fn sin<T: dtypes::FloatOrComplex, H: ir::Handle>(
-    x: impl ir::Operand<T, H>,
-) -> Sin<T, H> {
-    Sin(DEF.call().operand(x), PhantomData)
+pub fn sin<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Sin<T, H> {
+    Sin(DEF.call().operand(x), ir::PhantomData)
 }
 
 /// The builder that [`sin`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Sin<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Sin<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::FloatOrComplex, H: ir::Handle> Sin<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::FloatOrComplex> Sin<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Sin` in a graph.
@@ -51,24 +41,16 @@ impl<'a> SinView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn y(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Sin` is given.
@@ -79,23 +61,12 @@ pub struct SinArgs<'a, T> {
     pub y: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::FloatOrComplex> SinArgs<'_, T> {
+impl<'a, T: dtypes::FloatOrComplex> SinArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SinArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SinArgs {
-                        x: frame.input()?,
-                        y: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SinArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SinArgs::unpack(frame)?, device))
     }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> { Ok(Self { x: frame.input()?, y: frame.output()? }) }
 }

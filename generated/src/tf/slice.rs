@@ -3,14 +3,10 @@
 //! The `tf.Slice` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Slice",
-    r#"{"dialect":"tf","name":"Slice","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"size","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::slice"}}"#,
-    Some(ir::shapes::slice),
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Slice", JSON, Some(ir::shapes::slice));
+const JSON: &str = r#"{"dialect":"tf","name":"Slice","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"size","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::slice"}}"#;
 
 /// Takes a box of `size` that starts at `begin`. A size of -1 takes all that is left.
 ///
@@ -22,25 +18,21 @@ pub fn slice<T: ir::Element, Index: dtypes::I32OrI64, H: ir::Handle>(
     begin: impl ir::Operand<Index, H>,
     size: impl ir::Operand<Index, H>,
 ) -> Slice<T, H> {
-    Slice(DEF.call().operand(input).operand(begin).operand(size), PhantomData)
+    Slice(DEF.call().operand(input).operand(begin).operand(size), ir::PhantomData)
 }
 
 /// The builder that [`slice`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Slice<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Slice<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Slice<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> Slice<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Slice` in a graph.
@@ -51,39 +43,25 @@ impl<'a> SliceView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `begin`.
-    pub fn begin(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn begin(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `size`.
-    pub fn size(&self) -> ir::Value {
-        self.0.operand(2)
-    }
+    pub fn size(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Index`.
-    pub fn index(&self) -> ir::DType {
-        self.0.attr("Index")
-    }
+    pub fn index(&self) -> ir::DType { self.0.attr("Index") }
 }
 
 /// What a kernel of `tf.Slice` is given.
@@ -98,25 +76,14 @@ pub struct SliceArgs<'a, T, Index> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element, Index: dtypes::I32OrI64> SliceArgs<'_, T, Index> {
+impl<'a, T: ir::Element, Index: dtypes::I32OrI64> SliceArgs<'a, T, Index> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SliceArgs<'_, T, Index>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Index", Index::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SliceArgs {
-                        input: frame.input()?,
-                        begin: frame.input()?,
-                        size: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SliceArgs<'_, T, Index>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Index", Index::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SliceArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { input: frame.input()?, begin: frame.input()?, size: frame.input()?, output: frame.output()? })
     }
 }

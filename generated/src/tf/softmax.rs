@@ -3,42 +3,32 @@
 //! The `tf.Softmax` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Softmax",
-    r#"{"dialect":"tf","name":"Softmax","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"softmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softmax", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Softmax","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"softmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}]}"#;
 
 /// Turns the last axis into probabilities, in proportion to `exp(logits)`.
 ///
 /// ```text
 /// Softmax<T: {f16, bf16, f32, f64}>(logits: T[..s, n]) -> (softmax: T[..s, n]);
 /// ```
-pub fn softmax<T: ir::Float, H: ir::Handle>(
-    logits: impl ir::Operand<T, H>,
-) -> Softmax<T, H> {
-    Softmax(DEF.call().operand(logits), PhantomData)
+pub fn softmax<T: ir::Float, H: ir::Handle>(logits: impl ir::Operand<T, H>) -> Softmax<T, H> {
+    Softmax(DEF.call().operand(logits), ir::PhantomData)
 }
 
 /// The builder that [`softmax`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Softmax<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Softmax<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Float, H: ir::Handle> Softmax<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Float> Softmax<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Softmax` in a graph.
@@ -49,24 +39,16 @@ impl<'a> SoftmaxView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `logits`.
-    pub fn logits(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn logits(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `softmax`.
-    pub fn softmax(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn softmax(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Softmax` is given.
@@ -77,23 +59,14 @@ pub struct SoftmaxArgs<'a, T> {
     pub softmax: ir::Output<'a, T>,
 }
 
-impl<T: ir::Float> SoftmaxArgs<'_, T> {
+impl<'a, T: ir::Float> SoftmaxArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SoftmaxArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SoftmaxArgs {
-                        logits: frame.input()?,
-                        softmax: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SoftmaxArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SoftmaxArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { logits: frame.input()?, softmax: frame.output()? })
     }
 }

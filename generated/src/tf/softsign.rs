@@ -3,14 +3,10 @@
 //! The `tf.Softsign` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Softsign",
-    r#"{"dialect":"tf","name":"Softsign","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["/",{"name":"features"},{"infix":["+",{"int":1},{"call":["abs",[{"name":"features"}]]}]}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softsign", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Softsign","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["/",{"name":"features"},{"infix":["+",{"int":1},{"call":["abs",[{"name":"features"}]]}]}]}}"#;
 
 /// `features / (1 + abs(features))`.
 ///
@@ -19,28 +15,22 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     features / (1 + abs(features))
 /// }
 /// ```
-pub fn softsign<T: ir::Float, H: ir::Handle>(
-    features: impl ir::Operand<T, H>,
-) -> Softsign<T, H> {
-    Softsign(DEF.call().operand(features), PhantomData)
+pub fn softsign<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Softsign<T, H> {
+    Softsign(DEF.call().operand(features), ir::PhantomData)
 }
 
 /// The builder that [`softsign`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Softsign<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Softsign<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Float, H: ir::Handle> Softsign<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Float> Softsign<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Softsign` in a graph.
@@ -51,24 +41,16 @@ impl<'a> SoftsignView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `features`.
-    pub fn features(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn features(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `activations`.
-    pub fn activations(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn activations(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Softsign` is given.
@@ -79,23 +61,14 @@ pub struct SoftsignArgs<'a, T> {
     pub activations: ir::Output<'a, T>,
 }
 
-impl<T: ir::Float> SoftsignArgs<'_, T> {
+impl<'a, T: ir::Float> SoftsignArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SoftsignArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SoftsignArgs {
-                        features: frame.input()?,
-                        activations: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SoftsignArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SoftsignArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { features: frame.input()?, activations: frame.output()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Split` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Split",
-    r#"{"dialect":"tf","name":"Split","inputs":[{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"},"shape":{"list":[{"spread":{"call":["replace",[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]},{"infix":["/",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]}]]}}]}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"}],"conditions":[{"infix":["==",{"infix":["%",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]},{"int":0}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Split", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Split","inputs":[{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"},"shape":{"list":[{"spread":{"call":["replace",[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]},{"infix":["/",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]}]]}}]}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"}],"conditions":[{"infix":["==",{"infix":["%",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]},{"int":0}]}]}"#;
 
 /// Cuts an axis into equal parts.
 ///
@@ -25,28 +21,21 @@ pub fn split<T: ir::Element, H: ir::Handle>(
     value: impl ir::Operand<T, H>,
     num_split: i64,
 ) -> Split<T, H> {
-    Split(
-        DEF.call().operand(split_dim).operand(value).attr("num_split", num_split),
-        PhantomData,
-    )
+    Split(DEF.call().operand(split_dim).operand(value).attr("num_split", num_split), ir::PhantomData)
 }
 
 /// The builder that [`split`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Split<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Split<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Split<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<Vec<H::Of<T>>> {
-        Ok(cx.apply(self.0)?.many::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<Vec<H::Of<T>>> { Ok(cx.apply(self.0)?.many::<T>()) }
 }
 
 impl<T: ir::Element> Split<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<Vec<ir::Shaped<T>>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<Vec<ir::Shaped<T>>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Split` in a graph.
@@ -57,34 +46,22 @@ impl<'a> SplitView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `split_dim`.
-    pub fn split_dim(&self) -> ir::Value<i32> {
-        self.0.operand(0)
-    }
+    pub fn split_dim(&self) -> ir::Value<i32> { self.0.operand(0) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn value(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> Vec<ir::Value> {
-        self.0.results(0).collect()
-    }
+    pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `num_split`.
-    pub fn num_split(&self) -> i64 {
-        self.0.attr("num_split")
-    }
+    pub fn num_split(&self) -> i64 { self.0.attr("num_split") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Split` is given.
@@ -97,24 +74,14 @@ pub struct SplitArgs<'a, T> {
     pub output: Vec<ir::Output<'a, T>>,
 }
 
-impl<T: ir::Element> SplitArgs<'_, T> {
+impl<'a, T: ir::Element> SplitArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SplitArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SplitArgs {
-                        split_dim: frame.input()?,
-                        value: frame.input()?,
-                        output: frame.outputs()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SplitArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SplitArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { split_dim: frame.input()?, value: frame.input()?, output: frame.outputs()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.SplitV` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.SplitV",
-    r#"{"dialect":"tf","name":"SplitV","inputs":[{"name":"value","ty":{"attr":"T"}},{"name":"size_splits","ty":{"attr":"Tlen"},"shape":{"list":[{"name":"num_split"}]}},{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"Tlen","kind":"type","default":{"type":"i64"},"dtypes":["i8","i32","i64"]}],"shape_fn":{"rust":"ir::shapes::split_v"}}"#,
-    Some(ir::shapes::split_v),
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SplitV", JSON, Some(ir::shapes::split_v));
+const JSON: &str = r#"{"dialect":"tf","name":"SplitV","inputs":[{"name":"value","ty":{"attr":"T"}},{"name":"size_splits","ty":{"attr":"Tlen"},"shape":{"list":[{"name":"num_split"}]}},{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"Tlen","kind":"type","default":{"type":"i64"},"dtypes":["i8","i32","i64"]}],"shape_fn":{"rust":"ir::shapes::split_v"}}"#;
 
 /// Cuts an axis into parts of the given sizes. One size may be -1, and is then worked out.
 ///
@@ -32,26 +28,22 @@ pub fn split_v<T: ir::Element, Tlen: dtypes::I8OrI32OrI64, H: ir::Handle>(
             .operand(size_splits)
             .operand(split_dim)
             .attr("num_split", num_split),
-        PhantomData,
+        ir::PhantomData,
     )
 }
 
 /// The builder that [`split_v`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct SplitV<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct SplitV<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> SplitV<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<Vec<H::Of<T>>> {
-        Ok(cx.apply(self.0)?.many::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<Vec<H::Of<T>>> { Ok(cx.apply(self.0)?.many::<T>()) }
 }
 
 impl<T: ir::Element> SplitV<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<Vec<ir::Shaped<T>>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<Vec<ir::Shaped<T>>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.SplitV` in a graph.
@@ -62,44 +54,28 @@ impl<'a> SplitVView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn value(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `size_splits`.
-    pub fn size_splits(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn size_splits(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `split_dim`.
-    pub fn split_dim(&self) -> ir::Value<i32> {
-        self.0.operand(2)
-    }
+    pub fn split_dim(&self) -> ir::Value<i32> { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> Vec<ir::Value> {
-        self.0.results(0).collect()
-    }
+    pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `num_split`.
-    pub fn num_split(&self) -> i64 {
-        self.0.attr("num_split")
-    }
+    pub fn num_split(&self) -> i64 { self.0.attr("num_split") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tlen`.
-    pub fn tlen(&self) -> ir::DType {
-        self.0.attr("Tlen")
-    }
+    pub fn tlen(&self) -> ir::DType { self.0.attr("Tlen") }
 }
 
 /// What a kernel of `tf.SplitV` is given.
@@ -114,25 +90,19 @@ pub struct SplitVArgs<'a, T, Tlen> {
     pub output: Vec<ir::Output<'a, T>>,
 }
 
-impl<T: ir::Element, Tlen: dtypes::I8OrI32OrI64> SplitVArgs<'_, T, Tlen> {
+impl<'a, T: ir::Element, Tlen: dtypes::I8OrI32OrI64> SplitVArgs<'a, T, Tlen> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SplitVArgs<'_, T, Tlen>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tlen", Tlen::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SplitVArgs {
-                        value: frame.input()?,
-                        size_splits: frame.input()?,
-                        split_dim: frame.input()?,
-                        output: frame.outputs()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SplitVArgs<'_, T, Tlen>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tlen", Tlen::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SplitVArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            value: frame.input()?,
+            size_splits: frame.input()?,
+            split_dim: frame.input()?,
+            output: frame.outputs()?,
+        })
     }
 }

@@ -3,49 +3,37 @@
 //! The `tf.Squeeze` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Squeeze",
-    r#"{"dialect":"tf","name":"Squeeze","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["squeeze",[{"name":"s"},{"name":"squeeze_dims"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"squeeze_dims","kind":"int","list":true,"default":{"list":[]},"minimum":0}],"traits":["view"]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Squeeze", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Squeeze","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["squeeze",[{"name":"s"},{"name":"squeeze_dims"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"squeeze_dims","kind":"int","list":true,"default":{"list":[]},"minimum":0}],"traits":["view"]}"#;
 
 /// Removes the given axes of size 1, or all such axes if none is given.
 ///
 /// ```text
 /// Squeeze<T>(input: T[..s]; squeeze_dims: [int] >= 0 = []) -> (output: T[..squeeze(s, squeeze_dims)]);
 /// ```
-pub fn squeeze<T: ir::Element, H: ir::Handle>(
-    input: impl ir::Operand<T, H>,
-) -> Squeeze<T, H> {
-    Squeeze(DEF.call().operand(input), PhantomData)
+pub fn squeeze<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Squeeze<T, H> {
+    Squeeze(DEF.call().operand(input), ir::PhantomData)
 }
 
 /// The builder that [`squeeze`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Squeeze<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Squeeze<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Squeeze<T, H> {
     /// Attr `squeeze_dims`.
     ///
     /// The default is `[]`.
-    pub fn squeeze_dims(self, value: &[i64]) -> Self {
-        Self(self.0.list("squeeze_dims", value), self.1)
-    }
+    pub fn squeeze_dims(self, value: &[i64]) -> Self { Self(self.0.list("squeeze_dims", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> Squeeze<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Squeeze` in a graph.
@@ -56,27 +44,17 @@ impl<'a> SqueezeView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `squeeze_dims`.
-    pub fn squeeze_dims(&self) -> Vec<i64> {
-        self.0.attr("squeeze_dims")
-    }
+    pub fn squeeze_dims(&self) -> Vec<i64> { self.0.attr("squeeze_dims") }
 }

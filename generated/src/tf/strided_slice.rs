@@ -3,14 +3,10 @@
 //! The `tf.StridedSlice` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.StridedSlice",
-    r#"{"dialect":"tf","name":"StridedSlice","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"end","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"strides","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i16","i32","i64"]},{"name":"begin_mask","kind":"int","default":{"int":0}},{"name":"end_mask","kind":"int","default":{"int":0}},{"name":"ellipsis_mask","kind":"int","default":{"int":0}},{"name":"new_axis_mask","kind":"int","default":{"int":0}},{"name":"shrink_axis_mask","kind":"int","default":{"int":0}}],"shape_fn":{"rust":"ir::shapes::strided_slice"}}"#,
-    Some(ir::shapes::strided_slice),
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StridedSlice", JSON, Some(ir::shapes::strided_slice));
+const JSON: &str = r#"{"dialect":"tf","name":"StridedSlice","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"end","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"strides","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i16","i32","i64"]},{"name":"begin_mask","kind":"int","default":{"int":0}},{"name":"end_mask","kind":"int","default":{"int":0}},{"name":"ellipsis_mask","kind":"int","default":{"int":0}},{"name":"new_axis_mask","kind":"int","default":{"int":0}},{"name":"shrink_axis_mask","kind":"int","default":{"int":0}}],"shape_fn":{"rust":"ir::shapes::strided_slice"}}"#;
 
 /// Indexes as NumPy's `input[a:b:c, ..., None, i]` does. Each mask has one bit for each part.
 ///
@@ -30,63 +26,46 @@ pub fn strided_slice<T: ir::Element, Index: dtypes::I16OrI32OrI64, H: ir::Handle
     end: impl ir::Operand<Index, H>,
     strides: impl ir::Operand<Index, H>,
 ) -> StridedSlice<T, H> {
-    StridedSlice(
-        DEF.call().operand(input).operand(begin).operand(end).operand(strides),
-        PhantomData,
-    )
+    StridedSlice(DEF.call().operand(input).operand(begin).operand(end).operand(strides), ir::PhantomData)
 }
 
 /// The builder that [`strided_slice`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct StridedSlice<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct StridedSlice<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> StridedSlice<T, H> {
     /// Parts that ignore `begin`, and start at the first element.
     ///
     /// The default is `0`.
-    pub fn begin_mask(self, value: i64) -> Self {
-        Self(self.0.attr("begin_mask", value), self.1)
-    }
+    pub fn begin_mask(self, value: i64) -> Self { Self(self.0.attr("begin_mask", value), self.1) }
 
     /// Parts that ignore `end`, and run through the last element.
     ///
     /// The default is `0`.
-    pub fn end_mask(self, value: i64) -> Self {
-        Self(self.0.attr("end_mask", value), self.1)
-    }
+    pub fn end_mask(self, value: i64) -> Self { Self(self.0.attr("end_mask", value), self.1) }
 
     /// The part that stands for all axes which no other part takes.
     ///
     /// The default is `0`.
-    pub fn ellipsis_mask(self, value: i64) -> Self {
-        Self(self.0.attr("ellipsis_mask", value), self.1)
-    }
+    pub fn ellipsis_mask(self, value: i64) -> Self { Self(self.0.attr("ellipsis_mask", value), self.1) }
 
     /// Parts that insert an axis of size 1.
     ///
     /// The default is `0`.
-    pub fn new_axis_mask(self, value: i64) -> Self {
-        Self(self.0.attr("new_axis_mask", value), self.1)
-    }
+    pub fn new_axis_mask(self, value: i64) -> Self { Self(self.0.attr("new_axis_mask", value), self.1) }
 
     /// Parts that take the one element at `begin`, and drop their axis.
     ///
     /// The default is `0`.
-    pub fn shrink_axis_mask(self, value: i64) -> Self {
-        Self(self.0.attr("shrink_axis_mask", value), self.1)
-    }
+    pub fn shrink_axis_mask(self, value: i64) -> Self { Self(self.0.attr("shrink_axis_mask", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> StridedSlice<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.StridedSlice` in a graph.
@@ -97,69 +76,43 @@ impl<'a> StridedSliceView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `begin`.
-    pub fn begin(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn begin(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `end`.
-    pub fn end(&self) -> ir::Value {
-        self.0.operand(2)
-    }
+    pub fn end(&self) -> ir::Value { self.0.operand(2) }
 
     /// Input `strides`.
-    pub fn strides(&self) -> ir::Value {
-        self.0.operand(3)
-    }
+    pub fn strides(&self) -> ir::Value { self.0.operand(3) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Index`.
-    pub fn index(&self) -> ir::DType {
-        self.0.attr("Index")
-    }
+    pub fn index(&self) -> ir::DType { self.0.attr("Index") }
 
     /// Parts that ignore `begin`, and start at the first element.
-    pub fn begin_mask(&self) -> i64 {
-        self.0.attr("begin_mask")
-    }
+    pub fn begin_mask(&self) -> i64 { self.0.attr("begin_mask") }
 
     /// Parts that ignore `end`, and run through the last element.
-    pub fn end_mask(&self) -> i64 {
-        self.0.attr("end_mask")
-    }
+    pub fn end_mask(&self) -> i64 { self.0.attr("end_mask") }
 
     /// The part that stands for all axes which no other part takes.
-    pub fn ellipsis_mask(&self) -> i64 {
-        self.0.attr("ellipsis_mask")
-    }
+    pub fn ellipsis_mask(&self) -> i64 { self.0.attr("ellipsis_mask") }
 
     /// Parts that insert an axis of size 1.
-    pub fn new_axis_mask(&self) -> i64 {
-        self.0.attr("new_axis_mask")
-    }
+    pub fn new_axis_mask(&self) -> i64 { self.0.attr("new_axis_mask") }
 
     /// Parts that take the one element at `begin`, and drop their axis.
-    pub fn shrink_axis_mask(&self) -> i64 {
-        self.0.attr("shrink_axis_mask")
-    }
+    pub fn shrink_axis_mask(&self) -> i64 { self.0.attr("shrink_axis_mask") }
 }
 
 /// What a kernel of `tf.StridedSlice` is given.
@@ -186,31 +139,25 @@ pub struct StridedSliceArgs<'a, T, Index> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element, Index: dtypes::I16OrI32OrI64> StridedSliceArgs<'_, T, Index> {
+impl<'a, T: ir::Element, Index: dtypes::I16OrI32OrI64> StridedSliceArgs<'a, T, Index> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(StridedSliceArgs<'_, T, Index>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Index", Index::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    StridedSliceArgs {
-                        input: frame.input()?,
-                        begin: frame.input()?,
-                        end: frame.input()?,
-                        strides: frame.input()?,
-                        begin_mask: frame.attr("begin_mask")?,
-                        end_mask: frame.attr("end_mask")?,
-                        ellipsis_mask: frame.attr("ellipsis_mask")?,
-                        new_axis_mask: frame.attr("new_axis_mask")?,
-                        shrink_axis_mask: frame.attr("shrink_axis_mask")?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(StridedSliceArgs<'_, T, Index>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Index", Index::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(StridedSliceArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            input: frame.input()?,
+            begin: frame.input()?,
+            end: frame.input()?,
+            strides: frame.input()?,
+            begin_mask: frame.attr("begin_mask")?,
+            end_mask: frame.attr("end_mask")?,
+            ellipsis_mask: frame.attr("ellipsis_mask")?,
+            new_axis_mask: frame.attr("new_axis_mask")?,
+            shrink_axis_mask: frame.attr("shrink_axis_mask")?,
+            output: frame.output()?,
+        })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Sub` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Sub",
-    r#"{"dialect":"tf","name":"Sub","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","i64","complex64","complex128","u32","u64"]}],"body":{"infix":["-",{"name":"x"},{"name":"y"}]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sub", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Sub","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","i64","complex64","complex128","u32","u64"]}],"body":{"infix":["-",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Subtracts `y` from `x`.
 ///
@@ -23,25 +19,21 @@ pub fn sub<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     x: impl ir::Operand<T, H>,
     y: impl ir::Operand<T, H>,
 ) -> Sub<T, H> {
-    Sub(DEF.call().operand(x).operand(y), PhantomData)
+    Sub(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
 /// The builder that [`sub`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Sub<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Sub<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: dtypes::RealNumberOrComplex, H: ir::Handle> Sub<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: dtypes::RealNumberOrComplex> Sub<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Sub` in a graph.
@@ -52,29 +44,19 @@ impl<'a> SubView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn y(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `z`.
-    pub fn z(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn z(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Sub` is given.
@@ -87,24 +69,14 @@ pub struct SubArgs<'a, T> {
     pub z: ir::Output<'a, T>,
 }
 
-impl<T: dtypes::RealNumberOrComplex> SubArgs<'_, T> {
+impl<'a, T: dtypes::RealNumberOrComplex> SubArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(SubArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    SubArgs {
-                        x: frame.input()?,
-                        y: frame.input()?,
-                        z: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(SubArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(SubArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { x: frame.input()?, y: frame.input()?, z: frame.output()? })
     }
 }

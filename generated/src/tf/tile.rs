@@ -3,14 +3,10 @@
 //! The `tf.Tile` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Tile",
-    r#"{"dialect":"tf","name":"Tile","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"multiples","ty":{"attr":"Tmultiples"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["tile",[{"name":"s"},{"call":["value",[{"name":"multiples"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tmultiples","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Tile", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Tile","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"multiples","ty":{"attr":"Tmultiples"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["tile",[{"name":"s"},{"call":["value",[{"name":"multiples"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tmultiples","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// Repeats a tensor along each axis.
 ///
@@ -22,25 +18,21 @@ pub fn tile<T: ir::Element, Tmultiples: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,
     multiples: impl ir::Operand<Tmultiples, H>,
 ) -> Tile<T, H> {
-    Tile(DEF.call().operand(input).operand(multiples), PhantomData)
+    Tile(DEF.call().operand(input).operand(multiples), ir::PhantomData)
 }
 
 /// The builder that [`tile`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Tile<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Tile<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Tile<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> Tile<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Tile` in a graph.
@@ -51,34 +43,22 @@ impl<'a> TileView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `multiples`.
-    pub fn multiples(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn multiples(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tmultiples`.
-    pub fn tmultiples(&self) -> ir::DType {
-        self.0.attr("Tmultiples")
-    }
+    pub fn tmultiples(&self) -> ir::DType { self.0.attr("Tmultiples") }
 }
 
 /// What a kernel of `tf.Tile` is given.
@@ -91,24 +71,14 @@ pub struct TileArgs<'a, T, Tmultiples> {
     pub output: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element, Tmultiples: dtypes::I32OrI64> TileArgs<'_, T, Tmultiples> {
+impl<'a, T: ir::Element, Tmultiples: dtypes::I32OrI64> TileArgs<'a, T, Tmultiples> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(TileArgs<'_, T, Tmultiples>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tmultiples", Tmultiples::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    TileArgs {
-                        input: frame.input()?,
-                        multiples: frame.input()?,
-                        output: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(TileArgs<'_, T, Tmultiples>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tmultiples", Tmultiples::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(TileArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { input: frame.input()?, multiples: frame.input()?, output: frame.output()? })
     }
 }

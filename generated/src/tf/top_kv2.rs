@@ -3,14 +3,10 @@
 //! The `tf.TopKV2` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.TopKV2",
-    r#"{"dialect":"tf","name":"TopKV2","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}},{"name":"k","ty":{"attr":"Tk"},"shape":{"list":[]}}],"outputs":[{"name":"values","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"call":["value",[{"name":"k"}]]}]}},{"name":"indices","ty":{"attr":"index_type"},"shape":{"list":[{"spread":{"name":"s"}},{"call":["value",[{"name":"k"}]]}]}}],"attrs":[{"name":"sorted","kind":"bool","default":{"bool":true}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tk","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]}],"conditions":[{"infix":["<=",{"call":["value",[{"name":"k"}]]},{"name":"n"}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TopKV2", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"TopKV2","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}},{"name":"k","ty":{"attr":"Tk"},"shape":{"list":[]}}],"outputs":[{"name":"values","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"call":["value",[{"name":"k"}]]}]}},{"name":"indices","ty":{"attr":"index_type"},"shape":{"list":[{"spread":{"name":"s"}},{"call":["value",[{"name":"k"}]]}]}}],"attrs":[{"name":"sorted","kind":"bool","default":{"bool":true}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tk","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]}],"conditions":[{"infix":["<=",{"call":["value",[{"name":"k"}]]},{"name":"n"}]}]}"#;
 
 /// The `k` largest elements along the last axis, in falling order, and their positions.
 ///
@@ -24,24 +20,18 @@ pub fn top_kv2<T: dtypes::RealNumber, Tk: dtypes::I16OrI32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,
     k: impl ir::Operand<Tk, H>,
 ) -> TopKV2<T, i32, H> {
-    TopKV2(DEF.call().operand(input).operand(k), PhantomData)
+    TopKV2(DEF.call().operand(input).operand(k), ir::PhantomData)
 }
 
 /// The builder that [`top_kv2`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct TopKV2<T, IndexType, H>(ir::Call<H>, PhantomData<(T, IndexType)>);
+pub struct TopKV2<T, IndexType, H>(ir::Call<H>, ir::PhantomData<(T, IndexType)>);
 
-impl<
-    T: dtypes::RealNumber,
-    IndexType: dtypes::I16OrI32OrI64,
-    H: ir::Handle,
-> TopKV2<T, IndexType, H> {
+impl<T: dtypes::RealNumber, IndexType: dtypes::I16OrI32OrI64, H: ir::Handle> TopKV2<T, IndexType, H> {
     /// Attr `sorted`.
     ///
     /// The default is `true`.
-    pub fn sorted(self, value: bool) -> Self {
-        Self(self.0.attr("sorted", value), self.1)
-    }
+    pub fn sorted(self, value: bool) -> Self { Self(self.0.attr("sorted", value), self.1) }
 
     /// Attr `index_type`.
     ///
@@ -50,38 +40,23 @@ impl<
         self,
         value: impl ir::Choice<ChosenIndexType>,
     ) -> TopKV2<T, ChosenIndexType, H> {
-        TopKV2(self.0.dtype("index_type", value), PhantomData)
+        TopKV2(self.0.dtype("index_type", value), ir::PhantomData)
     }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(
-        self,
-        cx: &mut impl ir::Context<H>,
-    ) -> ir::Result<TopKV2Outputs<T, IndexType, H>> {
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<TopKV2Outputs<T, IndexType, H>> {
         let mut results = cx.apply(self.0)?;
-        Ok(TopKV2Outputs {
-            values: results.one::<T>(),
-            indices: results.one::<IndexType>(),
-        })
+        Ok(TopKV2Outputs { values: results.one::<T>(), indices: results.one::<IndexType>() })
     }
 }
 
-impl<
-    T: dtypes::RealNumber,
-    IndexType: dtypes::I16OrI32OrI64,
-> TopKV2<T, IndexType, ir::Fact> {
+impl<T: dtypes::RealNumber, IndexType: dtypes::I16OrI32OrI64> TopKV2<T, IndexType, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<TopKV2Outputs<T, IndexType, ir::Fact>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<TopKV2Outputs<T, IndexType, ir::Fact>> { self.build(&mut ir::Inference) }
 }
 
 /// The results of [`top_kv2`].
-pub struct TopKV2Outputs<
-    T: dtypes::RealNumber,
-    IndexType: dtypes::I16OrI32OrI64,
-    H: ir::Handle,
-> {
+pub struct TopKV2Outputs<T: dtypes::RealNumber, IndexType: dtypes::I16OrI32OrI64, H: ir::Handle> {
     /// Output `values`.
     pub values: H::Of<T>,
     /// Output `indices`.
@@ -96,49 +71,31 @@ impl<'a> TopKV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `k`.
-    pub fn k(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn k(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `values`.
-    pub fn values(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn values(&self) -> ir::Value { self.0.result(0) }
 
     /// Output `indices`.
-    pub fn indices(&self) -> ir::Value {
-        self.0.result(1)
-    }
+    pub fn indices(&self) -> ir::Value { self.0.result(1) }
 
     /// Attr `sorted`.
-    pub fn sorted(&self) -> bool {
-        self.0.attr("sorted")
-    }
+    pub fn sorted(&self) -> bool { self.0.attr("sorted") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tk`.
-    pub fn tk(&self) -> ir::DType {
-        self.0.attr("Tk")
-    }
+    pub fn tk(&self) -> ir::DType { self.0.attr("Tk") }
 
     /// Attr `index_type`.
-    pub fn index_type(&self) -> ir::DType {
-        self.0.attr("index_type")
-    }
+    pub fn index_type(&self) -> ir::DType { self.0.attr("index_type") }
 }
 
 /// What a kernel of `tf.TopKV2` is given.
@@ -156,29 +113,24 @@ pub struct TopKV2Args<'a, T, Tk, IndexType> {
 }
 
 impl<
+    'a,
     T: dtypes::RealNumber,
     Tk: dtypes::I16OrI32OrI64,
     IndexType: dtypes::I16OrI32OrI64,
-> TopKV2Args<'_, T, Tk, IndexType> {
+> TopKV2Args<'a, T, Tk, IndexType> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(TopKV2Args<'_, T, Tk, IndexType>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tk", Tk::DTYPE), ("index_type", IndexType::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    TopKV2Args {
-                        input: frame.input()?,
-                        k: frame.input()?,
-                        sorted: frame.attr("sorted")?,
-                        values: frame.output()?,
-                        indices: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(TopKV2Args<'_, T, Tk, IndexType>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tk", Tk::DTYPE), ("index_type", IndexType::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(TopKV2Args::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self {
+            input: frame.input()?,
+            k: frame.input()?,
+            sorted: frame.attr("sorted")?,
+            values: frame.output()?,
+            indices: frame.output()?,
+        })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.Transpose` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Transpose",
-    r#"{"dialect":"tf","name":"Transpose","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"perm","ty":{"attr":"Tperm"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["permute",[{"name":"s"},{"call":["value",[{"name":"perm"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tperm","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Transpose", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Transpose","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"perm","ty":{"attr":"Tperm"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["permute",[{"name":"s"},{"call":["value",[{"name":"perm"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tperm","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// Reorders the axes: axis `i` of the result is axis `perm[i]` of `x`.
 ///
@@ -22,25 +18,21 @@ pub fn transpose<T: ir::Element, Tperm: dtypes::I32OrI64, H: ir::Handle>(
     x: impl ir::Operand<T, H>,
     perm: impl ir::Operand<Tperm, H>,
 ) -> Transpose<T, H> {
-    Transpose(DEF.call().operand(x).operand(perm), PhantomData)
+    Transpose(DEF.call().operand(x).operand(perm), ir::PhantomData)
 }
 
 /// The builder that [`transpose`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Transpose<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Transpose<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Transpose<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> Transpose<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Transpose` in a graph.
@@ -51,34 +43,22 @@ impl<'a> TransposeView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `perm`.
-    pub fn perm(&self) -> ir::Value {
-        self.0.operand(1)
-    }
+    pub fn perm(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn y(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tperm`.
-    pub fn tperm(&self) -> ir::DType {
-        self.0.attr("Tperm")
-    }
+    pub fn tperm(&self) -> ir::DType { self.0.attr("Tperm") }
 }
 
 /// What a kernel of `tf.Transpose` is given.
@@ -91,24 +71,14 @@ pub struct TransposeArgs<'a, T, Tperm> {
     pub y: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element, Tperm: dtypes::I32OrI64> TransposeArgs<'_, T, Tperm> {
+impl<'a, T: ir::Element, Tperm: dtypes::I32OrI64> TransposeArgs<'a, T, Tperm> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(TransposeArgs<'_, T, Tperm>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE), ("Tperm", Tperm::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    TransposeArgs {
-                        x: frame.input()?,
-                        perm: frame.input()?,
-                        y: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(TransposeArgs<'_, T, Tperm>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE), ("Tperm", Tperm::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(TransposeArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { x: frame.input()?, perm: frame.input()?, y: frame.output()? })
     }
 }

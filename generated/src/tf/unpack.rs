@@ -3,14 +3,10 @@
 //! The `tf.Unpack` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Unpack",
-    r#"{"dialect":"tf","name":"Unpack","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"name":"axis"}]]}}]}}],"attrs":[{"name":"num","kind":"int","minimum":0},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"conditions":[{"infix":["==",{"index":[{"name":"s"},{"name":"axis"}]},{"name":"num"}]}]}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Unpack", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"Unpack","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"name":"axis"}]]}}]}}],"attrs":[{"name":"num","kind":"int","minimum":0},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"conditions":[{"infix":["==",{"index":[{"name":"s"},{"name":"axis"}]},{"name":"num"}]}]}"#;
 
 /// Takes a stack apart along an axis.
 ///
@@ -19,36 +15,27 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 /// where
 ///     s[axis] == num;
 /// ```
-pub fn unpack<T: ir::Element, H: ir::Handle>(
-    value: impl ir::Operand<T, H>,
-    num: i64,
-) -> Unpack<T, H> {
-    Unpack(DEF.call().operand(value).attr("num", num), PhantomData)
+pub fn unpack<T: ir::Element, H: ir::Handle>(value: impl ir::Operand<T, H>, num: i64) -> Unpack<T, H> {
+    Unpack(DEF.call().operand(value).attr("num", num), ir::PhantomData)
 }
 
 /// The builder that [`unpack`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct Unpack<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct Unpack<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> Unpack<T, H> {
     /// Attr `axis`.
     ///
     /// The default is `0`.
-    pub fn axis(self, value: i64) -> Self {
-        Self(self.0.attr("axis", value), self.1)
-    }
+    pub fn axis(self, value: i64) -> Self { Self(self.0.attr("axis", value), self.1) }
 
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<Vec<H::Of<T>>> {
-        Ok(cx.apply(self.0)?.many::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<Vec<H::Of<T>>> { Ok(cx.apply(self.0)?.many::<T>()) }
 }
 
 impl<T: ir::Element> Unpack<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<Vec<ir::Shaped<T>>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<Vec<ir::Shaped<T>>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.Unpack` in a graph.
@@ -59,34 +46,22 @@ impl<'a> UnpackView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn value(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> Vec<ir::Value> {
-        self.0.results(0).collect()
-    }
+    pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `num`.
-    pub fn num(&self) -> i64 {
-        self.0.attr("num")
-    }
+    pub fn num(&self) -> i64 { self.0.attr("num") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `axis`.
-    pub fn axis(&self) -> i64 {
-        self.0.attr("axis")
-    }
+    pub fn axis(&self) -> i64 { self.0.attr("axis") }
 }
 
 /// What a kernel of `tf.Unpack` is given.
@@ -99,24 +74,14 @@ pub struct UnpackArgs<'a, T> {
     pub output: Vec<ir::Output<'a, T>>,
 }
 
-impl<T: ir::Element> UnpackArgs<'_, T> {
+impl<'a, T: ir::Element> UnpackArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(UnpackArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    UnpackArgs {
-                        value: frame.input()?,
-                        axis: frame.attr("axis")?,
-                        output: frame.outputs()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(UnpackArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(UnpackArgs::unpack(frame)?, device))
+    }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
+        Ok(Self { value: frame.input()?, axis: frame.attr("axis")?, output: frame.outputs()? })
     }
 }

@@ -3,14 +3,10 @@
 //! The `tf.ZerosLike` op.
 
 use super::{dtypes, ir};
-use std::marker::PhantomData;
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.ZerosLike",
-    r#"{"dialect":"tf","name":"ZerosLike","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"cast":[{"int":0},"T"]}}"#,
-    None,
-);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ZerosLike", JSON, None);
+const JSON: &str = r#"{"dialect":"tf","name":"ZerosLike","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"cast":[{"int":0},"T"]}}"#;
 
 /// Zeros of the same dtype and shape.
 ///
@@ -19,28 +15,22 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
 ///     0 as T
 /// }
 /// ```
-pub fn zeros_like<T: ir::Element, H: ir::Handle>(
-    x: impl ir::Operand<T, H>,
-) -> ZerosLike<T, H> {
-    ZerosLike(DEF.call().operand(x), PhantomData)
+pub fn zeros_like<T: ir::Element, H: ir::Handle>(x: impl ir::Operand<T, H>) -> ZerosLike<T, H> {
+    ZerosLike(DEF.call().operand(x), ir::PhantomData)
 }
 
 /// The builder that [`zeros_like`] starts.
 #[must_use = "an op does nothing until it is built"]
-pub struct ZerosLike<T, H>(ir::Call<H>, PhantomData<T>);
+pub struct ZerosLike<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
 impl<T: ir::Element, H: ir::Handle> ZerosLike<T, H> {
     /// Checks the op, and adds it to a graph or runs it.
-    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> {
-        Ok(cx.apply(self.0)?.one::<T>())
-    }
+    pub fn build(self, cx: &mut impl ir::Context<H>) -> ir::Result<H::Of<T>> { Ok(cx.apply(self.0)?.one::<T>()) }
 }
 
 impl<T: ir::Element> ZerosLike<T, ir::Fact> {
     /// The shape function: checks `Shaped` operands, and infers the results from them.
-    pub fn infer(self) -> ir::Result<ir::Shaped<T>> {
-        self.build(&mut ir::Inference)
-    }
+    pub fn infer(self) -> ir::Result<ir::Shaped<T>> { self.build(&mut ir::Inference) }
 }
 
 /// A valid `tf.ZerosLike` in a graph.
@@ -51,24 +41,16 @@ impl<'a> ZerosLikeView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
-        ir::Verified::new(op, &DEF).map(Self)
-    }
+    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value {
-        self.0.operand(0)
-    }
+    pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value {
-        self.0.result(0)
-    }
+    pub fn y(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType {
-        self.0.attr("T")
-    }
+    pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.ZerosLike` is given.
@@ -79,23 +61,12 @@ pub struct ZerosLikeArgs<'a, T> {
     pub y: ir::Output<'a, T>,
 }
 
-impl<T: ir::Element> ZerosLikeArgs<'_, T> {
+impl<'a, T: ir::Element> ZerosLikeArgs<'a, T> {
     /// Makes a function the op's kernel for these dtypes, on a device `C`.
-    pub fn kernel<C: 'static>(
-        run: fn(ZerosLikeArgs<'_, T>, &C) -> ir::Result<()>,
-    ) -> ir::Kernel<C> {
-        ir::Kernel::new(
-            &DEF,
-            &[("T", T::DTYPE)],
-            move |mut frame, device| {
-                run(
-                    ZerosLikeArgs {
-                        x: frame.input()?,
-                        y: frame.output()?,
-                    },
-                    device,
-                )
-            },
-        )
+    pub fn kernel<C: 'static>(run: fn(ZerosLikeArgs<'_, T>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
+        let dtypes = [("T", T::DTYPE)];
+        ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(ZerosLikeArgs::unpack(frame)?, device))
     }
+
+    fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> { Ok(Self { x: frame.input()?, y: frame.output()? }) }
 }

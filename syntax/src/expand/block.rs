@@ -1,6 +1,6 @@
 //! The expansion of an `op!` block.
 
-use super::{DialectCode, allowed_lints, dialects};
+use super::{Clash, DialectCode, Extent, allowed_lints, dialects, op};
 use crate::op::{Parsed, parse_block};
 use opsmith_model::{Fault, Place};
 use proc_macro2::TokenStream;
@@ -8,6 +8,11 @@ use quote::quote;
 
 /// A module for each dialect of the block, or errors that point into the block.
 pub fn block(tokens: TokenStream) -> TokenStream {
+    block_in(tokens, &syn::parse_quote!(::opsmith::ir), Extent::Kernel)
+}
+
+/// Like [`block`], for a crate that knows `opsmith-ir` as `ir`.
+pub fn block_in(tokens: TokenStream, ir: &syn::Path, extent: Extent) -> TokenStream {
     let (mut ops, mut errors) = parse_block(tokens);
     // The valid ops are still expanded, so that code which uses them adds no errors of its own.
     ops.retain(|op| {
@@ -17,31 +22,35 @@ pub fn block(tokens: TokenStream) -> TokenStream {
         is_valid
     });
     let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
-    let ir = syn::parse_quote!(::opsmith::ir);
-    let code = dialects(&defs, &ir, &|index, _| shape_fn(&ops[index])).unwrap_or_else(|clashes| {
-        let diagnose = |clash: super::Clash| {
+    let code = dialects(&defs, ir, extent).unwrap_or_else(|clashes| {
+        let diagnose = |clash: Clash| {
             ops[clash.second].diagnose(Fault::new(Place::Op, clash.message).help(clash.help))
         };
         errors.extend(clashes.into_iter().map(diagnose));
         Vec::new()
     });
     let errors = errors.iter().map(syn::Error::to_compile_error);
-    code.into_iter().map(module).chain(errors).collect()
+    code.into_iter().map(|dialect| module(dialect, &ops, extent)).chain(errors).collect()
 }
 
 /// The path as the user wrote it, resolved where the block stands.
-fn shape_fn(op: &Parsed) -> TokenStream {
-    let path = op.parts.iter().find(|(place, _)| *place == Place::ShapeFn).map(|(_, path)| path);
-    quote!({
+fn shape_fn(op: &Parsed) -> Option<TokenStream> {
+    let (_, path) = op.parts.iter().find(|(place, _)| *place == Place::ShapeFn)?;
+    Some(quote!({
         use super::super::*;
         #path
-    })
+    }))
 }
 
-fn module(DialectCode { module, items, dtypes, ops }: DialectCode) -> TokenStream {
+fn module(
+    DialectCode { module, items, dtypes, ops }: DialectCode,
+    parsed: &[Parsed],
+    extent: Extent,
+) -> TokenStream {
     let lints = allowed_lints();
-    let (names, contents): (Vec<_>, Vec<_>) =
-        ops.into_iter().map(|op| (op.module, op.items)).unzip();
+    let (names, positions): (Vec<_>, Vec<_>) = ops.into_iter().unzip();
+    let contents =
+        positions.iter().map(|&at| op(&parsed[at].def, shape_fn(&parsed[at]), extent).items);
     quote! {
         pub mod #module {
             #lints

@@ -45,8 +45,8 @@ pub(super) fn expand(op: &Signature<'_>) -> TokenStream {
     let carried = builder.carried_names();
     let marker = match &carried[..] {
         [] => quote!(),
-        [only] => quote!(, PhantomData<#only>),
-        all => quote!(, PhantomData<(#(#all),*)>),
+        [only] => quote!(, ir::PhantomData<#only>),
+        all => quote!(, ir::PhantomData<(#(#all),*)>),
     };
     let bounded: Vec<_> = builder.carried.iter().map(|generic| generic.parameter()).collect();
     let setters = op.attrs.iter().filter(|attr| op.source(attr.def) == Source::Optional);
@@ -125,7 +125,7 @@ impl Builder<'_> {
             _ => quote!(ir::Dyn),
         });
         let (doc, function, builder) = (self.doc(), &op.names.function, &op.names.builder);
-        let marker = (!self.carried.is_empty()).then(|| quote!(, PhantomData));
+        let marker = (!self.carried.is_empty()).then(|| quote!(, ir::PhantomData));
         quote! {
             #doc
             pub fn #function<#(#bounded,)* H: ir::Handle>(#(#declarations),*) -> #builder<#(#arguments,)* H> {
@@ -202,7 +202,9 @@ impl Builder<'_> {
         let element = attr.element.as_ref().and_then(|element| self.op.generic(element));
         let element =
             element.filter(|_| self.op.source(attr) == Source::Required).map(|it| &it.ident);
+        let enumeration = self.op.enumeration(attr);
         let owned = match attr.kind {
+            _ if enumeration.is_some() => quote!(#enumeration),
             AttrKind::String => quote!(&str),
             AttrKind::Shape => quote!(ir::Shape),
             AttrKind::Tensor => element.map_or(quote!(ir::Tensor), |it| quote!(ir::Tensor<#it>)),
@@ -218,6 +220,7 @@ impl Builder<'_> {
                 (quote!(impl ir::ListChoice<#generic>), quote!(dtypes(#name, #ident)))
             }
             (None, true, _) => (quote!(&[#owned]), quote!(list(#name, #ident))),
+            _ if enumeration.is_some() => (owned, quote!(attr(#name, #ident))),
             (None, _, AttrKind::String) => {
                 (quote!(impl AsRef<[u8]>), quote!(attr(#name, #ident.as_ref())))
             }
@@ -253,7 +256,7 @@ impl Builder<'_> {
         let carried = self.carried_names();
         let arguments =
             carried.iter().map(|&it| if *it == generic.ident { &chosen.ident } else { it });
-        let marker = (!carried.is_empty()).then(|| quote!(, PhantomData));
+        let marker = (!carried.is_empty()).then(|| quote!(, ir::PhantomData));
         quote! {
             #doc
             pub fn #name<#bounded>(self, #declaration) -> #builder<#(#arguments,)* H> {
@@ -311,8 +314,7 @@ impl Builder<'_> {
     }
 
     fn outputs_struct(&self) -> Option<TokenStream> {
-        let [_, _, ..] = &self.op.outputs[..] else { return None };
-        let (name, function) = (&self.op.names.outputs, &self.op.names.function);
+        let (name, function) = (self.op.names.outputs.as_ref()?, &self.op.names.function);
         let doc = docs::outer(&format!("The results of [`{function}`]."));
         let bounded = self.carried.iter().map(|generic| generic.parameter());
         let fields = self.op.outputs.iter().map(|output| {

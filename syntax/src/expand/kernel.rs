@@ -1,8 +1,8 @@
 //! The signature that an op's kernel implements.
 
-use super::signature::{Count, Named, Signature, read_type};
+use super::signature::{Count, Named, Signature};
 use super::{docs, dtypes};
-use opsmith_model::{ArgDef, ArgType, AttrDef, DType, Side};
+use opsmith_model::{ArgDef, ArgType, AttrDef, DType, OpDef, Side};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
@@ -19,6 +19,8 @@ pub struct KernelSignature {
     pub generics: Vec<(Ident, Vec<TokenStream>)>,
     /// The name and type of each of its fields. The lifetime in them is `'a`.
     pub fields: Vec<(Ident, TokenStream)>,
+    /// The op's enums, which those types may name.
+    pub enums: Vec<Ident>,
 }
 
 struct Field {
@@ -29,14 +31,17 @@ struct Field {
     source: TokenStream,
 }
 
-/// The struct of a kernel's arguments; `None` for an op that no kernel could run.
-pub(super) fn expand(op: &Signature<'_>) -> Option<(TokenStream, KernelSignature)> {
+/// Whether a kernel could run the op.
+pub(super) fn is_possible(def: &OpDef) -> bool {
+    let is_tensor = |arg: &ArgDef| !matches!(arg.ty, ArgType::Constraint(_));
+    def.inputs.iter().chain(&def.outputs).all(is_tensor)
+        && def.regions.is_empty()
+        && (def.needs_kernel() || def.body.is_some())
+}
+
+/// The struct of a kernel's arguments, called `name`.
+pub(super) fn expand(op: &Signature<'_>, name: &Ident) -> (TokenStream, KernelSignature) {
     let def = op.def;
-    let takes_tensors =
-        !def.inputs.iter().chain(&def.outputs).any(|it| matches!(it.ty, ArgType::Constraint(_)));
-    if !(takes_tensors && def.regions.is_empty() && (def.needs_kernel() || def.body.is_some())) {
-        return None;
-    }
     let attrs = op.attrs.iter().filter(|attr| {
         def.derivations(attr.def).next().is_none() && op.generic(&attr.def.name).is_none()
     });
@@ -47,10 +52,9 @@ pub(super) fn expand(op: &Signature<'_>) -> Option<(TokenStream, KernelSignature
     let generics: Vec<_> = op.generics.iter().filter(|generic| !generic.def.list).collect();
     let borrows = fields.iter().any(|field| field.ty.to_string().contains("'a"));
 
-    let (name, doc) =
-        (&op.names.args, format!("What a kernel of {} is given.", docs::code(&def.full_name())));
-    let doc = docs::outer(&doc);
+    let doc = docs::outer(&format!("What a kernel of {} is given.", docs::code(&def.full_name())));
     let (named, elided) = if borrows { (quote!('a,), quote!('_,)) } else { Default::default() };
+    let lifetime = if borrows { quote!('a) } else { quote!('_) };
     let parameters: Vec<_> = generics.iter().map(|generic| &generic.ident).collect();
     let (bounded, type_attrs) =
         (generics.iter().map(|it| it.parameter()), generics.iter().map(|it| &it.def.name));
@@ -65,19 +69,23 @@ pub(super) fn expand(op: &Signature<'_>) -> Option<(TokenStream, KernelSignature
         #doc
         pub struct #name<#named #(#parameters),*> { #(#declared),* }
 
-        impl<#(#bounded),*> #name<#elided #(#parameters),*> {
+        impl<#named #(#bounded),*> #name<#named #(#parameters),*> {
             /// Makes a function the op's kernel for these dtypes, on a device `C`.
             pub fn kernel<C: 'static>(run: fn(#name<#elided #(#parameters),*>, &C) -> ir::Result<()>) -> ir::Kernel<C> {
-                ir::Kernel::new(&DEF, &[#((#type_attrs, #parameters::DTYPE)),*], move |#frame, device| {
-                    run(#name { #(#filled),* }, device)
-                })
+                let dtypes = [#((#type_attrs, #parameters::DTYPE)),*];
+                ir::Kernel::new(&DEF, &dtypes, move |frame, device| run(#name::unpack(frame)?, device))
+            }
+
+            fn unpack(#frame: ir::Frame<#lifetime>) -> ir::Result<Self> {
+                Ok(Self { #(#filled),* })
             }
         }
     };
     let generics =
         generics.iter().map(|generic| (generic.ident.clone(), native_types(generic.def))).collect();
     let fields = fields.into_iter().map(|field| (field.name, field.ty)).collect();
-    Some((items, KernelSignature { args: name.clone(), borrows, generics, fields }))
+    let enums = op.names.enums.iter().flatten().cloned().collect();
+    (items, KernelSignature { args: name.clone(), borrows, generics, fields, enums })
 }
 
 fn native_types(attr: &AttrDef) -> Vec<TokenStream> {
@@ -108,6 +116,6 @@ fn attr(op: &Signature<'_>, attr: &Named<'_, AttrDef>) -> Field {
     let element = attr.def.element.as_ref().and_then(|element| op.generic(element));
     let element = element.map_or(quote!(ir::Dyn), |generic| generic.ident.to_token_stream());
     let (ty, name) =
-        (read_type(attr.def, &quote!('a), &quote!(ir::Tensor<#element>)), &attr.def.name);
+        (op.read_type(attr.def, &quote!('a), &quote!(ir::Tensor<#element>)), &attr.def.name);
     Field { doc: attr.doc(), name: attr.ident.clone(), ty, source: quote!(attr(#name)) }
 }

@@ -1,5 +1,6 @@
 //! Rust names for ops and their parts. Each depends only on its own op, so it is stable.
 
+use super::{Extent, choices, kernel};
 use opsmith_model::OpDef;
 use proc_macro2::Ident;
 use quote::format_ident;
@@ -13,7 +14,7 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 
 /// Names that generated code needs for itself.
 const RESERVED: &str = "ir dtypes kernels std H C DEF DIALECT AsRef Into IntoIterator None Ok \
-    Option PhantomData Some Vec";
+    Option Some Vec";
 
 /// The words of a name: `Conv2DBackpropInput` has `Conv2D`, `Backprop` and `Input`.
 fn words(name: &str) -> Vec<&str> {
@@ -60,27 +61,40 @@ pub(super) fn module(dialect: &str) -> Ident {
 pub(super) struct OpNames {
     pub function: Ident,
     pub builder: Ident,
-    pub outputs: Ident,
     pub view: Ident,
-    pub args: Ident,
+    /// The struct of its results, if it has several outputs.
+    pub outputs: Option<Ident>,
+    /// The struct of a kernel's arguments, if it can have a kernel.
+    pub args: Option<Ident>,
+    /// The enum of each attr that has one.
+    pub enums: Vec<Option<Ident>>,
 }
 
 impl OpNames {
-    pub fn of(def: &OpDef) -> Self {
+    pub fn of(def: &OpDef, extent: Extent) -> Self {
         let name = def.rust_name.as_ref().unwrap_or(&def.name);
         let builder = camel(name, "Op");
         let stem = builder.trim_end_matches('_');
+        let mut types = Scope::without([&builder]);
+        let mut named = |suffix: &str| types.claim(format!("{stem}{suffix}"), "");
         Self {
             function: format_ident!("{}", snake(name, "op")),
-            outputs: format_ident!("{stem}Outputs"),
-            view: format_ident!("{stem}View"),
-            args: format_ident!("{stem}Args"),
+            view: named("View"),
+            outputs: (def.outputs.len() > 1).then(|| named("Outputs")),
+            args: (extent == Extent::Kernel && kernel::is_possible(def)).then(|| named("Args")),
+            enums: (def.attrs.iter())
+                .map(|attr| {
+                    choices::has_enum(attr)
+                        .then(|| named(camel(&attr.name, "Attr").trim_matches('_')))
+                })
+                .collect(),
             builder: format_ident!("{builder}"),
         }
     }
 
-    pub fn all(&self) -> [&Ident; 5] {
-        [&self.function, &self.builder, &self.outputs, &self.view, &self.args]
+    pub fn all(&self) -> impl Iterator<Item = &Ident> {
+        let optional = [&self.outputs, &self.args].into_iter().chain(&self.enums).flatten();
+        [&self.function, &self.builder, &self.view].into_iter().chain(optional)
     }
 }
 
@@ -115,9 +129,7 @@ pub(super) fn check_distinct(defs: &[&OpDef], names: &[OpNames]) -> Result<(), V
             );
             continue;
         }
-        let mut taken =
-            own.all().into_iter().filter(|&name| *name != own.outputs || def.outputs.len() > 1);
-        let found = taken.find_map(|name| {
+        let found = own.all().find_map(|name| {
             let first = *items.entry((&def.dialect, name)).or_insert(second);
             (first != second).then_some((first, name))
         });
@@ -150,6 +162,12 @@ impl Scope {
     /// A name for a type parameter.
     pub fn ty(&mut self, name: &str) -> Ident {
         self.claim(camel(name, "T"), "")
+    }
+
+    /// A name for a variant of an enum: `Nhwc` for `NHWC`.
+    pub fn variant(&mut self, word: &str) -> Ident {
+        let lowered = words(word).join("_").to_ascii_lowercase();
+        self.claim(camel(&lowered, if word.is_empty() { "Empty" } else { "Case" }), "")
     }
 
     fn claim(&mut self, name: String, separator: &str) -> Ident {

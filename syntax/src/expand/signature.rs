@@ -118,6 +118,36 @@ impl<'a> Signature<'a> {
             Source::Optional
         }
     }
+
+    /// The enum of an attr's values.
+    pub fn enumeration(&self, attr: &AttrDef) -> Option<&'a Ident> {
+        self.names.enums[self.def.attr_index(&attr.name)?].as_ref()
+    }
+
+    /// The type of an attr's value where it is read, in a view or a kernel.
+    pub fn read_type(
+        &self,
+        attr: &AttrDef,
+        lifetime: &TokenStream,
+        tensor: &TokenStream,
+    ) -> TokenStream {
+        let item = match attr.kind {
+            AttrKind::String => {
+                self.enumeration(attr).map_or(quote!(&#lifetime ir::BStr), |it| quote!(#it))
+            }
+            AttrKind::Shape => quote!(&#lifetime ir::Shape),
+            AttrKind::Tensor => quote!(&#lifetime #tensor),
+            AttrKind::Func => quote!(&#lifetime ir::FuncRef),
+            AttrKind::Any => quote!(&#lifetime ir::AttrValue),
+            plain => plain_type(plain),
+        };
+        let value = if attr.list { quote!(Vec<#item>) } else { item };
+        let may_be_absent = match &attr.default {
+            Some(default) => matches!(default, AttrValue::Foreign(_)),
+            None => attr.optional || attr.derived.is_some(),
+        };
+        if may_be_absent { quote!(Option<#value>) } else { value }
+    }
 }
 
 impl Named<'_, AttrDef> {
@@ -182,26 +212,4 @@ pub(super) fn plain_type(kind: AttrKind) -> TokenStream {
         AttrKind::Bool => quote!(bool),
         _ => quote!(ir::DType),
     }
-}
-
-/// The type of an attr's value where it is read, in a view or a kernel.
-pub(super) fn read_type(
-    attr: &AttrDef,
-    lifetime: &TokenStream,
-    tensor: &TokenStream,
-) -> TokenStream {
-    let item = match attr.kind {
-        AttrKind::String => quote!(&#lifetime ir::BStr),
-        AttrKind::Shape => quote!(&#lifetime ir::Shape),
-        AttrKind::Tensor => quote!(&#lifetime #tensor),
-        AttrKind::Func => quote!(&#lifetime ir::FuncRef),
-        AttrKind::Any => quote!(&#lifetime ir::AttrValue),
-        plain => plain_type(plain),
-    };
-    let value = if attr.list { quote!(Vec<#item>) } else { item };
-    let may_be_absent = match &attr.default {
-        Some(default) => matches!(default, AttrValue::Foreign(_)),
-        None => attr.optional || attr.derived.is_some(),
-    };
-    if may_be_absent { quote!(Option<#value>) } else { value }
 }

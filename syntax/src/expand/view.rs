@@ -1,7 +1,7 @@
 //! An op's verifier, and the accessors of an op that has passed it.
 
 use super::docs;
-use super::signature::{Count, Named, Signature, fixed_element, read_type};
+use super::signature::{Count, Named, Signature, fixed_element};
 use opsmith_model::{ArgDef, Side};
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
@@ -13,7 +13,7 @@ pub(super) fn expand(op: &Signature<'_>) -> TokenStream {
     let outputs = op.outputs.iter().enumerate().map(|output| accessor(Side::Output, output));
     let attrs = op.attrs.iter().map(|attr| {
         let (doc, accessor, name) = (attr.doc(), &attr.ident, &attr.def.name);
-        let ty = read_type(attr.def, &quote!(), &quote!(ir::Tensor));
+        let ty = op.read_type(attr.def, &quote!(), &quote!(ir::Tensor));
         quote! {
             #doc
             pub fn #accessor(&self) -> #ty {

@@ -1,0 +1,27 @@
+//! Tests of opsmith as its users see it.
+
+mod builders;
+mod definitions;
+mod generated;
+mod generating;
+mod graph_def;
+mod kernels;
+mod sessions;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new("tests/fixtures").join(name)
+}
+
+/// The message of a result that must be an error.
+#[track_caller]
+fn refusal<T>(result: Result<T, impl Display>) -> String {
+    result.err().expect("this should have been refused").to_string()
+}
+
+#[test]
+fn wrong_code_does_not_compile() {
+    trybuild::TestCases::new().compile_fail("tests/compile_fail/*.rs");
+}
