@@ -56,12 +56,12 @@ fn type_lists() -> opsmith::Result<Graph> {
     let key = tf::constant(BString::from("run")).build(&mut g)?;
 
     tf::identity_n((n, x)).build(&mut g.named("same"))?;
-    let (flag, wide) = tf::mlir_passthrough_op((x, n), of::<(bool, f64)>(), "module {}")
+    let (flag, wide) = tf::mlir_passthrough_op((x, n), "module {}", of::<(bool, f64)>())
         .build(&mut g.named("passthrough"))?;
     let nothing: [DType; 0] = [];
-    tf::_xla_host_compute_mlir((wide,), nothing, "send", "receive")
+    tf::_xla_host_compute_mlir((wide,), "send", "receive", nothing)
         .build(&mut g.named("compute"))?;
-    let (count, half) = tf::_xla_recv_at_host(key, of::<(i64, f16)>(), "down", 0)
+    let (count, half) = tf::_xla_recv_at_host(key, "down", 0, of::<(i64, f16)>())
         .build(&mut g.named("received"))?;
     tf::_xla_send_from_host((count, half, flag), key, "up", 0).build(&mut g.named("sent"))?;
     g.verify()?;

@@ -52,7 +52,9 @@ def companions() -> dict[str, Any]:
 def cases() -> Iterator[tuple[str, list[Any], tuple[int | None, ...]]]:
     for name, activation in activations().items():
         for shape in [(None, 13), (None, None, 13)]:
-            layers = [dense(70, activation), dense(6, activation)]
+            # Keras cannot stack a layer on `glu`, which halves the width without saying so.
+            hidden = "relu" if name == "glu" else activation
+            layers = [dense(70, hidden), dense(6, activation)]
             yield f"{name}_rank{len(shape)}", layers, shape
     for name, layer in companions().items():
         yield name, [dense(18, "relu"), layer, dense(5, None)], (None, 3, 7)

@@ -22,7 +22,6 @@
 //! # }
 //! ```
 
-pub use opsmith_generated::tf;
 pub use opsmith_ir as ir;
 pub use opsmith_ir::{
     Context, DType, Dyn, Element, Error, ErrorKind, Float, Graph, Handle, Native, Registry, Result,
@@ -32,3 +31,13 @@ pub use opsmith_macros::op;
 pub use opsmith_model as model;
 #[cfg(feature = "runtime")]
 pub use opsmith_runtime::{self as runtime, Cpu, Eager, Runtime, Session, npy};
+
+/// TensorFlow's ops: those that run here, and with the feature `catalogue` all others.
+pub mod tf {
+    pub use opsmith_catalogue::tf::DIALECT as CATALOGUE;
+    #[cfg(feature = "catalogue")]
+    pub use opsmith_catalogue::tf::*;
+    pub use opsmith_generated::tf::*;
+    // Both crates have these two.
+    pub use opsmith_generated::tf::{DIALECT, dtypes};
+}

@@ -19,7 +19,7 @@ pub struct Dialects {
 impl Dialects {
     /// The built-in ops, and those of `--ops`.
     pub fn registry(self) -> Result<Registry> {
-        let mut registry = Registry::of(&[&tf::DIALECT])?;
+        let mut registry = Registry::of(&[&tf::DIALECT, &tf::CATALOGUE])?;
         for op in (Sources { files: self.files, include_dirs: self.include_dirs, dialect: None })
             .load()?
         {

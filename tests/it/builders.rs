@@ -105,7 +105,7 @@ fn one_function_serves_graphs_tensors_and_every_float() -> Result<()> {
 fn type_lists_follow_from_values_and_are_not_stored() -> Result<()> {
     let g = &mut Graph::new();
     let (x, n) = (input::<f32>(g, [2]), input::<i32>(g, [3]));
-    let (flag,) = tf::mlir_passthrough_op((x, n), of::<(bool,)>(), "module {}").build(g)?;
+    let (flag,) = tf::mlir_passthrough_op((x, n), "module {}", of::<(bool,)>()).build(g)?;
     let op = g.producer(flag)?;
     let view = tf::MlirPassthroughOpView::verify(op)?;
     assert_eq!(

@@ -24,7 +24,7 @@ fn derived_attrs_are_written_and_everything_comes_back() -> Result<()> {
     let g = &mut Graph::new();
     let x = tf::placeholder(of::<f32>()).build(&mut g.named("x"))?;
     let gate = tf::no_op().build(g)?;
-    let (n, _) = tf::mlir_passthrough_op((x,), of::<(i32, bool)>(), "module {}").build(g)?;
+    let (n, _) = tf::mlir_passthrough_op((x,), "module {}", of::<(i32, bool)>()).build(g)?;
     tf::identity_n((n, x)).build(&mut g.named("both").on("/cpu:0").after(gate))?;
     assert_snapshot!(opsmith_proto::to_text(&g.to_graph_def()?));
     assert_eq!(read("graph.pb", g.to_bytes()?)?.to_graph_def()?, g.to_graph_def()?);

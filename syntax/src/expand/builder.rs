@@ -87,7 +87,11 @@ impl Builder<'_> {
 
     fn function(&self) -> TokenStream {
         let op = self.op;
-        let required = op.attrs.iter().filter(|attr| op.source(attr.def) == Source::Required);
+        let (types, values): (Vec<_>, Vec<_>) = (op.attrs.iter())
+            .filter(|attr| op.source(attr.def) == Source::Required)
+            .partition(|attr| op.generic(&attr.def.name).is_some());
+        // The forms order type attrs differently, so the results' dtypes always come last.
+        let required = values.into_iter().chain(types);
         let typed_outputs =
             op.outputs.iter().enumerate().filter(|(_, output)| needs_types(output.def));
         let regions =

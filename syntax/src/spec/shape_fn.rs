@@ -98,7 +98,7 @@ fn outline(def: &OpDef) -> Vec<Vec<String>> {
             Expr::Spread(_) => "..".into(),
             _ => expr.to_string(),
         });
-        expr.children().into_iter().for_each(|child| visit(def, child, dims, nodes));
+        expr.children().for_each(|child| visit(def, child, dims, nodes));
     }
     let shapes = def.inputs.iter().chain(&def.outputs).map(|arg| arg.shape.as_ref());
     let mut dims = Vec::new();

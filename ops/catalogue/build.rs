@@ -1,0 +1,18 @@
+//! Expands this folder's `.op` files as one `op!` block.
+
+use opsmith_syntax::expand::{Extent, block_in};
+use std::{env, error::Error, fs, path::Path};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=.");
+    let mut block = String::new();
+    for entry in fs::read_dir(".")? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|suffix| suffix == "op") {
+            block += &fs::read_to_string(path)?;
+        }
+    }
+    let extent = if cfg!(feature = "builders") { Extent::Builder } else { Extent::Definition };
+    let code = block_in(block.parse()?, &syn::parse_quote!(opsmith_ir), extent);
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("catalogue.rs"), code.to_string())?)
+}
