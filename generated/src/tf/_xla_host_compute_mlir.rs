@@ -23,17 +23,17 @@ const JSON: &str = r#"{"dialect":"tf","name":"_XlaHostComputeMlir","inputs":[{"n
 /// ```
 pub fn _xla_host_compute_mlir<Tinputs: ir::TypeList, Toutputs: ir::TypeList, H: ir::Handle>(
     inputs: impl ir::OperandList<Tinputs, H>,
-    toutputs: impl ir::ListChoice<Toutputs>,
     send_key: impl AsRef<[u8]>,
     recv_key: impl AsRef<[u8]>,
+    toutputs: impl ir::ListChoice<Toutputs>,
 ) -> _XlaHostComputeMlir<Toutputs, H> {
     _XlaHostComputeMlir(
         DEF
             .call()
             .operand_list(inputs)
-            .dtypes("Toutputs", toutputs)
             .attr("send_key", send_key.as_ref())
-            .attr("recv_key", recv_key.as_ref()),
+            .attr("recv_key", recv_key.as_ref())
+            .dtypes("Toutputs", toutputs),
         ir::PhantomData,
     )
 }

@@ -20,17 +20,17 @@ const JSON: &str = r#"{"dialect":"tf","name":"_XlaRecvAtHost","inputs":[{"name":
 /// ```
 pub fn _xla_recv_at_host<Toutputs: ir::TypeList, H: ir::Handle>(
     dynamic_key: impl ir::Operand<ir::BString, H>,
-    toutputs: impl ir::ListChoice<Toutputs>,
     key: impl AsRef<[u8]>,
     device_ordinal: i64,
+    toutputs: impl ir::ListChoice<Toutputs>,
 ) -> _XlaRecvAtHost<Toutputs, H> {
     _XlaRecvAtHost(
         DEF
             .call()
             .operand(dynamic_key)
-            .dtypes("Toutputs", toutputs)
             .attr("key", key.as_ref())
-            .attr("device_ordinal", device_ordinal),
+            .attr("device_ordinal", device_ordinal)
+            .dtypes("Toutputs", toutputs),
         ir::PhantomData,
     )
 }
