@@ -3,7 +3,7 @@
 use super::{Clash, DialectCode, Extent, allowed_lints, dialects, op};
 use crate::op::{Parsed, parse_block};
 use opsmith_model::{Fault, Place};
-use proc_macro2::TokenStream;
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::quote;
 
 /// A module for each dialect of the block, or errors that point into the block.
@@ -49,8 +49,10 @@ fn module(
 ) -> TokenStream {
     let lints = allowed_lints();
     let (names, positions): (Vec<_>, Vec<_>) = ops.into_iter().unzip();
-    let contents =
-        positions.iter().map(|&at| op(&parsed[at].def, shape_fn(&parsed[at]), extent).items);
+    let contents = positions.iter().map(|&at| &parsed[at]).map(|parsed| {
+        let items = op(&parsed.def, shape_fn(parsed), extent).items;
+        located(items, Span::call_site().located_at(parsed.name), 1)
+    });
     quote! {
         pub mod #module {
             #lints
@@ -59,4 +61,19 @@ fn module(
             #(mod #names { #contents })*
         }
     }
+}
+
+/// Moves signatures to their op's name, so that the compiler's notes show the definition's line.
+fn located(tokens: TokenStream, span: Span, depth: usize) -> TokenStream {
+    let moved = tokens.into_iter().map(|token| {
+        let mut token = match token {
+            TokenTree::Group(group) if depth > 0 && group.delimiter() == Delimiter::Parenthesis => {
+                Group::new(group.delimiter(), located(group.stream(), span, depth - 1)).into()
+            }
+            other => other,
+        };
+        token.set_span(span);
+        token
+    });
+    moved.collect()
 }
