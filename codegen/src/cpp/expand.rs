@@ -5,6 +5,7 @@ use super::lex;
 use super::preprocess::Preprocessor;
 use super::token::{Cursor, Kind, Token, spell};
 use opsmith_syntax::Diagnostic;
+use rustc_hash::FxHashMap;
 use std::{cell::Cell, rc::Rc};
 
 /// How deeply the uses of macros may nest inside arguments.
@@ -13,8 +14,8 @@ const MAX_NESTING: usize = 100;
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 pub struct Macro<'a> {
-    /// `None` if it is used without parentheses.
-    params: Option<Vec<&'a str>>,
+    /// The position of each parameter; `None` if it is used without parentheses.
+    params: Option<FxHashMap<&'a str, usize>>,
     /// Whether the last parameter takes all remaining arguments.
     variadic: bool,
     pub body: &'a [Token<'a>],
@@ -30,14 +31,15 @@ impl<'a> Macro<'a> {
         let mut cursor = Cursor(tokens);
         let (mut params, mut variadic) = (None, false);
         if cursor.take_if(|token| token.text == "(" && !token.spaced).is_some() {
-            let params = params.insert(Vec::new());
+            let params = params.insert(FxHashMap::default());
             while !cursor.eat(")") {
                 if !params.is_empty() {
                     cursor.expect(",").filter(|()| !variadic)?;
                 }
                 let name = cursor.take_if(Token::is_name).map(|token| token.text);
                 variadic = cursor.eat("...");
-                params.push(name.or(variadic.then_some("__VA_ARGS__"))?);
+                let name = name.or(variadic.then_some("__VA_ARGS__"));
+                params.insert(name.filter(|name| !params.contains_key(name))?, params.len());
             }
         }
         Some(Self { params, variadic, body: cursor.0, registers, expanding: Cell::new(false) })
@@ -76,7 +78,7 @@ struct Use<'m, 'a> {
 
 impl Use<'_, '_> {
     fn param(&self, token: &Token<'_>) -> Option<usize> {
-        self.definition.params.as_ref()?.iter().position(|name| *name == token.text)
+        self.definition.params.as_ref()?.get(token.text).copied()
     }
 
     fn is_rest(&self, param: usize) -> bool {
@@ -143,7 +145,7 @@ impl<'a> Preprocessor<'a, '_> {
         name: &Token<'a>,
         definition: &Macro<'a>,
     ) -> Result<Vec<Vec<Token<'a>>>> {
-        let wanted = definition.params.as_ref().map_or(0, Vec::len);
+        let wanted = definition.params.as_ref().map_or(0, FxHashMap::len);
         let (mut args, mut current, mut open) = (Vec::new(), Vec::new(), 0);
         loop {
             let token = self.next_unexpanded(input)?;

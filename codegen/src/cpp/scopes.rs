@@ -6,6 +6,9 @@ use rustc_hash::FxHashMap;
 /// Declarations inside more namespaces and classes than this are not seen.
 const MAX_DEPTH: usize = 64;
 
+/// A word that is declared in more scopes than this is only looked for in the enclosing ones.
+const MAX_NAMESAKES: usize = 64;
+
 /// Follows the braces of a file, and keeps a `T` for each name that is declared outside code.
 pub struct Scopes<'a, T> {
     /// The names of the enclosing namespaces and classes.
@@ -67,7 +70,9 @@ impl<'a, T> Scopes<'a, T> {
         let innermost = if global { 0 } else { self.path.len() };
         let mut enclosing = (0..=innermost).rev().map(|len| [&self.path[..len], name].concat());
         let found = enclosing.find_map(|full| get(&full)).or_else(|| {
-            let mut all = self.by_word.get(name.last()?)?.iter().filter(|it| it.ends_with(name));
+            let namesakes =
+                self.by_word.get(name.last()?).filter(|it| it.len() <= MAX_NAMESAKES)?;
+            let mut all = namesakes.iter().filter(|it| it.ends_with(name));
             get(all.next().filter(|_| all.next().is_none())?)
         });
         found.map(|(full, meaning)| (&full[..], meaning))
