@@ -6,6 +6,7 @@ mod generated;
 mod generating;
 mod graph_def;
 mod kernels;
+mod register_op;
 mod sessions;
 
 use std::fmt::Display;
