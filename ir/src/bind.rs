@@ -5,7 +5,7 @@
 mod derive;
 mod split;
 
-pub(crate) use split::segment_attr;
+pub(crate) use split::{groups as split_groups, segment_attr};
 
 use crate::{Attrs, Definition};
 use opsmith_model::ods::TypeConstraint;
@@ -71,7 +71,7 @@ pub fn bind(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
 fn bind_unnamed(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
     let operand_groups = match usage.groups {
         Some(groups) => groups.clone(),
-        None => split::operands(def, usage.operands.len(), usage.attrs)?,
+        None => split::groups(def, Side::Input, usage.operands.len(), usage.attrs)?,
     };
     let (found, wanted) = (operand_groups.ranges().len(), def.inputs.len());
     ensure!(found == wanted, "takes {}, but has {found}", count(wanted, "input"));

@@ -3,11 +3,16 @@
 mod build;
 mod names;
 mod op;
+mod read;
+mod region;
+mod symbols;
 mod value;
 mod verify;
 
 pub use build::Placement;
 pub use op::{Op, Verified};
+pub use region::{Block, BlockId, MAX_NESTING, Region, RegionId};
+pub use symbols::{Builtin, Signature};
 pub use value::{Value, ValueId};
 pub use verify::{Finding, Severity};
 
@@ -18,13 +23,16 @@ use crate::{Attrs, Definition};
 use names::Names;
 use opsmith_model::words::{count, hint};
 use opsmith_model::{Element, Error, Fact, Groups, Result, Type, bail, ensure};
+use region::{BlockData, RegionData};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-/// A program. Every op comes after those whose results it reads or that it must follow.
+/// A program: the contents of an MLIR module, or a GraphDef with its library.
 ///
-/// At the top level only data and control edges order the ops, as in a GraphDef.
+/// At the top level only data and control edges order the ops, and every op comes after those
+/// whose results it reads or that it must follow. An op comes after the ops in its regions.
 #[derive(Clone)]
 pub struct Graph {
     /// Tells this graph's ids from those of others.
@@ -32,8 +40,11 @@ pub struct Graph {
     ops: Vec<OpData>,
     values: Vec<ValueData>,
     regions: Vec<RegionData>,
-    /// The regions under construction, outermost first.
-    open: Vec<RegionId>,
+    blocks: Vec<BlockData>,
+    /// The blocks under construction, outermost first.
+    open: Vec<BlockId>,
+    /// The first op with each `sym_name` in each region; `None` is the top level.
+    symbols: FxHashMap<(Option<RegionId>, String), OpId>,
     names: Names,
     pub(crate) carried: Carried,
 }
@@ -52,19 +63,25 @@ impl OpId {
     }
 }
 
-/// A list of ops, with arguments, that another op holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RegionId {
-    graph: u32,
-    index: u32,
-}
-
 /// What an op is.
 #[derive(Clone)]
 pub(crate) enum Kind {
     Known(Definition),
     /// The name that a program gave, and why it has no definition.
     Unknown(String, Error),
+    /// The full name of an op in MLIR text, of a dialect that is not loaded.
+    Opaque(String),
+}
+
+impl Kind {
+    fn name(&self) -> &str {
+        match self {
+            Self::Known(def) => &def.name,
+            Self::Unknown(name, _) | Self::Opaque(name) => {
+                name.split_once('.').map_or(name, |(_, name)| name)
+            }
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -73,24 +90,20 @@ struct OpData {
     results: Range<u32>,
     /// How operands and results divide among arguments; `None` if the op did not bind.
     groups: Option<(Groups, Groups)>,
-    parent: Option<RegionId>,
+    block: Option<BlockId>,
+    /// Whether its name was chosen for it, and not made up.
+    is_named: bool,
 }
 
 #[derive(Clone)]
 struct ValueData {
     /// `None` for a result of an op that did not bind.
     fact: Option<Fact>,
-    /// `None` for a region's argument.
+    /// The type that a program wrote, where inference knows more.
+    written: Option<Box<Type>>,
+    /// `None` for a block's argument.
     op: Option<OpId>,
-    region: Option<RegionId>,
-}
-
-#[derive(Clone)]
-struct RegionData {
-    arguments: Vec<Value>,
-    ops: Vec<OpId>,
-    parent: Option<RegionId>,
-    is_held: bool,
+    block: Option<BlockId>,
 }
 
 impl Default for Graph {
@@ -103,13 +116,15 @@ impl Graph {
     /// An empty graph.
     pub fn new() -> Self {
         static GRAPHS: AtomicU32 = AtomicU32::new(0);
-        let (ops, values, regions, open, names, carried) = Default::default();
+        let (ops, values, regions, blocks, open, symbols, names, carried) = Default::default();
         Self {
             id: GRAPHS.fetch_add(1, Ordering::Relaxed),
             ops,
             values,
             regions,
+            blocks,
             open,
+            symbols,
             names,
             carried,
         }
@@ -120,17 +135,22 @@ impl Graph {
         (0..self.ops.len() as u32).map(|index| Op::new(self, OpId { graph: self.id, index }))
     }
 
+    /// The ops that are in no region, in order.
+    pub fn top_level(&self) -> impl DoubleEndedIterator<Item = Op<'_>> {
+        self.ops().filter(|op| op.block().is_none())
+    }
+
     /// The op with this id. Fails if it is another graph's.
     pub fn op(&self, id: OpId) -> Result<Op<'_>> {
         ensure!(id.graph == self.id && id.index() < self.ops.len(), "this op is in another graph");
         Ok(Op::new(self, id))
     }
 
-    /// The op with this name.
+    /// The op with this name. The ops in a function have names of their own, which are not found.
     pub fn op_named(&self, name: &str) -> Result<Op<'_>> {
         match self.names.get(name) {
             Some(id) => Ok(Op::new(self, id)),
-            None => bail!("there is no node `{name}`{}", hint(name, self.ops().map(Op::name))),
+            None => bail!("there is no node `{name}`{}", hint(name, self.names.all())),
         }
     }
 
@@ -138,7 +158,7 @@ impl Graph {
     pub fn producer(&self, value: impl Into<ValueId>) -> Result<Op<'_>> {
         match self.value_data(value.into())?.op {
             Some(id) => Ok(Op::new(self, id)),
-            None => bail!("this value is a region's argument"),
+            None => bail!("this value is a block's argument"),
         }
     }
 
@@ -177,18 +197,20 @@ impl Graph {
         self.fact(value.into()).map(|fact| &fact.ty)
     }
 
+    /// A value's type as its program wrote it, of which [`Graph::ty`] may know more.
+    pub fn written_type(&self, value: impl Into<ValueId>) -> Result<&Type> {
+        let value = value.into();
+        self.value_data(value)?.written.as_deref().map_or_else(|| self.ty(value), Ok)
+    }
+
+    /// The block that has `value` as an argument or holds its op; `None` at the top level.
+    pub fn block_of(&self, value: impl Into<ValueId>) -> Result<Option<Block<'_>>> {
+        Ok(self.value_data(value.into())?.block.map(|id| Block::new(self, id)))
+    }
+
     /// The number of values, which bounds [`ValueId::index`].
     pub fn value_count(&self) -> usize {
         self.values.len()
-    }
-
-    /// The arguments and the ops of a region.
-    pub fn region_contents(
-        &self,
-        region: RegionId,
-    ) -> Result<(&[Value], impl Iterator<Item = Op<'_>>)> {
-        let region = self.region_data(region)?;
-        Ok((&region.arguments, region.ops.iter().map(|&id| Op::new(self, id))))
     }
 
     fn fact(&self, value: ValueId) -> Result<&Fact> {
@@ -205,11 +227,6 @@ impl Graph {
     fn value_data(&self, value: ValueId) -> Result<&ValueData> {
         let data = self.values.get(value.index()).filter(|_| value.graph == self.id);
         data.ok_or_else(|| Error::invalid("this value is in another graph"))
-    }
-
-    fn region_data(&self, region: RegionId) -> Result<&RegionData> {
-        let data = self.regions.get(region.index as usize).filter(|_| region.graph == self.id);
-        data.ok_or_else(|| Error::invalid("this region is in another graph"))
     }
 
     /// The attrs of an op, to change. [`Graph::verify`] tells whether the op is still valid.

@@ -21,7 +21,8 @@ pub use builder::{
 };
 pub use definition::{Definition, Dialect, Embedded};
 pub use graph::{
-    Finding, Graph, Op, OpId, Placement, RegionId, Severity, Value, ValueId, Verified,
+    Block, BlockId, Builtin, Finding, Graph, MAX_NESTING, Op, OpId, Placement, Region, RegionId,
+    Severity, Signature, Value, ValueId, Verified,
 };
 pub use kernel::{Frame, Kernel, OpenOutput, Output, Slot};
 pub use opsmith_model::rule::{Inferred, ShapeContext, ShapeFunction};

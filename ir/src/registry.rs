@@ -61,6 +61,11 @@ impl Registry {
         self.ops.get(full_name).map(Entry::get)
     }
 
+    /// Whether any op of this dialect is here.
+    pub fn has_dialect(&self, dialect: &str) -> bool {
+        self.dialects.contains(dialect)
+    }
+
     /// The op that a GraphDef calls `name`: that of `tf`, or else of the one dialect that has it.
     pub fn resolve(&self, name: &str) -> Result<&Definition> {
         let within = |dialect: &str| self.get(&format!("{dialect}.{name}"));

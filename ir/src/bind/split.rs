@@ -1,4 +1,4 @@
-//! Dividing a flat list of operands among an op's inputs.
+//! Dividing a flat list of operands or results among an op's arguments.
 
 use crate::Attrs;
 use opsmith_model::words::count;
@@ -15,26 +15,32 @@ pub(crate) fn segment_attr(def: &OpDef, side: Side) -> Option<&'static str> {
     }
 }
 
-pub(super) fn operands(def: &OpDef, total: usize, attrs: &Attrs) -> Result<Groups> {
-    let sizes: Vec<Option<i64>> = match segment_attr(def, Side::Input) {
+pub(crate) fn groups(def: &OpDef, side: Side, total: usize, attrs: &Attrs) -> Result<Groups> {
+    let noun = side.noun();
+    let same_size = match side {
+        Side::Input => Trait::SameVariadicOperandSize,
+        Side::Output => Trait::SameVariadicResultSize,
+    };
+    let sizes: Vec<Option<i64>> = match segment_attr(def, side) {
         Some(name) => Vec::<i64>::read(name, attrs.get(name))?.into_iter().map(Some).collect(),
-        None => def.inputs.iter().map(|input| stated_size(def, input, attrs)).collect(),
+        None => def.args(side).iter().map(|input| stated_size(def, input, attrs)).collect(),
     };
     if let Some(size) = sizes.iter().flatten().find(|&&size| size < 0) {
-        bail!("a group of operands cannot have size {size}");
+        bail!("a group of {noun}s cannot have size {size}");
     }
     let stated =
         sizes.iter().flatten().fold(0usize, |sum, &size| sum.saturating_add(size as usize));
     let open = sizes.iter().filter(|size| size.is_none()).count();
     let least = if open == 0 { "" } else { "at least " };
     let fits = total == stated || (total > stated && open > 0);
-    ensure!(fits, "takes {least}{}, but has {total}", count(stated, "operand"));
+    let verb = if side == Side::Input { "takes" } else { "gives" };
+    ensure!(fits, "{verb} {least}{}, but has {total}", count(stated, noun));
     let rest = total - stated;
     ensure!(
-        open <= 1 || def.has(Trait::SameVariadicOperandSize),
-        "nothing says how its operands divide among {open} groups"
+        open <= 1 || def.has(same_size),
+        "nothing says how its {noun}s divide among {open} groups"
     );
-    ensure!(rest.is_multiple_of(open), "{rest} operands do not divide evenly among {open} groups");
+    ensure!(rest.is_multiple_of(open), "{rest} {noun}s do not divide evenly among {open} groups");
     Ok(sizes
         .into_iter()
         .map(|size| size.map_or_else(|| rest / open, |size| size as usize))

@@ -2,7 +2,7 @@
 
 use super::{Choice, Handle, ListChoice, Operand, OperandList, TypeList};
 use crate::bind::segment_attr;
-use crate::{Attrs, Bound, Definition, RegionId, Usage, bind};
+use crate::{Attrs, BlockId, Bound, Definition, RegionId, Usage, bind};
 use opsmith_model::words::hint;
 use opsmith_model::{AttrValue, Element, Fact, Groups, OpDef, Result, Side, Type, bail};
 use smallvec::SmallVec;
@@ -25,13 +25,15 @@ pub struct Call<H> {
     pub results: Vec<(usize, Vec<Type>)>,
     /// Its regions.
     pub regions: Vec<RegionId>,
+    /// The blocks that it may branch to.
+    pub successors: Vec<BlockId>,
 }
 
 impl<H: Handle> Call<H> {
     #[inline]
     pub(crate) fn new(def: Cow<'static, Definition>) -> Self {
-        let (operands, groups, attrs, results, regions) = Default::default();
-        Self { def, operands, groups, attrs, results, regions }
+        let (operands, groups, attrs, results, regions, successors) = Default::default();
+        Self { def, operands, groups, attrs, results, regions, successors }
     }
 
     /// Adds an input of one value.
@@ -88,6 +90,12 @@ impl<H: Handle> Call<H> {
     /// Adds regions.
     pub fn regions(mut self, regions: &[RegionId]) -> Self {
         self.regions.extend(regions);
+        self
+    }
+
+    /// Adds blocks to branch to.
+    pub fn successors(mut self, blocks: &[BlockId]) -> Self {
+        self.successors.extend(blocks);
         self
     }
 

@@ -1,22 +1,33 @@
-//! Adding ops and regions to a graph.
+//! Adding ops to a graph.
 
-use super::{Graph, Kind, OpData, OpId, RegionData, RegionId, Value, ValueData, ValueId};
+use super::symbols::symbol_in;
+use super::{BlockId, Graph, Kind, OpData, OpId, RegionId, Value, ValueData, ValueId};
 use crate::bind::segment_attr;
-use crate::{Attrs, Bound, Call, Context, Definition, Results, Usage, bind};
+use crate::{Attrs, Bound, Call, Context, Definition, Results};
 use opsmith_model::words::count;
-use opsmith_model::{Derivation, Fact, Property, Result, Side, Type, ensure};
+use opsmith_model::{Derivation, Fact, Property, Result, Side, ensure};
 use smallvec::SmallVec;
 
 /// An op as it is given to a graph.
 #[derive(Clone)]
 pub(crate) struct Node {
     pub kind: Kind,
+    /// Empty to have one made up.
     pub name: String,
     pub device: String,
     pub operands: SmallVec<[ValueId; 2]>,
     pub controls: Vec<OpId>,
     pub attrs: Attrs,
     pub regions: Vec<RegionId>,
+    pub successors: Vec<BlockId>,
+    pub line: Option<u32>,
+}
+
+impl Node {
+    pub fn new(kind: Kind) -> Self {
+        let (name, device, operands, controls, attrs, regions, successors) = Default::default();
+        Self { kind, name, device, operands, controls, attrs, regions, successors, line: None }
+    }
 }
 
 /// A [`Graph`], with the name, device and control edges of the op that is built in it next.
@@ -62,7 +73,7 @@ impl Context<ValueId> for Placement<'_> {
         let bound = call.bind(&checked.map_err(|error| error.within(call.def.full_name()))?)?;
         let name = match &self.name {
             Some(name) => graph.names.admit(name).map(|()| name.clone())?,
-            None => graph.names.make_up(&call.def.name),
+            None => String::new(),
         };
         let groups = bound.result_groups.clone();
         let node = Node {
@@ -73,8 +84,11 @@ impl Context<ValueId> for Placement<'_> {
             controls: self.controls.clone(),
             attrs: call.attrs,
             regions: call.regions,
+            successors: call.successors,
+            line: None,
         };
         let op = graph.push_bound(node, bound);
+        graph.make_up_name(op);
         Ok(Results::new(graph.op(op)?.results().map(Value::id).collect(), groups, op))
     }
 }
@@ -90,76 +104,56 @@ impl Graph {
         self.place().named(name)
     }
 
-    /// Makes a region for an op to hold. The ops that `fill` builds go into it, in order.
-    pub fn region(
-        &mut self,
-        arguments: &[Type],
-        fill: impl FnOnce(&mut Self, &[Value]) -> Result<()>,
-    ) -> Result<RegionId> {
-        let id = RegionId { graph: self.id, index: self.regions.len() as u32 };
-        let parent = self.open.last().copied();
-        self.open.push(id);
-        let values = arguments.iter().map(|ty| self.push_value(Some(ty.clone().into()), None));
-        let arguments: Vec<_> = values.collect();
-        self.regions.push(RegionData {
-            arguments: arguments.clone(),
-            ops: Vec::new(),
-            parent,
-            is_held: false,
-        });
-        let filled = fill(self, &arguments);
-        self.open.pop();
-        filled.map(|()| id)
-    }
-
     /// Checks that all that an op refers to can be seen from where it is built.
     fn check_scope(&self, call: &Call<ValueId>, controls: &[OpId]) -> Result<()> {
-        let visible = |region: Option<RegionId>| region.is_none_or(|it| self.open.contains(&it));
+        let region = |block: BlockId| self.blocks[block.index()].region;
+        let is_open = |block| self.open.iter().any(|&open| region(open) == region(block));
+        let visible = |block: Option<BlockId>| block.is_none_or(is_open);
         for &operand in &call.operands {
             ensure!(
-                visible(self.value_data(operand)?.region),
+                visible(self.value_data(operand)?.block),
                 "an operand is inside another region"
             );
         }
         for &control in controls {
             ensure!(
-                visible(self.op(control)?.parent()),
+                visible(self.op(control)?.data().block),
                 "a control edge starts inside another region"
             );
         }
         for (position, &id) in call.regions.iter().enumerate() {
-            let region = self.region_data(id)?;
+            let region = self.region_with(id)?.data();
             ensure!(
-                !region.is_held && !call.regions[..position].contains(&id),
+                region.holder.is_none() && !call.regions[..position].contains(&id),
                 "a region is used twice"
             );
             ensure!(region.parent == self.open.last().copied(), "a region was made somewhere else");
         }
-        let (found, declared) = (call.regions.len(), &call.def.regions);
-        let fixed = declared.iter().filter(|region| !region.variadic).count();
-        let fits = found == fixed || (found > fixed && fixed < declared.len());
-        ensure!(fits, "takes {}, but has {found}", count(fixed, "region"));
-        Ok(())
-    }
-
-    /// Adds an op from a file. One that does not bind is kept, with `results` untyped results,
-    /// for [`Graph::verify`] to report.
-    pub(crate) fn push_read(&mut self, node: Node, results: usize) -> OpId {
-        let bound = match (&node.kind, self.facts(&node.operands)) {
-            (Kind::Known(def), Ok(operands)) => bind(
-                def,
-                Usage { operands: &operands, groups: None, attrs: &node.attrs, results: &[] },
-            )
-            .ok(),
-            _ => None,
-        };
-        match bound {
-            Some(bound) => self.push_bound(node, bound),
-            None => self.push(node, vec![None; results]),
+        for &successor in &call.successors {
+            let here = self.open.last().map(|&block| region(block));
+            let there = self.block_with(successor)?.region().id();
+            ensure!(Some(there) == here, "a successor is in another region");
         }
+        check_count("region", call.regions.len(), call.def.regions.iter().map(|it| it.variadic))?;
+        let successors = call.def.successors.iter().map(|it| it.variadic);
+        check_count("successor", call.successors.len(), successors)
     }
 
-    fn push_bound(&mut self, mut node: Node, bound: Bound) -> OpId {
+    /// Names an op that was given no name.
+    pub(super) fn make_up_name(&mut self, op: OpId) {
+        let Node { kind, name, attrs, .. } = &mut self.ops[op.index()].node;
+        if !name.is_empty() {
+            return;
+        }
+        // A symbol takes no name that a node could want.
+        *name = match symbol_in(attrs) {
+            Some(symbol) => format!("@{symbol}"),
+            None => self.names.make_up(kind.name()),
+        };
+        self.names.insert(name, op);
+    }
+
+    pub(super) fn push_bound(&mut self, mut node: Node, bound: Bound) -> OpId {
         if let Kind::Known(def) = &node.kind {
             node.attrs.retain(|name| !is_implied(def, name, &bound));
         }
@@ -168,33 +162,54 @@ impl Graph {
         op
     }
 
-    fn push(&mut self, node: Node, results: impl IntoIterator<Item = Option<Fact>>) -> OpId {
+    pub(super) fn push(
+        &mut self,
+        node: Node,
+        results: impl IntoIterator<Item = Option<Fact>>,
+    ) -> OpId {
         let id = OpId { graph: self.id, index: self.ops.len() as u32 };
-        let parent = self.open.last().copied();
+        let block = self.open.last().copied();
         let first = self.values.len() as u32;
         for fact in results {
-            self.push_value(fact, Some(id));
+            self.push_value(fact, Some(id), block);
         }
-        if let Some(parent) = parent {
-            self.regions[parent.index as usize].ops.push(id);
+        if let Some(block) = block {
+            self.blocks[block.index()].ops.push(id);
         }
         for region in &node.regions {
-            self.regions[region.index as usize].is_held = true;
+            self.regions[region.index()].holder = Some(id);
         }
-        self.names.insert(&node.name, id);
-        self.ops.push(OpData {
-            node,
-            results: first..self.values.len() as u32,
-            groups: None,
-            parent,
-        });
+        let is_named = !node.name.is_empty();
+        if is_named {
+            self.names.insert(&node.name, id);
+        }
+        self.declare_symbol(&node, id);
+        let results = first..self.values.len() as u32;
+        self.ops.push(OpData { node, results, groups: None, block, is_named });
         id
     }
 
-    fn push_value(&mut self, fact: Option<Fact>, op: Option<OpId>) -> Value {
-        self.values.push(ValueData { fact, op, region: self.open.last().copied() });
+    pub(super) fn push_value(
+        &mut self,
+        fact: Option<Fact>,
+        op: Option<OpId>,
+        block: Option<BlockId>,
+    ) -> Value {
+        self.values.push(ValueData { fact, written: None, op, block });
         Value::assume(ValueId { graph: self.id, index: self.values.len() as u32 - 1 })
     }
+}
+
+/// Checks a number of regions or successors, given whether each declared one is variadic.
+fn check_count(
+    noun: &str,
+    found: usize,
+    variadic: impl ExactSizeIterator<Item = bool>,
+) -> Result<()> {
+    let (declared, fixed) = (variadic.len(), variadic.filter(|variadic| !variadic).count());
+    let fits = found == fixed || (found > fixed && fixed < declared);
+    ensure!(fits, "takes {}, but has {found}", count(fixed, noun));
+    Ok(())
 }
 
 /// Whether an op's operands and results already hold the attr called `name`.

@@ -21,6 +21,10 @@ impl Names {
         self.ops.get(name).copied()
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        self.ops.keys()
+    }
+
     pub fn insert(&mut self, name: &str, op: OpId) {
         self.ops.insert(name.into(), op);
     }

@@ -1,6 +1,7 @@
 //! Looking at one op of a graph.
 
-use super::{Graph, Kind, OpData, OpId, RegionId, Value, ValueId};
+use super::read::bind_written;
+use super::{Block, BlockId, Graph, Kind, OpData, OpId, RegionId, Value, ValueId};
 use crate::bind::segment_attr;
 use crate::{Attrs, Bound, Definition, Embedded, Usage, bind};
 use opsmith_model::{AttrKind, AttrValue, Fact, FromAttr, Result, Shape, Side, Type, bail, ensure};
@@ -18,7 +19,7 @@ impl<'a> Op<'a> {
         Self { graph, id }
     }
 
-    fn data(self) -> &'a OpData {
+    pub(super) fn data(self) -> &'a OpData {
         &self.graph.ops[self.id.index()]
     }
 
@@ -27,17 +28,32 @@ impl<'a> Op<'a> {
         self.id
     }
 
-    /// The name, which no other op of the graph has.
+    /// The name, which no other op of its function, or outside all functions, has.
     pub fn name(self) -> &'a str {
         &self.data().node.name
     }
 
     /// What the op is, as a GraphDef says it: `MatMul`.
     pub fn op_name(self) -> &'a str {
+        self.data().node.kind.name()
+    }
+
+    /// What the op is, as MLIR says it: `tf.MatMul`.
+    pub fn full_name(self) -> &'a str {
         match &self.data().node.kind {
-            Kind::Known(def) => &def.name,
-            Kind::Unknown(name, _) => name,
+            Kind::Known(def) => def.full_name(),
+            Kind::Unknown(name, _) | Kind::Opaque(name) => name,
         }
+    }
+
+    /// The line of MLIR text that it was read from.
+    pub fn line(self) -> Option<u32> {
+        self.data().node.line
+    }
+
+    /// Whether it lacks a definition only because its dialect is not loaded, which MLIR allows.
+    pub fn is_opaque(self) -> bool {
+        matches!(self.data().node.kind, Kind::Opaque(_))
     }
 
     /// The definition. Fails if the op was read from a file and the registry lacked it.
@@ -45,6 +61,7 @@ impl<'a> Op<'a> {
         match &self.data().node.kind {
             Kind::Known(def) => Ok(def),
             Kind::Unknown(_, error) => Err(error.clone()),
+            Kind::Opaque(name) => bail!("`{name}` is of a dialect that is not loaded"),
         }
     }
 
@@ -79,9 +96,24 @@ impl<'a> Op<'a> {
         &self.data().node.regions
     }
 
+    /// The blocks that it may branch to.
+    pub fn successors(self) -> &'a [BlockId] {
+        &self.data().node.successors
+    }
+
+    /// The block that it is in; `None` at the top level. Ids rise along a block.
+    pub fn block(self) -> Option<Block<'a>> {
+        self.data().block.map(|id| Block::new(self.graph, id))
+    }
+
     /// The region that it is in; `None` at the top level.
     pub fn parent(self) -> Option<RegionId> {
-        self.data().parent
+        self.block().map(|block| block.region().id())
+    }
+
+    /// The op that holds its region.
+    pub fn holder(self) -> Option<Self> {
+        self.block()?.region().holder()
     }
 
     /// The attrs that are stored: neither derived ones nor defaults.
@@ -128,6 +160,11 @@ impl<'a> Op<'a> {
 
     fn bind_as(self, operands: &[Fact], result_type: fn(&Type) -> Type) -> Result<Bound> {
         let data = self.data();
+        if data.groups.is_none() && self.line().is_some() {
+            let written = self.results().map(|it| self.graph.ty(it).map(result_type));
+            let written = written.collect::<Result<Vec<_>>>()?;
+            return bind_written(self.definition()?, operands, &data.node.attrs, &written);
+        }
         let values = &self.graph.values[data.results.start as usize..];
         let types = |range: std::ops::Range<usize>| {
             values[range].iter().flat_map(|it| &it.fact).map(|fact| result_type(&fact.ty)).collect()
@@ -145,10 +182,18 @@ impl<'a> Op<'a> {
     }
 }
 
-/// What messages call the op: "node `dense/MatMul`".
+/// What messages call the op: "node `dense/MatMul`", or "line 7".
 impl fmt::Display for Op<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "node `{}`", self.name())
+        match self.line() {
+            Some(line) if self.data().is_named => write!(f, "line {line}, node `{}`", self.name()),
+            Some(line) => write!(f, "line {line}"),
+            None => match (self.symbol(), self.holder().and_then(Op::symbol)) {
+                (Some(symbol), _) => write!(f, "`@{symbol}`"),
+                (_, Some(function)) => write!(f, "node `{}` of `@{function}`", self.name()),
+                _ => write!(f, "node `{}`", self.name()),
+            },
+        }
     }
 }
 

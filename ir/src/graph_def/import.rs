@@ -34,9 +34,7 @@ impl Graph {
                 Ok(def) => Kind::Known(def.clone()),
                 Err(error) => Kind::Unknown(op.clone(), error),
             });
-            let (operands, controls, attrs, regions) = Default::default();
-            let mut node =
-                Node { kind: kind.clone(), name, device, operands, controls, attrs, regions };
+            let mut node = Node { name, device, ..Node::new(kind.clone()) };
             graph
                 .connect(&mut node, &edges[index], &ids)
                 .and_then(|()| read_attrs(attr).map(|attrs| node.attrs = attrs))
