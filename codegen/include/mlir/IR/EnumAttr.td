@@ -79,7 +79,8 @@ class EnumAttrInfo<I of, string name, string words, list<EnumCase> cases>
 }
 class IntEnumAttr<I of, string name, string words, list<EnumCase> cases> : EnumAttrInfo<of, name, words, cases> {
   let predicate = And<[SignlessIntegerAttrBase<of, words>.predicate,
-                       Or<!foreach(it, cases, _As<"IntegerAttr", "getInt() == " # it.value>)>]>;
+                       Or<!foreach(it, cases, _As<"IntegerAttr", "getValue().eq(::llvm::APInt(" #
+                                                  of.bitwidth # ", " # it.value # "))">)>]>;
 }
 class BitEnumAttr<I of, string name, string words, list<EnumCase> cases>
     : EnumAttrInfo<of, name, words, cases>, BitEnumBase;
