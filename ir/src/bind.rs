@@ -2,17 +2,27 @@
 //!
 //! The builders, the verifier, shape inference and the executor all call [`bind`].
 
+mod attribute;
+mod constraints;
 mod derive;
+mod infer;
 mod split;
+mod type_traits;
 
+pub use constraints::{Unchecked, unchecked};
+
+pub(crate) use constraints::Constraints;
 pub(crate) use split::{groups as split_groups, segment_attr};
+pub(crate) use type_traits::are_cast_compatible;
 
-use crate::{Attrs, Definition};
-use opsmith_model::ods::TypeConstraint;
+use crate::mlir::{Container, MlirType};
+use crate::predicate::Subject;
+use crate::{Attrs, Definition, Op};
+use opsmith_model::ods::{Predicate, TypeConstraint};
 use opsmith_model::rule::ShapeContext;
 use opsmith_model::words::count;
-use opsmith_model::{ArgDef, ArgType, Arity, AttrValue, DType, Error, Fact, FromAttr, Groups};
-use opsmith_model::{OpDef, Result, Shape, Side, Type, bail, ensure};
+use opsmith_model::{ArgType, Arity, AttrValue, DType, Fact, FromAttr, Groups};
+use opsmith_model::{OpDef, Result, Side, Type, bail, ensure};
 
 /// The most results that one op may have.
 pub(crate) const MAX_RESULTS: usize = 1 << 16;
@@ -65,7 +75,38 @@ impl Bound {
 
 /// Splits variadic groups, derives attrs, fills defaults, checks constraints and infers results.
 pub fn bind(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
+    let bound = bind_signature(def, usage)?;
+    let types = || {
+        let mut results: Vec<_> = bound.results.iter().map(|result| &result.ty).collect();
+        // The constraints are on the types as they were given, before inference refined them.
+        for (group, given) in usage.results.iter().rev().filter(|it| it.0 < def.outputs.len()) {
+            results.splice(bound.result_groups.range(*group), given);
+        }
+        Ok([usage.operands.iter().map(|operand| &operand.ty).collect(), results])
+    };
+    check_constraints(def, &bound, None, types).map_err(|error| error.within(def.full_name()))?;
+    Ok(bound)
+}
+
+/// [`bind`] without ODS's predicates and traits. They speak of the types that a program wrote,
+/// which inference and execution leave behind.
+pub(crate) fn bind_signature(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
     bind_unnamed(def, usage).map_err(|error| error.within(def.full_name()))
+}
+
+/// Checks ODS's predicates and traits, and gives those that could not be evaluated. `types` gives
+/// those of the operands and of the results. What depends on the op's place takes `op`.
+pub(crate) fn check_constraints<'t>(
+    def: &Definition,
+    bound: &Bound,
+    op: Option<Op>,
+    types: impl FnOnce() -> Result<[Vec<&'t Type>; 2]>,
+) -> Result<Vec<Unchecked>> {
+    let constraints = def.constraints();
+    let types = if constraints.is_empty() { Default::default() } else { types()? };
+    let [operands, results] =
+        types.map(|it| it.into_iter().map(MlirType::try_from).collect::<Result<Vec<_>>>());
+    constraints.check(&Subject { def, bound, operands: &operands?, results: &results?, op })
 }
 
 fn bind_unnamed(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
@@ -81,10 +122,10 @@ fn bind_unnamed(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
 
     let operands = usage.operands.iter().map(|operand| &operand.ty);
     check_values(def, &bound, Side::Input, operands)?;
-    for (group, output) in def.outputs.iter().enumerate() {
+    for group in 0..def.outputs.len() {
         let types = match usage.results.iter().find(|given| given.0 == group) {
             Some((_, given)) => given.clone(),
-            None => result_types(def, &bound, output)?,
+            None => infer::result_types(def, &bound, usage.operands, group)?,
         };
         bound.result_groups.push(types.len());
         bound.results.extend(types.into_iter().map(Fact::from));
@@ -99,28 +140,6 @@ fn bind_unnamed(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
     bound.results = results;
     derive::fill_from_results(def, &mut bound);
     Ok(bound)
-}
-
-fn result_types(def: &OpDef, bound: &Bound, output: &ArgDef) -> Result<Vec<Type>> {
-    let tensor = |dtype| Type::Tensor(dtype, Shape::UNKNOWN);
-    let not_given = || Error::invalid(format_args!("the type of `{}` must be given", output.name));
-    let len = match &output.arity {
-        Arity::One => 1,
-        Arity::Counted(name) => {
-            usize::try_from(bound.attr::<i64>(def, name)?).unwrap_or(usize::MAX)
-        }
-        _ => return Err(not_given()),
-    };
-    ensure!(len <= MAX_RESULTS, "`{}` is past the limit of {MAX_RESULTS} results", output.name);
-    let ty = match &output.ty {
-        ArgType::Fixed(dtype) => tensor(*dtype),
-        ArgType::Attr(name) => tensor(bound.attr(def, name)?),
-        ArgType::List(name) => {
-            return Ok(bound.attr::<Vec<DType>>(def, name)?.into_iter().map(tensor).collect());
-        }
-        ArgType::Constraint(constraint) => constraint.exact.clone().ok_or_else(not_given)?,
-    };
-    Ok(vec![ty; len])
 }
 
 /// Checks the number and the types of the operands, or of the results.
@@ -141,7 +160,8 @@ fn check_values<'a>(
             (_, Arity::One) => 1,
             (_, Arity::Counted(name)) => bound.attr::<i64>(def, name)? as usize,
             (_, Arity::Optional) => range.len().min(1),
-            (_, Arity::Variadic | Arity::Nested(_)) => range.len(),
+            (_, Arity::Variadic) => range.len(),
+            (_, Arity::Nested(name)) => split::nested_total(name, bound.attr(def, name)?)?,
         };
         let found = range.len();
         ensure!(
@@ -158,15 +178,11 @@ fn check_values<'a>(
                 ArgType::List(attr) => (listed[member], Some(attr)),
                 ArgType::Constraint(constraint) => {
                     let summary = &constraint.summary;
-                    ensure!(
-                        admits(constraint, ty) != Some(false),
-                        "{} is {ty}, not {summary}",
-                        name()
-                    );
+                    ensure!(may_admit(constraint, ty), "{} must be {summary}, but is {ty}", name());
                     continue;
                 }
             };
-            if ty.dtype() != Some(dtype) {
+            if ty.dtype() != Some(dtype) && encoded_dtype(ty) != Some(dtype) {
                 let reason = attr.map(|attr| format!(", as `{attr}` says")).unwrap_or_default();
                 bail!("{} is {ty}, but must be a tensor of {dtype}{reason}", name());
             }
@@ -175,13 +191,19 @@ fn check_values<'a>(
     Ok(())
 }
 
-/// Whether a type meets a constraint; `None` if only its C++ predicate could tell.
-pub(crate) fn admits(constraint: &TypeConstraint, ty: &Type) -> Option<bool> {
+/// The dtype of a tensor that has an encoding, which no constraint on dtypes minds.
+fn encoded_dtype(ty: &Type) -> Option<DType> {
+    let ty = MlirType::try_from(ty).ok()?;
+    ty.as_shaped().filter(|it| it.container == Container::Tensor)?.element.dtype()
+}
+
+/// Whether a type meets what a constraint says in other ways than by its predicate.
+fn may_admit(constraint: &TypeConstraint, ty: &Type) -> bool {
     match (&constraint.exact, &constraint.tensor_of) {
-        (Some(exact), _) => Some(exact == ty),
-        (_, Some(dtypes)) => {
-            Some(ty.dtype().is_some_and(|it| dtypes.is_empty() || dtypes.contains(&it)))
+        (Some(exact), _) => exact == ty,
+        (_, Some(dtypes)) if constraint.predicate == Predicate::default() => {
+            ty.dtype().is_some_and(|it| dtypes.is_empty() || dtypes.contains(&it))
         }
-        _ => (constraint.predicate == Default::default()).then_some(true),
+        _ => true,
     }
 }

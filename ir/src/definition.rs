@@ -1,5 +1,6 @@
 //! Definitions as programs use them: checked, shared, and embedded in generated code.
 
+use crate::bind::Constraints;
 use crate::{Call, Handle};
 use opsmith_model::body::Body;
 use opsmith_model::rule::ShapeFunction;
@@ -17,6 +18,8 @@ struct Prepared {
     full_name: String,
     body: Option<Body>,
     shape_function: Option<ShapeFunction>,
+    /// Parsed on first use, since a program uses few of a dialect's ops.
+    constraints: OnceLock<Constraints>,
 }
 
 impl Definition {
@@ -28,7 +31,8 @@ impl Definition {
             return Err(error(fault));
         }
         let body = Body::compile(&def).map_err(error)?;
-        Ok(Self(Arc::new(Prepared { def, full_name, body, shape_function })))
+        let constraints = OnceLock::new();
+        Ok(Self(Arc::new(Prepared { def, full_name, body, shape_function, constraints })))
     }
 
     /// The name with its dialect: `tf.MatMul`.
@@ -43,6 +47,10 @@ impl Definition {
 
     pub(crate) fn shape_function(&self) -> Option<ShapeFunction> {
         self.0.shape_function
+    }
+
+    pub(crate) fn constraints(&self) -> &Constraints {
+        self.0.constraints.get_or_init(|| Constraints::new(self))
     }
 
     /// Starts a use of the op with no typed builder.

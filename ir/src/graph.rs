@@ -7,16 +7,14 @@ mod read;
 mod region;
 mod symbols;
 mod value;
-mod verify;
 
 pub use build::Placement;
 pub use op::{Op, Verified};
 pub use region::{Block, BlockId, MAX_NESTING, Region, RegionId};
 pub use symbols::{Builtin, Signature};
 pub use value::{Value, ValueId};
-pub use verify::{Finding, Severity};
 
-pub(crate) use build::Node;
+pub(crate) use build::{Node, check_holdings};
 
 use crate::graph_def::Carried;
 use crate::{Attrs, Definition};

@@ -10,19 +10,21 @@ mod graph;
 mod graph_def;
 mod kernel;
 pub mod mlir;
+mod predicate;
 mod registry;
 pub mod shapes;
+mod verify;
 
 pub use attrs::Attrs;
-pub use bind::{Bound, Usage, bind};
+pub use bind::{Bound, Unchecked, Usage, bind, unchecked};
 pub use builder::{
     Call, Choice, Context, Handle, Inference, ListChoice, Of, Operand, OperandList, Results,
     Shaped, TypeList, of,
 };
 pub use definition::{Definition, Dialect, Embedded};
 pub use graph::{
-    Block, BlockId, Builtin, Finding, Graph, MAX_NESTING, Op, OpId, Placement, Region, RegionId,
-    Severity, Signature, Value, ValueId, Verified,
+    Block, BlockId, Builtin, Graph, MAX_NESTING, Op, OpId, Placement, Region, RegionId, Signature,
+    Value, ValueId, Verified,
 };
 pub use kernel::{Frame, Kernel, OpenOutput, Output, Slot};
 pub use opsmith_model::rule::{Inferred, ShapeContext, ShapeFunction};
@@ -33,3 +35,4 @@ pub use opsmith_model::{
 pub use registry::Registry;
 #[doc(hidden)]
 pub use std::marker::PhantomData;
+pub use verify::{Finding, Hooks, Severity};

@@ -1,5 +1,9 @@
 //! The parts of a definition that only MLIR's ODS can state.
 
+mod inference;
+
+pub use inference::TypeSource;
+
 use crate::{DType, Type, is_default};
 use serde::{Deserialize, Serialize};
 

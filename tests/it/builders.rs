@@ -215,7 +215,8 @@ fn values_stay_inside_their_region() -> Result<()> {
     lab::repeat(times, body).build(g)?;
     assert!(refusal(lab::repeat(times, body).build(g)).contains("used twice"));
     assert!(refusal(lab::tag(inner.unwrap(), times, "", 0, 0).build(g)).contains("another region"));
-    g.verify()
+    assert!(refusal(g.verify()).ends_with("ends in lab.match, which is no terminator"));
+    Ok(())
 }
 
 #[test]

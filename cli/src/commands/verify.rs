@@ -11,7 +11,7 @@ use std::{io::Write, path::PathBuf};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  opsmith verify model.pb --ops my_ops.cc")]
 pub struct Args {
-    /// A GraphDef: .pb or .pbtxt
+    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
     program: PathBuf,
     /// Fails on constraints that could not be checked, too
     #[arg(long)]
@@ -27,7 +27,7 @@ impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let findings = self.dialects.read(&self.program)?.findings();
         if self.json {
-            let entry = |it: &Finding| json!({"severity": it.severity.to_string(), "line": null, "message": it.message});
+            let entry = |it: &Finding| json!({"severity": it.severity.to_string(), "line": it.line, "message": it.message});
             writeln!(out, "{:#}", findings.iter().map(entry).collect::<serde_json::Value>())?;
         } else {
             findings

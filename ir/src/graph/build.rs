@@ -134,9 +134,7 @@ impl Graph {
             let there = self.block_with(successor)?.region().id();
             ensure!(Some(there) == here, "a successor is in another region");
         }
-        check_count("region", call.regions.len(), call.def.regions.iter().map(|it| it.variadic))?;
-        let successors = call.def.successors.iter().map(|it| it.variadic);
-        check_count("successor", call.successors.len(), successors)
+        check_holdings(&call.def, call.regions.len(), call.successors.len())
     }
 
     /// Names an op that was given no name.
@@ -198,6 +196,12 @@ impl Graph {
         self.values.push(ValueData { fact, written: None, op, block });
         Value::assume(ValueId { graph: self.id, index: self.values.len() as u32 - 1 })
     }
+}
+
+/// Checks the numbers of an op's regions and successors.
+pub(crate) fn check_holdings(def: &Definition, regions: usize, successors: usize) -> Result<()> {
+    check_count("region", regions, def.regions.iter().map(|it| it.variadic))?;
+    check_count("successor", successors, def.successors.iter().map(|it| it.variadic))
 }
 
 /// Checks a number of regions or successors, given whether each declared one is variadic.

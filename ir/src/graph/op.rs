@@ -2,8 +2,8 @@
 
 use super::read::bind_written;
 use super::{Block, BlockId, Graph, Kind, OpData, OpId, RegionId, Value, ValueId};
-use crate::bind::segment_attr;
-use crate::{Attrs, Bound, Definition, Embedded, Usage, bind};
+use crate::bind::{bind_signature, segment_attr};
+use crate::{Attrs, Bound, Definition, Embedded, Usage};
 use opsmith_model::{AttrKind, AttrValue, Fact, FromAttr, Result, Shape, Side, Type, bail, ensure};
 use std::fmt;
 
@@ -26,6 +26,11 @@ impl<'a> Op<'a> {
     /// The id.
     pub fn id(self) -> OpId {
         self.id
+    }
+
+    /// The graph that it is in.
+    pub fn graph(self) -> &'a Graph {
+        self.graph
     }
 
     /// The name, which no other op of its function, or outside all functions, has.
@@ -144,7 +149,7 @@ impl<'a> Op<'a> {
         self.data().groups.is_some()
     }
 
-    /// Checks the op against its definition.
+    /// Checks the op against its signature. [`Op::findings`] checks the rest of its definition.
     pub fn bind(self) -> Result<Bound> {
         self.bind_as(&self.graph.facts(self.operands())?, Type::clone)
     }
@@ -173,7 +178,10 @@ impl<'a> Op<'a> {
             data.groups.iter().flat_map(|(_, results)| results.ranges().map(types).enumerate());
         let (results, groups) =
             (&results.collect::<Vec<_>>(), data.groups.as_ref().map(|it| &it.0));
-        bind(self.definition()?, Usage { operands, groups, attrs: &data.node.attrs, results })
+        bind_signature(
+            self.definition()?,
+            Usage { operands, groups, attrs: &data.node.attrs, results },
+        )
     }
 
     /// Whether this is the op that `def` defines.

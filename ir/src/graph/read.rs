@@ -1,8 +1,8 @@
 //! Adding the ops of a file, which are kept even if they are invalid.
 
 use super::{Graph, Kind, Node, OpId, ValueId};
-use crate::bind::split_groups;
-use crate::{Attrs, Bound, Definition, Usage, bind};
+use crate::bind::{bind_signature, split_groups};
+use crate::{Attrs, Bound, Definition, Usage};
 use opsmith_model::{Fact, Result, Side, Type};
 
 impl Graph {
@@ -10,7 +10,7 @@ impl Graph {
     /// untyped results.
     pub(crate) fn push_read(&mut self, node: Node, results: usize) -> OpId {
         let bound = self.try_bind(&node, |def, operands| {
-            bind(def, Usage { operands, groups: None, attrs: &node.attrs, results: &[] })
+            bind_signature(def, Usage { operands, groups: None, attrs: &node.attrs, results: &[] })
         });
         match bound {
             Some(bound) => self.push_bound(node, bound),
@@ -81,5 +81,5 @@ pub(super) fn bind_written(
         .map_err(|error| error.within(def.full_name()))?;
     let results: Vec<_> =
         groups.ranges().map(|range| written[range].to_vec()).enumerate().collect();
-    bind(def, Usage { operands, groups: None, attrs, results: &results })
+    bind_signature(def, Usage { operands, groups: None, attrs, results: &results })
 }

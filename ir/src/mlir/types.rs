@@ -111,6 +111,14 @@ impl MlirType {
         self.as_shaped().map_or(self, |shaped| &shaped.element)
     }
 
+    /// This type with other elements; `element` itself if this has no shape.
+    pub fn with_element(&self, element: Self) -> Self {
+        match self.as_shaped() {
+            Some(shaped) => ShapedType { element, ..shaped.clone() }.into(),
+            None => element,
+        }
+    }
+
     /// The width of an integer or float.
     pub fn width(&self) -> Option<u32> {
         if let Self::Integer(_, width) | Self::Float(_, width) = self { Some(*width) } else { None }

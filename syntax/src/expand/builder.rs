@@ -1,6 +1,6 @@
 //! An op's typed builder, which is also its shape function.
 
-use super::signature::{Count, Named, Signature, Source, needs_types, plain_type, type_attr};
+use super::signature::{Count, Named, Signature, Source, plain_type, type_attr};
 use super::{docs, dtypes};
 use crate::op;
 use opsmith_model::{ArgDef, ArgType, Arity, AttrDef, AttrKind, AttrValue, Side};
@@ -93,7 +93,7 @@ impl Builder<'_> {
         // The forms order type attrs differently, so the results' dtypes always come last.
         let required = values.into_iter().chain(types);
         let typed_outputs =
-            op.outputs.iter().enumerate().filter(|(_, output)| needs_types(output.def));
+            op.outputs.iter().enumerate().filter(|(_, output)| op.def.needs_types(output.def));
         let regions =
             op.regions.iter().zip(&op.def.regions).map(|(name, region)| match region.variadic {
                 true => Parameter {

@@ -107,7 +107,7 @@ impl<'a> Signature<'a> {
             Side::Output => {
                 !matches!(from.property, Property::Shape | Property::Shapes)
                     && self.generic(&attr.name).is_none()
-                    && needs_types(&self.def.outputs[from.group])
+                    && self.def.needs_types(&self.def.outputs[from.group])
             }
         });
         if is_derived || self.def.attrs.iter().any(sets_dtype) {
@@ -195,12 +195,6 @@ pub(super) fn type_attr(arg: &ArgDef) -> Option<&str> {
 /// The Rust type of an argument's dtype if the definition fixes it.
 pub(super) fn fixed_element(arg: &ArgDef) -> Option<TokenStream> {
     if let ArgType::Fixed(dtype) = arg.ty { Some(dtypes::rust_type(dtype)) } else { None }
-}
-
-/// Whether the caller must give an output's types, as the definition does not decide them.
-pub(super) fn needs_types(output: &ArgDef) -> bool {
-    !matches!(output.arity, Arity::One | Arity::Counted(_))
-        || matches!(&output.ty, ArgType::Constraint(constraint) if constraint.exact.is_none())
 }
 
 /// The type of a kind of attr that is the same whether it is given or read.
