@@ -1,8 +1,11 @@
 //! Benchmarks beside the peers. Each prints a table for docs/performance.md.
 
 mod dense;
+mod generate;
 mod tablegen;
+mod timing;
 
 use crate::suites::Suite;
 
-pub const SUITES: &[Suite] = &[("dense", dense::run), ("tablegen", tablegen::run)];
+pub const SUITES: &[Suite] =
+    &[("dense", dense::run), ("generate", generate::run), ("tablegen", tablegen::run)];

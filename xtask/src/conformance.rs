@@ -1,6 +1,7 @@
 //! Checks against the outside judges, run live.
 
 mod arrays;
+mod builders;
 mod constants;
 mod forms;
 mod graphs;
@@ -18,6 +19,8 @@ pub const SUITES: &[Suite] = &[
     ("ods-in-yaml", forms::ods_in_yaml),
     ("catalogue", forms::catalogue),
     ("scaling", forms::scaling),
+    ("upstream-builders", builders::upstream),
+    ("catalogue-builders", builders::catalogue),
     ("records", tablegen::records),
     ("ods", tablegen::round_trip),
     ("base-files", tablegen::base_files),

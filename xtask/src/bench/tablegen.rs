@@ -1,14 +1,13 @@
 //! MLIR's `.td` files, in opsmith's evaluator and in `llvm-tblgen`.
 
+use super::timing::{HEADER, row, seconds};
 use crate::tools::{self, tblgen};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
 
 /// How many of the files that LLVM takes longest over are timed alone.
 const LARGEST: usize = 6;
-const ROUNDS: usize = 3;
 
 /// Times whole processes, the two sides in turns, and keeps the best of each.
 pub fn run() -> Result<()> {
@@ -30,7 +29,7 @@ pub fn run() -> Result<()> {
     timed.sort_by(|a, b| b.0.total_cmp(&a.0));
     let files: Vec<_> = timed.into_iter().map(|(_, file)| file).collect();
 
-    println!("| ms | llvm-tblgen | opsmith | Speed-up |\n|---|---|---|---|");
+    println!("| ms | llvm-tblgen {HEADER}");
     let each_in_llvm = || files.iter().map(|file| llvm(file, "--null-backend")).sum();
     row(&format!("{} files, evaluated", files.len()), each_in_llvm, || evaluate(&files))?;
     for &file in &files[..LARGEST] {
@@ -41,20 +40,4 @@ pub fn run() -> Result<()> {
         row(&format!("{name}, as JSON"), || llvm(file, "--dump-json"), records)?;
     }
     Ok(())
-}
-
-fn row(what: &str, llvm: impl Fn() -> Result<f64>, ours: impl Fn() -> Result<f64>) -> Result<()> {
-    let (mut theirs, mut own) = (f64::INFINITY, f64::INFINITY);
-    for _ in 0..ROUNDS {
-        (theirs, own) = (theirs.min(llvm()?), own.min(ours()?));
-    }
-    println!("| {what} | {:.0} | {:.0} | {:.1}x |", theirs * 1e3, own * 1e3, theirs / own);
-    Ok(())
-}
-
-fn seconds(command: &mut Command) -> Result<f64> {
-    let start = Instant::now();
-    let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
-    ensure!(status.success(), "{command:?} ended with {status}");
-    Ok(start.elapsed().as_secs_f64())
 }

@@ -1,0 +1,105 @@
+//! Generated Rust for whole dialects, judged by clippy, rustdoc and `mlir-opt`.
+
+use crate::tools;
+use anyhow::{Result, ensure};
+use opsmith_codegen::generate::Config;
+use opsmith_codegen::load::Sources;
+use opsmith_codegen::ods;
+use std::path::{Path, PathBuf};
+use std::{fs, process::Command};
+
+const MAX_LINES_AN_OP: f64 = 40.;
+
+/// A crate in edition 2021, as the tests already use generated code in 2024.
+const MANIFEST: &str = r#"
+[package]
+name = "upstream"
+edition = "2021"
+
+[workspace]
+
+[dependencies]
+opsmith = { path = ROOT, default-features = false }
+
+[lints.rust]
+missing_docs = "warn"
+"#;
+
+/// The builders of every upstream dialect compile with no warning, and build valid modules.
+pub fn upstream() -> Result<()> {
+    let folder = tools::scratch("builders")?;
+    let include = tools::llvm()?.join("include");
+    let has_ops = |file: &PathBuf| {
+        let include_dirs = std::slice::from_ref(&include);
+        ods::read(file, include_dirs).is_ok_and(|ops| !ops.is_empty())
+    };
+    let files = tools::td_files(&include.join("mlir"))?.into_iter().filter(has_ops).collect();
+    let sources = Sources { files, include_dirs: vec![include], dialect: None };
+    let config = Config { kernels: None, ..Config::new(sources, folder.join("src/dialects")) };
+    config.write()?;
+    report_size(&config)?;
+
+    fs::write(
+        folder.join("Cargo.toml"),
+        MANIFEST.replace("ROOT", &format!("{:?}", tools::root())),
+    )?;
+    fs::copy(tools::root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    fs::write(folder.join("src/lib.rs"), "//! MLIR's dialects.\n\npub mod dialects;\n")?;
+    fs::write(folder.join("src/main.rs"), include_str!("builders/modules.rs.txt"))?;
+    let cargo = || {
+        let mut cargo = tools::cargo();
+        cargo.current_dir(&folder).env("CARGO_TARGET_DIR", tools::target());
+        cargo
+    };
+    lint(cargo, &[])?;
+    let module = folder.join("module.mlir");
+    tools::run(cargo().args(["run", "--quiet"]).stdout(fs::File::create(&module)?))?;
+    judge(&module)
+}
+
+/// The builders of the catalogue compile with no warning.
+pub fn catalogue() -> Result<()> {
+    let files = fs::read_dir(tools::root().join("ops/catalogue"))?.map(|entry| Ok(entry?.path()));
+    let mut files = files.collect::<Result<Vec<_>>>()?;
+    files.retain(|file| file.extension().is_some_and(|suffix| suffix == "op"));
+    report_size(&Config {
+        kernels: None,
+        ..Config::new(Sources { files, ..Sources::default() }, "")
+    })?;
+    lint(
+        tools::cargo,
+        &[
+            "--package",
+            "opsmith",
+            "--package",
+            "opsmith-catalogue",
+            "--features",
+            "opsmith/catalogue",
+        ],
+    )
+}
+
+fn lint(cargo: impl Fn() -> Command, selection: &[&str]) -> Result<()> {
+    tools::run(cargo().args(["clippy", "--quiet"]).args(selection).args(["--", "-D", "warnings"]))?;
+    let doc = ["doc", "--quiet", "--lib", "--no-deps"];
+    tools::run(cargo().args(doc).args(selection).env("RUSTDOCFLAGS", "-D warnings"))?;
+    println!("clippy and rustdoc have no warning");
+    Ok(())
+}
+
+fn report_size(config: &Config) -> Result<()> {
+    let (ops, files) = (config.sources.load()?.len(), config.files()?);
+    let lines = files.iter().flat_map(|file| file.text.lines()).map(str::trim);
+    let mean = lines.filter(|line| !line.is_empty() && !line.starts_with("//")).count() as f64
+        / ops as f64;
+    println!("{ops} ops, with {mean:.1} lines of code each");
+    ensure!(mean <= MAX_LINES_AN_OP, "that is more than {MAX_LINES_AN_OP}");
+    Ok(())
+}
+
+fn judge(module: &Path) -> Result<()> {
+    let mut mlir_opt = Command::new(tools::llvm()?.join("bin/mlir-opt"));
+    tools::run(mlir_opt.arg(module).arg("-o").arg(module.with_extension("judged.mlir")))?;
+    println!("mlir-opt accepts the module that the builders made");
+    Ok(())
+}
