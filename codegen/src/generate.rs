@@ -29,13 +29,16 @@ pub struct File {
 impl Config {
     /// Every file that the definitions give. Nothing is written.
     pub fn files(&self) -> Result<Vec<File>, Diagnostics> {
-        let ops = self.sources.load()?;
+        self.files_of(&self.sources.load()?)
+    }
+
+    fn files_of(&self, ops: &[Located]) -> Result<Vec<File>, Diagnostics> {
         let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
-        check_shape_fns(&ops)?;
+        check_shape_fns(ops)?;
         let extent = if self.kernels.is_some() { Extent::Kernel } else { Extent::Builder };
         let dialects =
             expand::dialects(&defs, &rust_path(&self.ir)?, extent).map_err(|clashes| {
-                Diagnostics(clashes.into_iter().map(|clash| diagnose(clash, &ops)).collect())
+                Diagnostics(clashes.into_iter().map(|clash| diagnose(clash, ops)).collect())
             })?;
         let rendered: Vec<_> = defs.par_iter().map(|def| render::op(def, extent)).collect();
         let kernels = self.kernels.as_ref().map(|it| stubs::files(self, it, &dialects, &rendered));
@@ -47,7 +50,12 @@ impl Config {
 
     /// What [`Config::write`] would change.
     pub fn check(&self) -> Result<Vec<Change>, Diagnostics> {
-        sync::changes(self.files()?, self.roots())
+        self.changes_for(&self.sources.load()?)
+    }
+
+    /// Like [`Config::check`], for definitions that are loaded already.
+    pub fn changes_for(&self, ops: &[Located]) -> Result<Vec<Change>, Diagnostics> {
+        sync::changes(self.files_of(ops)?, self.roots())
     }
 
     /// Brings the files up to date, and says what changed. Other files are not touched.

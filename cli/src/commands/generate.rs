@@ -1,6 +1,8 @@
 //! `opsmith gen`
 
 use anyhow::{Result, ensure};
+use opsmith::ir::unchecked;
+use opsmith::model::words::count;
 use opsmith_codegen::generate::Config;
 use opsmith_codegen::load::Sources;
 use std::path::PathBuf;
@@ -42,8 +44,20 @@ impl Args {
         config.output = self.out.unwrap_or(config.output);
         config.kernels.take_if(|_| self.no_stubs);
 
-        let changes = if self.check { config.check()? } else { config.write()? };
-        changes.iter().for_each(|change| eprintln!("{change}"));
+        let ops = config.sources.load()?;
+        let changes = config.changes_for(&ops)?;
+        for change in &changes {
+            if !self.check {
+                change.apply()?;
+            }
+            eprintln!("{change}");
+        }
+        let open = ops.iter().map(|op| unchecked(&op.def).len()).filter(|&len| len > 0);
+        if let open @ [_, ..] = &open.collect::<Vec<_>>()[..] {
+            let (constraints, all) =
+                (count(open.iter().sum(), "constraint"), count(ops.len(), "op"));
+            eprintln!("unchecked without a hook: {constraints}, in {} of {all}", open.len());
+        }
         ensure!(
             !self.check || changes.is_empty(),
             "generated files are out of date; run `opsmith gen`"

@@ -33,7 +33,8 @@ pub enum ChangeKind {
 }
 
 impl Change {
-    pub(super) fn apply(&self) -> Result<(), Diagnostic> {
+    /// Makes the change.
+    pub fn apply(&self) -> Result<(), Diagnostic> {
         let applied = match self.kind {
             ChangeKind::Create => create_atomically(&self.path, self.text.as_bytes()),
             ChangeKind::Update => write_atomically(&self.path, self.text.as_bytes()),
