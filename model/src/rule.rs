@@ -1,5 +1,6 @@
 //! Shape rules: matching inputs against their patterns, and computing the outputs' shapes.
 
+mod arithmetic;
 mod check;
 mod eval;
 mod functions;
@@ -11,7 +12,7 @@ pub use functions::position;
 
 use crate::words::commas;
 use crate::{ArgDef, AttrValue, DType, Dims, Error, Expr, Fact, FromAttr, Groups, OpDef, Result};
-use crate::{Shape, ShapeFn, Trait, Type, bail, ensure};
+use crate::{Real, Shape, ShapeFn, Trait, Type, bail, ensure};
 use eval::Scope;
 use value::Value;
 
@@ -103,9 +104,7 @@ impl<'a> ShapeContext<'a> {
             ensure!(scope.eval(condition)?.flag() != Some(false), "`{condition}` does not hold");
         }
         for (group, output) in self.def.outputs.iter().enumerate() {
-            for (member, result) in results[groups.range(group)].iter_mut().enumerate() {
-                refine(result, self.output(scope, output, group, member)?)?;
-            }
+            self.output(scope, output, group, &mut results[groups.range(group)])?;
         }
         if let Some(function) = function {
             let (inferred, wanted) = (function(self)?, results.len());
@@ -115,29 +114,39 @@ impl<'a> ShapeContext<'a> {
         Ok(())
     }
 
+    /// Refines the results of one output.
     fn output(
         &self,
         scope: &Scope<'a>,
         arg: &'a ArgDef,
         group: usize,
-        member: usize,
-    ) -> Result<Inferred> {
-        let viewed = self.def.has(Trait::View).then(|| &self.group(group)[member]);
-        let shape = match (&arg.shape, viewed) {
-            (Some(shape), _) => scope.member_shape(shape, member)?,
-            (None, _) if self.def.shape_fn.is_some() => Shape::UNKNOWN,
-            (None, Some(operand)) => operand.ty.shape().clone(),
+        results: &mut [Fact],
+    ) -> Result<()> {
+        let viewed = self.def.has(Trait::View).then(|| self.group(group));
+        let shapes = match (&arg.shape, viewed) {
+            (Some(shape), _) => scope.eval(shape)?,
+            (None, _) if self.def.shape_fn.is_some() => Value::Unknown,
+            (None, Some(operands)) => Value::Shapes(Value::Operands(operands.into()).shapes()),
             (None, None) if self.def.body.is_some() => {
-                functions::broadcast_all(self.operands.iter().map(|it| it.ty.shape().clone()))?
+                let shapes = self.operands.iter().map(|it| it.ty.shape().clone());
+                functions::broadcast_all(shapes)?.into()
             }
-            (None, None) => Shape::UNKNOWN,
+            (None, None) => Value::Unknown,
         };
-        let ints = match &arg.value {
-            Some(value) => scope.eval(value).ok().and_then(|it: Value| it.dims().0),
-            None if self.def.has(Trait::Placeholder) => None,
-            None => viewed.and_then(|operand| operand.ints.clone()),
-        };
-        Ok(Inferred { shape, ints })
+        let passed_on = viewed.filter(|_| !self.def.has(Trait::Placeholder));
+        for (member, result) in results.iter_mut().enumerate() {
+            let operand = passed_on.map(|operands| &operands[member]);
+            let ints = operand.and_then(|operand| operand.ints.clone());
+            refine(result, Inferred { shape: shapes.member(member), ints })?;
+            result.real = operand.and_then(|it| it.real).filter(|_| is_scalar(result));
+        }
+        if let Some(value) = &arg.value
+            && results.iter().any(|it| is_scalar(it) || it.ty.dtype().is_some_and(DType::is_int))
+            && let Ok(value) = scope.eval(value)
+        {
+            share_out(&value, results)?;
+        }
+        Ok(())
     }
 
     /// Each operand's shape as a body sees it, ready to broadcast to the results' shape.
@@ -147,6 +156,7 @@ impl<'a> ShapeContext<'a> {
     pub fn aligned_shapes(&self) -> Result<Vec<Shape>> {
         let scope = Scope::matching(*self)?;
         let output = self.def.outputs.first().and_then(|output| output.shape.as_ref());
+        let whole = output.map(|it| scope.eval(it)).transpose()?.map(|it| it.dims());
         let operands = self.def.inputs.iter().zip(self.operands);
         operands
             .map(|(input, operand)| {
@@ -154,7 +164,16 @@ impl<'a> ShapeContext<'a> {
                     (Some(pattern), Some(output)) => scope.align(pattern, output)?,
                     _ => None,
                 };
-                Ok(aligned.unwrap_or_else(|| operand.ty.shape().clone()))
+                let shape = aligned.unwrap_or_else(|| operand.ty.shape().clone());
+                if let Some(whole) = &whole {
+                    let fits = shape.broadcast(whole).is_some_and(|it| it.merge(whole).is_some());
+                    ensure!(
+                        fits,
+                        "`{}` of shape {shape} does not broadcast to {whole}",
+                        input.name
+                    );
+                }
+                Ok(shape)
             })
             .collect()
     }
@@ -172,6 +191,36 @@ impl<'a> ShapeContext<'a> {
             _ => Error::invalid(format_args!("{error} ({})", commas(inputs))),
         }
     }
+}
+
+fn is_scalar(fact: &Fact) -> bool {
+    fact.ty.shape().rank() == Some(0)
+}
+
+/// Gives an output its elements. The members of a group take equal parts, in order.
+fn share_out(value: &Value<'_>, results: &mut [Fact]) -> Result<()> {
+    if let [only] = results
+        && is_scalar(only)
+    {
+        let real = if let Value::Float(real) = value { Some(*real) } else { None };
+        only.real = match only.ty.dtype() {
+            Some(DType::F32) => {
+                real.map(|it| it as f32).or(value.int().map(|it| it as f32)).map(f64::from)
+            }
+            Some(DType::F64) => real.or(value.int().map(|it| it as f64)),
+            _ => None,
+        }
+        .map(Real);
+    }
+    let Some(ints) = value.dims().0 else { return Ok(()) };
+    if ints.len() > Fact::MAX_INTS || !ints.len().is_multiple_of(results.len()) {
+        return Ok(());
+    }
+    let len = ints.len() / results.len();
+    results.iter_mut().enumerate().try_for_each(|(member, result)| {
+        let ints = Some(ints[member * len..][..len].into());
+        refine(result, Inferred { shape: Shape::UNKNOWN, ints })
+    })
 }
 
 fn refine(result: &mut Fact, Inferred { shape, ints }: Inferred) -> Result<()> {
@@ -197,19 +246,24 @@ fn holds(dtype: DType, int: i64) -> bool {
     (least..least + (1 << bits)).contains(&int.into())
 }
 
+fn calls(expr: &Expr, functions: &[&str]) -> bool {
+    matches!(expr, Expr::Call(name, _) if functions.contains(&name.as_str()))
+}
+
 impl OpDef {
     /// Whether concrete operands always decide the whole shape of this output.
     pub fn states_shape_of(&self, output: &ArgDef) -> bool {
+        let is_open = |part: &Expr| *part == Expr::Unknown || calls(part, &["steps"]);
         matches!(self.shape_fn, Some(ShapeFn::Rust(_)))
             || match &output.shape {
-                Some(shape) => !shape.any(&|part| *part == Expr::Unknown),
+                Some(shape) => !shape.any(&is_open),
                 None => self.shape_fn.is_none() && (self.body.is_some() || self.has(Trait::View)),
             }
     }
 
     /// Whether shapes may depend on the operands' elements, not only on their shapes.
     pub fn shapes_read_values(&self) -> bool {
-        let reads = |part: &Expr| matches!(part, Expr::Call(name, _) if name.starts_with("value"));
+        let reads = |part: &Expr| calls(part, &["value", "values", "steps"]);
         let shapes = self.inputs.iter().chain(&self.outputs).flat_map(|arg| &arg.shape);
         self.shape_fn.is_some() || shapes.chain(&self.conditions).any(|rule| rule.any(&reads))
     }

@@ -35,6 +35,14 @@ impl Shape {
         sizes.iter().map(|&size| Some(size as i64)).collect()
     }
 
+    /// The dimensions of several shapes, one after another.
+    pub fn chain(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self(parts.into_iter().try_fold(Dims::new(), |mut all, part| {
+            all.extend(part.0?);
+            Some(all)
+        }))
+    }
+
     /// The dimensions, if the rank is known.
     pub fn dims(&self) -> Option<&[Dim]> {
         self.0.as_deref()

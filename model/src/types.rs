@@ -1,6 +1,6 @@
 //! The types of values in a program.
 
-use crate::{DType, Dims, Element, Shape, Tensor};
+use crate::{DType, Dims, Element, Real, Shape, Tensor};
 use serde::{Deserialize, Serialize};
 use std::{fmt, sync::Arc};
 
@@ -46,20 +46,34 @@ pub struct Fact {
     pub ty: Type,
     /// The elements of a small integer tensor, in row-major order, as far as they are known.
     pub ints: Option<Dims>,
+    /// The value of an `f32` or `f64` scalar that is a constant of the program.
+    pub real: Option<Real>,
 }
 
 impl Fact {
     /// The most elements that inference follows; also the highest rank that it makes up.
     pub const MAX_INTS: usize = 256;
 
-    /// All that inference can use of a concrete tensor.
+    /// The type of a concrete tensor, and its elements if it is a small one of integers.
     pub fn of<T: Element>(tensor: &Tensor<T>) -> Self {
         let small = tensor.dtype().is_int() && tensor.len() <= Self::MAX_INTS;
         let ints = small.then(|| tensor.to_ints().ok()).flatten();
         Self {
             ty: Type::Tensor(tensor.dtype(), Shape::of(tensor.shape())),
             ints: ints.map(|ints| ints.into_iter().map(Some).collect()),
+            real: None,
         }
+    }
+
+    /// All that inference can use of a constant of the program.
+    pub fn constant(tensor: &Tensor) -> Self {
+        let real = match tensor.dtype() {
+            _ if !tensor.shape().is_empty() => None,
+            DType::F32 => tensor.elements::<f32>().ok().map(|it| f64::from(it[0])),
+            DType::F64 => tensor.elements::<f64>().ok().map(|it| it[0]),
+            _ => None,
+        };
+        Self { real: real.map(Real), ..Self::of(tensor) }
     }
 
     /// The elements as far as they are known, which may be only their number.
@@ -71,6 +85,6 @@ impl Fact {
 
 impl From<Type> for Fact {
     fn from(ty: Type) -> Self {
-        Self { ty, ints: None }
+        Self { ty, ints: None, real: None }
     }
 }

@@ -6,12 +6,12 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Abs", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Abs","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64"]}],"body":{"call":["abs",[{"name":"x"}]]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Abs","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"},"value":{"call":["max",[{"call":["value",[{"name":"x"}]]},{"prefix":["-",{"call":["value",[{"name":"x"}]]}]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64"]}],"body":{"call":["abs",[{"name":"x"}]]}}"#;
 
 /// The magnitude.
 ///
 /// ```text
-/// Abs<T: {Float, Signed}>(x: T) -> (y: T) {
+/// Abs<T: {Float, Signed}>(x: T) -> (y: T = max(value(x), -value(x))) {
 ///     abs(x)
 /// }
 /// ```

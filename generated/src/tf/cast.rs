@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cast", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"call":["value",[{"name":"x"}]]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"if":[{"name":"Truncate"},"unknown",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]}}"#;
 
 /// Converts to another dtype.
 ///
 /// ```text
-/// Cast<SrcT, DstT>(x: SrcT[..s]; Truncate: bool = false) -> (y: DstT[..s] = value(x)) {
+/// Cast<SrcT, DstT>(x: SrcT[..s]; Truncate: bool = false)
+///     -> (y: DstT[..s] = if Truncate { _ } else { value(x) }) {
 ///     x as DstT
 /// }
 /// ```

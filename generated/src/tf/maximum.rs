@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Maximum", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Maximum","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64"]}],"body":{"call":["max",[{"name":"x"},{"name":"y"}]]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Maximum","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"call":["max",[{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64"]}],"body":{"call":["max",[{"name":"x"},{"name":"y"}]]}}"#;
 
 /// The larger of two elements; NaN if either is.
 ///
 /// ```text
-/// Maximum<T: {Float, i8, u8, i16, u16, i32, u32, i64, u64}>(x: T, y: T) -> (z: T) {
+/// Maximum<T: {Float, i8, u8, i16, u16, i32, u32, i64, u64}>(x: T, y: T)
+///     -> (z: T = max(value(x), value(y))) {
 ///     max(x, y)
 /// }
 /// ```

@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Minimum", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Minimum","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64"]}],"body":{"call":["min",[{"name":"x"},{"name":"y"}]]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Minimum","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"call":["min",[{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64"]}],"body":{"call":["min",[{"name":"x"},{"name":"y"}]]}}"#;
 
 /// The smaller of two elements; NaN if either is.
 ///
 /// ```text
-/// Minimum<T: {Float, i8, u8, i16, u16, i32, u32, i64, u64}>(x: T, y: T) -> (z: T) {
+/// Minimum<T: {Float, i8, u8, i16, u16, i32, u32, i64, u64}>(x: T, y: T)
+///     -> (z: T = min(value(x), value(y))) {
 ///     min(x, y)
 /// }
 /// ```

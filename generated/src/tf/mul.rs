@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Mul", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Mul","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"traits":["commutative"],"body":{"infix":["*",{"name":"x"},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Mul","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["*",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"traits":["commutative"],"body":{"infix":["*",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Multiplies element by element.
 ///
 /// ```text
-/// Mul<T: {Float, u8, i8, u16, i16, i32, u32, u64, i64, Complex}>(x: T, y: T) -> (z: T) {
+/// Mul<T: {Float, u8, i8, u16, i16, i32, u32, u64, i64, Complex}>(x: T, y: T)
+///     -> (z: T = value(x) * value(y)) {
 ///     x * y
 /// }
 /// ```

@@ -6,12 +6,12 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Neg", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Neg","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"prefix":["-",{"name":"x"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Neg","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"},"value":{"prefix":["-",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"prefix":["-",{"name":"x"}]}}"#;
 
 /// Changes the sign.
 ///
 /// ```text
-/// Neg<T: {Float, Signed, Complex}>(x: T) -> (y: T) {
+/// Neg<T: {Float, Signed, Complex}>(x: T) -> (y: T = -value(x)) {
 ///     -x
 /// }
 /// ```

@@ -6,13 +6,15 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Range", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Range","inputs":[{"name":"start","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"limit","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"delta","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u16","u32","u64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Range","inputs":[{"name":"start","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"limit","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"delta","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tidx"},"shape":{"list":[{"call":["steps",[{"name":"start"},{"name":"limit"},{"name":"delta"}]]}]},"value":{"infix":["+",{"call":["value",[{"name":"start"}]]},{"infix":["*",{"call":["value",[{"name":"delta"}]]},{"call":["positions",[{"call":["steps",[{"name":"start"},{"name":"limit"},{"name":"delta"}]]}]]}]}]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u16","u32","u64"]}]}"#;
 
 /// The numbers from `start` up to `limit`, which is left out, in steps of `delta`.
 ///
 /// ```text
-/// Range<Tidx: {Float, Signed, u16, u32, u64} = i32>(start: Tidx[], limit: Tidx[], delta: Tidx[])
-///     -> (output: Tidx[_]);
+/// Range<Tidx: {Float, Signed, u16, u32, u64} = i32>(start: Tidx[], limit: Tidx[], delta: Tidx[]) -> (
+///     output: Tidx[steps(start, limit, delta)] = value(start) + value(delta) *
+///         positions(steps(start, limit, delta)),
+/// );
 /// ```
 pub fn range<Tidx: dtypes::FloatOrSignedOrU16OrU32OrU64, H: ir::Handle>(
     start: impl ir::Operand<Tidx, H>,

@@ -6,15 +6,15 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Split", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Split","inputs":[{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"},"shape":{"list":[{"spread":{"call":["replace",[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]},{"infix":["/",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]}]]}}]}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"}],"conditions":[{"infix":["==",{"infix":["%",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]},{"int":0}]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Split","inputs":[{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"},"shape":{"list":[{"spread":{"call":["replace",[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]},{"infix":["/",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]}]]}}]},"value":{"if":[{"infix":["==",{"call":["value",[{"name":"split_dim"}]]},{"int":0}]},{"call":["value",[{"name":"value"}]]},"unknown"]}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"}],"conditions":[{"infix":["==",{"infix":["%",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]},{"int":0}]}]}"#;
 
 /// Cuts an axis into equal parts.
 ///
 /// ```text
-/// Split<const num_split: 1.., T>(split_dim: i32[], value: T[..s])
-///     -> (output: [T[..replace(s, value(split_dim), s[value(split_dim)] / num_split)]; num_split])
-/// where
-///     s[value(split_dim)] % num_split == 0;
+/// Split<const num_split: 1.., T>(split_dim: i32[], value: T[..s]) -> (
+///     output: [T[..replace(s, value(split_dim), s[value(split_dim)] / num_split)]; num_split] = if
+///         value(split_dim) == 0 { value(value) } else { _ },
+/// ) where s[value(split_dim)] % num_split == 0;
 /// ```
 pub fn split<T: ir::Element, H: ir::Handle>(
     split_dim: impl ir::Operand<i32, H>,

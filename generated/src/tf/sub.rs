@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sub", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sub","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","i64","complex64","complex128","u32","u64"]}],"body":{"infix":["-",{"name":"x"},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Sub","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["-",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","i64","complex64","complex128","u32","u64"]}],"body":{"infix":["-",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Subtracts `y` from `x`.
 ///
 /// ```text
-/// Sub<T: {Float, u8, i8, u16, i16, i32, i64, Complex, u32, u64}>(x: T, y: T) -> (z: T) {
+/// Sub<T: {Float, u8, i8, u16, i16, i32, i64, Complex, u32, u64}>(x: T, y: T)
+///     -> (z: T = value(x) - value(y)) {
 ///     x - y
 /// }
 /// ```

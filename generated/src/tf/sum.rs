@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sum", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sum","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Sum","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]},"value":{"call":["sum",[{"call":["value",[{"name":"input"}]]}]]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
 
 /// Adds along axes; 0 over an empty one.
 ///
@@ -14,7 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Sum","inputs":[{"name":"input","ty
 /// Sum<T: Number, Tidx: {i32, i64} = i32>(
 ///     input: T[..s], reduction_indices: Tidx;
 ///     keep_dims: bool = false,
-/// ) -> (output: T[..reduce(s, value(reduction_indices), keep_dims)])
+/// ) -> (output: T[..reduce(s, value(reduction_indices), keep_dims)] = sum(value(input)))
 /// where
 ///     rank(reduction_indices) <= 1;
 /// ```

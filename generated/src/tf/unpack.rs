@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Unpack", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Unpack","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"name":"axis"}]]}}]}}],"attrs":[{"name":"num","kind":"int","minimum":0},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"conditions":[{"infix":["==",{"index":[{"name":"s"},{"name":"axis"}]},{"name":"num"}]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Unpack","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"name":"axis"}]]}}]},"value":{"if":[{"infix":["==",{"name":"axis"},{"int":0}]},{"call":["value",[{"name":"value"}]]},"unknown"]}}],"attrs":[{"name":"num","kind":"int","minimum":0},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"conditions":[{"infix":["==",{"index":[{"name":"s"},{"name":"axis"}]},{"name":"num"}]}]}"#;
 
 /// Takes a stack apart along an axis.
 ///
 /// ```text
-/// Unpack<const num, T>(value: T[..s]; axis: int = 0) -> (output: [T[..remove(s, axis)]; num])
+/// Unpack<const num, T>(value: T[..s]; axis: int = 0)
+///     -> (output: [T[..remove(s, axis)]; num] = if axis == 0 { value(value) } else { _ })
 /// where
 ///     s[axis] == num;
 /// ```

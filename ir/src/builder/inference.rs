@@ -24,7 +24,7 @@ impl Shaped {
 impl<T: Element> Shaped<T> {
     /// An operand whose elements are known too, such as a list of axes.
     pub fn constant(tensor: impl Into<Tensor<T>>) -> Self {
-        Fact::of(&tensor.into()).assume()
+        Fact::constant(&tensor.into().into_dyn()).assume()
     }
 
     /// The type.

@@ -28,12 +28,14 @@ pub fn gather(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
     else {
         return Ok(vec![Inferred::default()]);
     };
-    let Some([Some(axis)]) = cx.ints("axis")?.as_deref().and_then(|it| it.first_chunk().copied())
-    else {
-        return Ok(vec![Inferred::default()]);
+    let batch_dims = cx.attr("batch_dims")?;
+    let Some(axis) = cx.ints("axis")?.and_then(|it| *it.first()?) else {
+        // The last axis leaves room for any valid `batch_dims`.
+        let batch = GatherAxes::new(-1, batch_dims, params.len(), indices.len())?.batch;
+        return Ok(vec![Shape::of_rank(params.len() - 1 + indices.len() - batch).into()]);
     };
     let GatherAxes { axis, batch } =
-        GatherAxes::new(axis, cx.attr("batch_dims")?, params.len(), indices.len())?;
+        GatherAxes::new(axis, batch_dims, params.len(), indices.len())?;
     let leading = |dims: &[_]| Shape(Some(dims[..batch].into()));
     let Some(Shape(Some(mut dims))) = leading(params).merge(&leading(indices)) else {
         bail!("`params` and `indices` differ in their first {batch} dimensions");

@@ -3,22 +3,39 @@
 use opsmith_model::rule::{Inferred, ShapeContext, position};
 use opsmith_model::{Dim, Dims, Result, Shape, bail, ensure};
 
+/// The elements of vectors that have one length; `None` if none of them tells it.
+fn vectors<const N: usize>(cx: &ShapeContext<'_>, names: [&str; N]) -> Result<Option<[Dims; N]>> {
+    let mut found = names.map(|_| None);
+    for (ints, name) in found.iter_mut().zip(names) {
+        *ints = cx.ints(name)?;
+    }
+    let len = found.iter().flatten().map(Dims::len).next();
+    Ok(len.map(|len| found.map(|ints| ints.unwrap_or_else(|| Dims::from_elem(None, len)))))
+}
+
 /// `size`, where a -1 stands for all that is left after `begin`.
 pub fn slice(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
-    let (Some(begin), Some(size)) = (cx.ints("begin")?, cx.ints("size")?) else {
+    let Some([begin, size]) = vectors(cx, ["begin", "size"])? else {
         return Ok(vec![cx.shape("input")?.rank().map(Shape::of_rank).unwrap_or_default().into()]);
     };
     let Some(Shape(Some(dims))) = cx.shape("input")?.merge(&Shape::of_rank(size.len())) else {
         bail!("`begin` and `size` need one element for each axis of `input`");
     };
-    let sizes = dims.iter().zip(begin).zip(size).map(|((&dim, begin), size)| {
+    let sizes = dims.iter().zip(&begin).zip(size).map(|((&dim, &begin), size)| {
         let left = dim.zip(begin).map(|(dim, begin)| dim.saturating_sub(begin));
         let fits =
             begin.is_none_or(|it| it >= 0) && left.is_none_or(|it| it >= size.unwrap_or(0).max(0));
         ensure!(fits && size.is_none_or(|it| it >= -1), "the slice does not lie inside `input`");
         Ok(if size == Some(-1) { left } else { size })
     });
-    Ok(vec![sizes.collect::<Result<Shape>>()?.into()])
+    let shape: Shape = sizes.collect::<Result<_>>()?;
+    let ints = match (&begin[..], shape.dims(), cx.ints("input")?) {
+        (&[Some(begin)], Some(&[Some(len)]), Some(all)) => {
+            Some(all[begin as usize..][..len as usize].into())
+        }
+        _ => None,
+    };
+    Ok(vec![Inferred { shape, ints }])
 }
 
 /// One shape for each of `size_splits`, where a -1 stands for all that the others leave.
@@ -138,8 +155,8 @@ fn bit(mask: i64, part: usize) -> bool {
 
 /// The shape of a `StridedSlice`, and its elements where it cuts a shape vector.
 pub fn strided_slice(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
-    let (Some(dims), Some(begin), Some(end), Some(strides)) =
-        (cx.shape("input")?.dims(), cx.ints("begin")?, cx.ints("end")?, cx.ints("strides")?)
+    let (Some(dims), Some([begin, end, strides])) =
+        (cx.shape("input")?.dims(), vectors(cx, ["begin", "end", "strides"])?)
     else {
         return Ok(vec![Inferred::default()]);
     };

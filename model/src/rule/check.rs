@@ -191,7 +191,14 @@ impl<'a> Checker<'a> {
                 self.require(a, left, compared)?;
                 self.require(b, right, compared).and(Ok(Kind::Bool))
             }
-            Expr::Prefix(..) | Expr::Infix(..) => self.all(expr.children(), Kind::Int),
+            Expr::Prefix(..) | Expr::Infix(..) => {
+                expr.children().try_fold(Kind::Int, |widest, operand| {
+                    let found = self.kind(operand)?;
+                    self.require(operand, found, Kind::Ints)?;
+                    let is_among = |kind: &Kind| [widest, found].contains(kind);
+                    Ok([Kind::Dims, Kind::Ints].into_iter().find(is_among).unwrap_or(Kind::Int))
+                })
+            }
             Expr::Call(name, args) => self.call(name, args),
             Expr::Index(dims, index) => {
                 self.expect(dims, Kind::Dims).and_then(|()| self.all([&**index], Kind::Int))

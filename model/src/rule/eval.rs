@@ -1,8 +1,9 @@
 //! Evaluating the expressions of a shape rule.
 
-use super::functions::{self, overflow, position};
+use super::arithmetic::{self, calculate};
+use super::functions::{self, position};
 use super::{ShapeContext, Value};
-use crate::{Dims, Expr, Infix, Prefix, Result, Shape, ensure};
+use crate::{Expr, Infix, Prefix, Result, Shape};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 
@@ -45,16 +46,19 @@ impl<'a> Scope<'a> {
                     _ => Value::Unknown,
                 }
             }
-            Expr::If(..) => match self.chosen(expr)? {
-                Some(arm) => self.eval(arm)?,
-                None => Value::Unknown,
+            Expr::If(condition, yes, no) => match self.eval(condition)?.flag() {
+                Some(holds) => self.eval(if holds { yes } else { no })?,
+                None => match (self.eval(yes), self.eval(no)) {
+                    (Ok(yes), Ok(no)) => yes.or(no),
+                    _ => Value::Unknown,
+                },
             },
             Expr::Let(name, value, rest) => {
                 let mut inner = self.clone();
                 inner.variables.push(Variable { name, value: self.eval(value)?, origin: None });
                 inner.eval(rest)?
             }
-            Expr::List(_) => Value::Dims(self.member_shape(expr, 0)?),
+            Expr::List(items) => self.list(items)?,
             Expr::Unknown | Expr::Spread(_) | Expr::Cast(..) | Expr::Tuple(_) => Value::Unknown,
         })
     }
@@ -82,23 +86,18 @@ impl<'a> Scope<'a> {
         Ok(Some(expr))
     }
 
-    /// The shape of one member of a group. A spread list of shapes gives each member its own.
-    pub fn member_shape(&self, shape: &'a Expr, member: usize) -> Result<Shape> {
-        let Some(Expr::List(items)) = self.chosen(shape)? else { return Ok(Shape::UNKNOWN) };
-        let (mut dims, mut ranked) = (Dims::new(), true);
-        for item in items {
-            let Expr::Spread(spread) = item else {
-                dims.push(self.eval(item)?.int());
-                continue;
-            };
-            let part = match self.eval(spread)? {
-                Value::Shapes(shapes) => shapes.into_iter().nth(member).unwrap_or_default(),
-                value => value.dims(),
-            };
-            ranked &= part.rank().is_some();
-            dims.extend_from_slice(part.dims().unwrap_or_default());
-        }
-        Ok(Shape(ranked.then_some(dims)))
+    /// One shape; or, where a list of shapes is spread, one for each member of a group.
+    fn list(&self, items: &'a [Expr]) -> Result<Value<'a>> {
+        let part = |item: &'a Expr| match item {
+            Expr::Spread(dims) => self.eval(dims),
+            dim => Ok(Value::Dims([self.eval(dim)?.int()].into_iter().collect())),
+        };
+        let parts = items.iter().map(part).collect::<Result<SmallVec<[_; 4]>>>()?;
+        let joined = |member| Shape::chain(parts.iter().map(|part| part.member(member)));
+        Ok(match parts.iter().filter_map(Value::members).max() {
+            Some(members) => Value::Shapes((0..members).map(joined).collect()),
+            None => Value::Dims(joined(0)),
+        })
     }
 
     /// `||` if `decisive` is true, else `&&`. The right side may rely on the left, as in Rust.
@@ -115,16 +114,7 @@ fn apply<'a>(operator: Infix, a: &Value<'a>, b: &Value<'a>) -> Result<Value<'a>>
     if operator.is_comparison() {
         return Ok(compare(operator, a, b).into());
     }
-    let (Some(a), Some(b)) = (a.int(), b.int()) else { return Ok(Value::Unknown) };
-    ensure!(b != 0 || !matches!(operator, Infix::Div | Infix::Rem), "a size is divided by zero");
-    let result = match operator {
-        Infix::Add => a.checked_add(b),
-        Infix::Sub => a.checked_sub(b),
-        Infix::Mul => a.checked_mul(b),
-        Infix::Div => a.checked_div_euclid(b),
-        _ => a.checked_rem_euclid(b),
-    };
-    result.map(Value::Int).ok_or_else(overflow)
+    arithmetic::each(a, b, |a, b| calculate(operator, a, b))
 }
 
 fn compare(operator: Infix, a: &Value<'_>, b: &Value<'_>) -> Option<bool> {

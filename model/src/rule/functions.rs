@@ -1,9 +1,10 @@
 //! The functions that a shape rule can call.
 
 use super::Value;
-use super::check::Kind::{self, Bool, Dims, Int, Ints, Operand, Operands, Shapes};
+use super::arithmetic::{calculate, each, steps, sum, vector, windows};
+use super::check::Kind::{self, Bool, Dims, Int, Ints, Operand, Operands, Shapes, Text};
 use crate::shape::merge_dim;
-use crate::{Dim, Error, Fact, Result, Shape, bail, ensure};
+use crate::{Dim, Error, Fact, Infix, Result, Shape, bail, ensure};
 
 pub(super) struct Function {
     pub name: &'static str,
@@ -29,12 +30,20 @@ macro_rules! functions {
 functions! {
     shape(Operand) -> Dims = |it| Ok(it[0].dims().into());
     shapes(Operands) -> Shapes = |it| Ok(Value::Shapes(it[0].shapes()));
-    value(Operand) -> Ints = |it| Ok(values(it[0].operands()).into());
+    value(Operand) -> Ints = |it| Ok(value(it[0].operands()));
     values(Operands) -> Dims = |it| Ok(values(it[0].operands()).into());
     rank(Dims) -> Int = |it| Ok(it[0].dims().rank().map(|rank| rank as i64).into());
     size(Dims) -> Int = |it| Ok(it[0].dims().element_count().into());
-    min(Int, Int) -> Int = |it| Ok(it[0].int().zip(it[1].int()).map(|(a, b)| a.min(b)).into());
-    max(Int, Int) -> Int = |it| Ok(it[0].int().zip(it[1].int()).map(|(a, b)| a.max(b)).into());
+    sum(Dims) -> Int = |it| Ok(sum(&it[0].dims())?.into());
+    min(Ints, Ints) -> Ints = |it| each(&it[0], &it[1], |a, b| Ok(a.zip(b).map(|(a, b)| a.min(b))));
+    max(Ints, Ints) -> Ints = |it| each(&it[0], &it[1], |a, b| Ok(a.zip(b).map(|(a, b)| a.max(b))));
+    repeat(Int, Int) -> Dims = |it| Ok(vector(it[1].int(), |_| it[0].int()).into());
+    positions(Int) -> Dims = |it| Ok(vector(it[0].int(), Some).into());
+    steps(Operand, Operand, Operand) -> Int =
+        |it| Ok(steps([0, 1, 2].map(|at| it[at].operands().first()))?.into());
+    windows(Int, Int, Int, Text) -> Int =
+        |it| Ok(windows(it[0].int(), it[1].int(), it[2].int(), &it[3])?.into());
+    merge(Dims, Dims) -> Dims = |it| Ok(merge(it[0].dims(), it[1].dims())?.into());
     broadcast(Dims, Dims; ..) -> Dims = |it| Ok(broadcast_all(it.iter().map(Value::dims))?.into());
     reduce(Dims, Ints, Bool) -> Dims =
         |it| Ok(reduce(it[0].dims(), it[1].dims(), it[2].flag())?.into());
@@ -66,14 +75,20 @@ pub fn position(axis: i64, rank: usize) -> Result<usize> {
     Ok(axis.rem_euclid(bound) as usize)
 }
 
-pub(super) fn overflow() -> Error {
-    Error::invalid("a size overflows")
+fn value<'a>(operand: &[Fact]) -> Value<'a> {
+    match operand {
+        [Fact { real: Some(real), .. }] => Value::Float(real.0),
+        _ => values(operand).into(),
+    }
 }
 
 /// The elements of all operands, one after another.
 fn values(operands: &[Fact]) -> Shape {
-    let parts: Option<Vec<_>> = operands.iter().map(Fact::partial_ints).collect();
-    Shape(parts.map(|parts| parts.into_iter().flatten().collect()))
+    Shape::chain(operands.iter().map(|operand| Shape(operand.partial_ints())))
+}
+
+fn merge(a: Shape, b: Shape) -> Result<Shape> {
+    a.merge(&b).ok_or_else(|| Error::invalid(format_args!("shapes {a} and {b} differ")))
 }
 
 pub(super) fn broadcast_all(shapes: impl IntoIterator<Item = Shape>) -> Result<Shape> {
@@ -114,10 +129,9 @@ fn concat(shapes: Vec<Shape>, axis: Dim) -> Result<Shape> {
             || Error::invalid(format!("shapes {first} and {shape} differ off axis {axis}"));
         ensure!(dims.len() == rank, "shapes {first} and {shape} differ in rank");
         for (at, (sum, &dim)) in all.iter_mut().zip(dims).enumerate() {
-            *sum = match (at == axis, sum.zip(dim)) {
-                (true, Some((a, b))) => Some(a.checked_add(b).ok_or_else(overflow)?),
-                (true, None) => None,
-                (false, _) => merge_dim(*sum, dim).ok_or_else(differ)?,
+            *sum = match at == axis {
+                true => calculate(Infix::Add, *sum, dim)?,
+                false => merge_dim(*sum, dim).ok_or_else(differ)?,
             };
         }
     }
@@ -152,9 +166,11 @@ fn permute(shape: Shape, order: Shape) -> Result<Shape> {
 
 fn reshape(shape: Shape, target: Shape) -> Result<Shape> {
     let Some(dims) = target.dims() else { return Ok(Shape::UNKNOWN) };
-    let is_open = |dim: &Dim| *dim == Some(-1);
-    let open = dims.iter().filter(|dim| is_open(dim)).count();
-    ensure!(open <= 1, "only one size of {target} may be -1");
+    let count_of = |size: Dim| dims.iter().filter(|&&dim| dim == size).count();
+    ensure!(count_of(Some(-1)) <= 1, "only one size of {target} may be -1");
+    // A size that is the only one unknown can be worked out as a -1 can, but not beside a zero.
+    let is_sole = [None, Some(-1), Some(0)].map(count_of) == [1, 0, 0];
+    let is_open = |dim: &Dim| *dim == Some(-1) || (is_sole && dim.is_none());
     let given: Shape = dims.iter().filter(|dim| !is_open(dim)).copied().collect();
     // Beside a zero, TensorFlow infers the open size from the sizes that are not zero.
     let has_zero = dims.contains(&Some(0));
@@ -186,13 +202,10 @@ fn squeeze(shape: Shape, axes: Shape) -> Result<Shape> {
 }
 
 fn tile(shape: Shape, multiples: Shape) -> Result<Shape> {
-    let (Some(dims), Some(times)) = (shape.dims(), multiples.dims()) else {
-        return Ok(shape.rank().or(multiples.rank()).map(Shape::of_rank).unwrap_or_default());
-    };
+    let Some(rank) = shape.rank().or(multiples.rank()) else { return Ok(Shape::UNKNOWN) };
+    let unknown = vec![None; rank];
+    let [dims, times] = [&shape, &multiples].map(|it| it.dims().unwrap_or(&unknown));
     ensure!(dims.len() == times.len(), "{multiples} has no multiple for each axis of {shape}");
     ensure!(times.iter().flatten().all(|&it| it >= 0), "{multiples} has a negative multiple");
-    let repeated = |(&dim, &times): (&Dim, &Dim)| {
-        dim.zip(times).map(|(dim, times)| dim.checked_mul(times).ok_or_else(overflow)).transpose()
-    };
-    dims.iter().zip(times).map(repeated).collect()
+    dims.iter().zip(times).map(|(&dim, &times)| calculate(Infix::Mul, dim, times)).collect()
 }

@@ -27,7 +27,7 @@ impl<'a> Value<'a> {
             Some(AttrValue::Bool(flag)) => Self::Bool(*flag),
             Some(AttrValue::String(text)) => Self::Text(text.as_ref()),
             Some(AttrValue::Shape(shape)) => Self::Dims((**shape).clone()),
-            Some(AttrValue::Tensor(tensor)) => Self::Operands(vec![Fact::of(tensor)].into()),
+            Some(AttrValue::Tensor(tensor)) => Self::Operands(vec![Fact::constant(tensor)].into()),
             Some(AttrValue::List(items)) if kind == AttrKind::Shape => {
                 Self::Shapes(items.iter().filter_map(<&Shape>::from_attr).cloned().collect())
             }
@@ -63,6 +63,30 @@ impl<'a> Value<'a> {
             Self::Shapes(shapes) => shapes.clone(),
             Self::Operands(facts) => facts.iter().map(|it| it.ty.shape().clone()).collect(),
             _ => vec![Shape::UNKNOWN],
+        }
+    }
+
+    /// How many members of a group it speaks of, if it speaks of each on its own.
+    pub fn members(&self) -> Option<usize> {
+        if let Self::Shapes(shapes) = self { Some(shapes.len()) } else { None }
+    }
+
+    /// The shape that it gives one member of a group.
+    pub fn member(&self, member: usize) -> Shape {
+        match self {
+            Self::Shapes(shapes) => shapes.get(member).cloned().unwrap_or_default(),
+            shared => shared.dims(),
+        }
+    }
+
+    /// What is known of a value that is either this or `other`.
+    pub fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) if a == b => Self::Int(a),
+            (Self::Dims(Shape(Some(a))), Self::Dims(Shape(Some(b)))) if a.len() == b.len() => {
+                Self::Dims(a.into_iter().zip(b).map(|(a, b)| a.filter(|_| a == b)).collect())
+            }
+            _ => Self::Unknown,
         }
     }
 
