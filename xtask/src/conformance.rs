@@ -6,6 +6,7 @@ mod constants;
 mod forms;
 mod graphs;
 mod register_op;
+mod shapes;
 mod tablegen;
 
 use crate::suites::Suite;
@@ -25,4 +26,5 @@ pub const SUITES: &[Suite] = &[
     ("ods", tablegen::round_trip),
     ("base-files", tablegen::base_files),
     ("register-op", register_op::check),
+    ("shapes", shapes::check),
 ];

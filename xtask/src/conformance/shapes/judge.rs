@@ -1,0 +1,182 @@
+//! Comparing one op's rule with TensorFlow.
+
+use super::case::Case;
+use super::draw::Drawer;
+use super::peer::{Answer, Peer};
+use anyhow::Result;
+use opsmith_ir::Definition;
+use opsmith_model::words::commas;
+use opsmith_model::{DType, Error, Fact, Shape, Trait};
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+/// How many partly known views of each concrete use are compared.
+const VIEWS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flaw {
+    Contradicts,
+    Refuses,
+    ClaimsMore,
+    KnowsLess,
+    Unchecked,
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Contradicts => "contradicts TensorFlow",
+            Self::Refuses => "refuses what TensorFlow accepts",
+            Self::ClaimsMore => "claims what nothing confirms",
+            Self::KnowsLess => "knows less than TensorFlow",
+            Self::Unchecked => "is unchecked",
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Verdict {
+    /// How many uses were compared.
+    pub uses: usize,
+    /// The first example of each flaw.
+    pub flaws: BTreeMap<Flaw, String>,
+    /// Differences on uses that did not run. If others ran, these uses are simply not valid.
+    doubts: BTreeMap<Flaw, String>,
+    has_agreed: bool,
+    has_run: bool,
+}
+
+/// What TensorFlow says of a concrete use that its inference accepts.
+struct Truth {
+    inferred: Vec<Answer>,
+    computed: Option<Vec<Answer>>,
+}
+
+impl Verdict {
+    pub fn of(def: &Definition, mut drawer: Drawer, draws: usize, peer: &mut Peer) -> Result<Self> {
+        let (mut verdict, mut seen) = (Self::default(), HashSet::new());
+        // An op that TensorFlow seldom accepts gets more draws.
+        for draw in 0..10 * draws {
+            if draw >= draws && verdict.has_agreed && verdict.doubts.is_empty() {
+                break;
+            }
+            let Some(valid) = drawer.case() else { continue };
+            for case in [drawer.mutated(&valid), valid] {
+                if seen.insert(case.to_string()) {
+                    verdict.try_case(def, &case, &mut drawer, peer)?;
+                }
+            }
+        }
+        if !verdict.has_run {
+            verdict.flaws.append(&mut verdict.doubts);
+        }
+        if !verdict.has_agreed {
+            let example = seen.into_iter().min().unwrap_or_default();
+            verdict.flaws.insert(Flaw::Unchecked, format!("both must accept a use: {example}"));
+        }
+        Ok(verdict)
+    }
+
+    fn try_case(
+        &mut self,
+        def: &Definition,
+        case: &Case,
+        drawer: &mut Drawer,
+        peer: &mut Peer,
+    ) -> Result<()> {
+        let Some(inferred) = peer.infer(def, case)? else {
+            self.uses += 1;
+            return Ok(());
+        };
+        let computed = if is_self_contained(def, case) { peer.run(def, case)? } else { None };
+        self.has_run |= computed.is_some();
+        let truth = Truth { inferred, computed };
+        if !self.compare(def, case, &truth.inferred, &truth) {
+            return Ok(());
+        }
+        let mut seen = HashSet::from([case.to_string()]);
+        for _ in 0..VIEWS {
+            let view = drawer.blurred(case);
+            if seen.insert(view.to_string())
+                && !is_guessed_at(def, &view)
+                && let Some(theirs) = peer.infer(def, &view)?
+            {
+                self.compare(def, &view, &theirs, &truth);
+            }
+        }
+        Ok(())
+    }
+
+    /// Records the flaws that one view of a use shows, and says whether we accept it.
+    fn compare(&mut self, def: &Definition, view: &Case, theirs: &[Answer], truth: &Truth) -> bool {
+        self.uses += 1;
+        let ours = view.infer(def);
+        let flaws = match &ours {
+            Ok(ours) => differences(ours, theirs, truth),
+            // TensorFlow's inference takes a size of -1 for an unknown one; no kernel does.
+            Err(error) if truth.computed.is_none() && is_about_sign(error) => Vec::new(),
+            Err(_) => vec![Flaw::Refuses],
+        };
+        let shapes = |all: &[Answer]| commas(all.iter().map(|it| &it.shape));
+        for flaw in flaws {
+            let record = if truth.computed.is_some() { &mut self.flaws } else { &mut self.doubts };
+            record.entry(flaw).or_insert_with(|| {
+                let ours = match &ours {
+                    Ok(ours) => commas(ours.iter().map(|it| it.ty.shape())),
+                    Err(error) => error.to_string(),
+                };
+                let computed = truth.computed.as_deref().map_or("nothing".into(), shapes);
+                format!("{view} gives {ours}; it infers {} and computes {computed}", shapes(theirs))
+            });
+        }
+        self.has_agreed |= ours.is_ok();
+        ours.is_ok()
+    }
+}
+
+fn differences(ours: &[Fact], theirs: &[Answer], truth: &Truth) -> Vec<Flaw> {
+    let difference = |(index, (fact, theirs)): (usize, (&Fact, &Answer))| {
+        let (ours, theirs) = (fact.ty.shape(), &theirs.shape);
+        let inferred = &truth.inferred[index];
+        // A result that a kernel leaves out, such as the other side of a `Switch`, reads as `[0]`.
+        let is_set =
+            |it: &&Answer| it.shape != Shape::of(&[0]) || implies(&it.shape, &inferred.shape);
+        let computed = truth.computed.as_ref().map(|results| &results[index]).filter(is_set);
+        let best = computed.unwrap_or(inferred);
+        if !best.bears_out(fact) {
+            Some(Flaw::Contradicts)
+        } else if !implies(&best.shape, ours) && !implies(theirs, ours) {
+            Some(Flaw::ClaimsMore)
+        } else if computed.is_some_and(|it| !implies(&it.shape, theirs)) {
+            // TensorFlow's inference is at odds with its own kernel, which has the last word.
+            None
+        } else if ours.merge(theirs).is_none() {
+            Some(Flaw::Contradicts)
+        } else {
+            (!implies(ours, theirs)).then_some(Flaw::KnowsLess)
+        }
+    };
+    ours.iter().zip(theirs).enumerate().filter_map(difference).collect()
+}
+
+/// TensorFlow takes an unknown axis of a `SplitV` for the last one.
+fn is_guessed_at(def: &Definition, view: &Case) -> bool {
+    def.name == "SplitV" && view.operands[2].ints.is_none()
+}
+
+fn is_about_sign(error: &Error) -> bool {
+    error.to_string().contains("has a negative size")
+}
+
+/// Whether `shape` says all that `other` says.
+fn implies(shape: &Shape, other: &Shape) -> bool {
+    shape.merge(other).as_ref() == Some(shape)
+}
+
+/// Whether running the op touches nothing but its operands.
+fn is_self_contained(def: &Definition, case: &Case) -> bool {
+    let is_handle = |it: &Fact| matches!(it.ty.dtype(), Some(DType::Resource | DType::Variant));
+    let has_refs = def.inputs.iter().chain(&def.outputs).any(|arg| arg.is_ref);
+    let is_pure = !def.has(Trait::Stateful) && !def.outputs.is_empty();
+    is_pure && !has_refs && !case.operands.iter().any(is_handle)
+}
