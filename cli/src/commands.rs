@@ -3,6 +3,7 @@
 mod convert;
 mod generate;
 mod ops;
+mod opt;
 mod run;
 mod shapes;
 mod verify;
@@ -17,6 +18,7 @@ pub enum Command {
     Convert(convert::Args),
     Verify(verify::Args),
     Shapes(shapes::Args),
+    Opt(opt::Args),
     Run(run::Args),
     Ops(ops::Args),
 }
@@ -28,6 +30,7 @@ impl Command {
             Self::Convert(args) => args.run(out),
             Self::Verify(args) => args.run(out),
             Self::Shapes(args) => args.run(out),
+            Self::Opt(args) => args.run(),
             Self::Run(args) => args.run(out),
             Self::Ops(args) => args.run(out),
         }

@@ -28,7 +28,19 @@ impl Dialects {
         Ok(registry)
     }
 
+    /// The program as its file has it.
     pub fn read(self, program: &Path) -> Result<Graph> {
         Ok(Graph::read(program, &self.registry()?)?)
+    }
+
+    /// The program as named nodes: those of its entry function, if it has nothing but functions.
+    pub fn read_nodes(self, program: &Path) -> Result<Graph> {
+        let registry = self.registry()?;
+        let graph = Graph::read(program, &registry)?;
+        if graph.entry_function().is_none() {
+            return Ok(graph);
+        }
+        graph.verify()?;
+        Ok(Graph::from_graph_def(graph.to_graph_def()?, &registry)?)
     }
 }

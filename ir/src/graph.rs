@@ -1,22 +1,27 @@
 //! Programs: ops, values and regions in arenas.
 
 mod build;
+mod file;
 mod names;
 mod op;
+mod order;
 mod read;
 mod region;
 mod symbols;
 mod value;
 
 pub use build::Placement;
+pub use file::Format;
 pub use op::{Op, Verified};
 pub use region::{Block, BlockId, MAX_NESTING, Region, RegionId};
 pub use symbols::{Builtin, Signature};
 pub use value::{Value, ValueId};
 
 pub(crate) use build::{Node, check_holdings};
+pub(crate) use file::Carried;
+pub(crate) use order::dependency_order;
+pub(crate) use symbols::symbol_in;
 
-use crate::graph_def::Carried;
 use crate::{Attrs, Definition};
 use names::Names;
 use opsmith_model::words::{count, hint};
@@ -65,13 +70,24 @@ impl OpId {
 #[derive(Clone)]
 pub(crate) enum Kind {
     Known(Definition),
-    /// The name that a program gave, and why it has no definition.
+    /// The full name that a program gave, and why it has no definition.
     Unknown(String, Error),
     /// The full name of an op in MLIR text, of a dialect that is not loaded.
     Opaque(String),
 }
 
 impl Kind {
+    pub fn definition(&self) -> Option<&Definition> {
+        if let Self::Known(def) = self { Some(def) } else { None }
+    }
+
+    pub fn full_name(&self) -> &str {
+        match self {
+            Self::Known(def) => def.full_name(),
+            Self::Unknown(name, _) | Self::Opaque(name) => name,
+        }
+    }
+
     fn name(&self) -> &str {
         match self {
             Self::Known(def) => &def.name,

@@ -6,6 +6,7 @@ mod dense;
 mod dtype;
 mod lexer;
 mod number;
+mod text;
 mod types;
 mod value;
 

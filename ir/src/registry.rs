@@ -61,6 +61,11 @@ impl Registry {
         self.ops.get(full_name).map(Entry::get)
     }
 
+    /// The full name of every op.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        self.ops.keys()
+    }
+
     /// Whether any op of this dialect is here.
     pub fn has_dialect(&self, dialect: &str) -> bool {
         self.dialects.contains(dialect)

@@ -5,6 +5,7 @@ mod builders;
 mod constants;
 mod forms;
 mod graphs;
+mod mlir_text;
 mod register_op;
 mod shapes;
 mod tablegen;
@@ -14,6 +15,9 @@ use crate::suites::Suite;
 pub const SUITES: &[Suite] = &[
     ("dense", graphs::dense),
     ("export", graphs::export),
+    ("mlir-tf", mlir_text::tensorflow),
+    ("mlir-upstream", mlir_text::upstream),
+    ("loading", mlir_text::loading),
     ("arrays", arrays::check),
     ("constants", constants::check),
     ("forms", forms::round_trips),

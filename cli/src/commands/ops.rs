@@ -11,7 +11,7 @@ use std::{io::Write, path::PathBuf};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsmith ops\n  opsmith ops model.pb")]
 pub struct Args {
-    /// A GraphDef: .pb or .pbtxt
+    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
     program: Option<PathBuf>,
     #[command(flatten)]
     dialects: Dialects,
@@ -24,7 +24,7 @@ impl Args {
             let registry = self.dialects.registry()?;
             return registry.ops().into_iter().try_for_each(|def| describe(out, &runtime, def));
         };
-        let graph = self.dialects.read(&program)?;
+        let graph = self.dialects.read_nodes(&program)?;
         match Error::all(runtime.lacks(graph.ops())) {
             Some(lacks) => Err(lacks.into()),
             None => Ok(writeln!(out, "all {} nodes can run", graph.ops().len())?),

@@ -20,7 +20,7 @@ const WARM_UP: Duration = Duration::from_millis(200);
                         opsmith run model.pb --feed x=x.npy --repeat 100 --json --profile"
 )]
 pub struct Args {
-    /// A GraphDef: .pb or .pbtxt
+    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
     program: PathBuf,
     /// Puts an array in the place of a tensor
     #[arg(long = "feed", value_name = "NAME=FILE.npy", value_parser = feed)]
@@ -86,7 +86,7 @@ impl Job {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let start = Instant::now();
-        let graph = self.dialects.read(&self.program)?;
+        let graph = self.dialects.read_nodes(&self.program)?;
         for warning in graph.findings().iter().filter(|it| it.severity == Severity::Warning) {
             eprintln!("warning: {}", warning.message);
         }
@@ -146,11 +146,11 @@ impl Args {
 /// The results of the ops that no other op reads or waits for.
 fn unread(graph: &Graph) -> Result<Vec<String>> {
     let mut read = HashSet::new();
-    for op in graph.ops() {
+    for op in graph.top_level() {
         read.extend(op.controls().iter().copied());
         read.extend(op.operands().iter().filter_map(|&it| Some(graph.producer(it).ok()?.id())));
     }
-    let last = graph.ops().filter(|op| !read.contains(&op.id())).flat_map(|op| op.results());
+    let last = graph.top_level().filter(|op| !read.contains(&op.id())).flat_map(|op| op.results());
     let names = last.map(|value| graph.value_name(value)).collect::<Result<Vec<_>, _>>()?;
     ensure!(
         !names.is_empty(),

@@ -9,7 +9,7 @@ use std::{io::Write, path::PathBuf};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  opsmith shapes model.pb --json")]
 pub struct Args {
-    /// A GraphDef: .pb or .pbtxt
+    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
     program: PathBuf,
     /// Prints the types as JSON
     #[arg(long)]
@@ -20,10 +20,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let graph = self.dialects.read(&self.program)?;
+        let graph = self.dialects.read_nodes(&self.program)?;
         graph.verify()?;
         let mut types = Map::new();
-        for value in graph.ops().flat_map(|op| op.results()) {
+        for value in graph.top_level().flat_map(|op| op.results()) {
             let (name, ty) = (graph.value_name(value)?, graph.ty(value)?);
             match self.json {
                 true => drop(types.insert(name, json!({"dtype": ty.dtype(), "shape": ty.shape()}))),

@@ -110,10 +110,14 @@ impl<H: Handle> Call<H> {
     }
 }
 
-/// The names of attrs that mean nothing to the op. Those that start with `_` are free for all.
+/// The names of attrs that mean nothing to the op. Those that start with `_`, or with a dialect
+/// as in `tf.gradient`, are free for all.
 pub(crate) fn undeclared<'a>(def: &'a OpDef, attrs: &'a Attrs) -> impl Iterator<Item = &'a str> {
     let segments = [Side::Input, Side::Output].map(|side| segment_attr(def, side));
-    let names = attrs.iter().map(|(name, _)| name).filter(|name| !name.starts_with('_'));
+    let names = attrs
+        .iter()
+        .map(|(name, _)| name)
+        .filter(|name| !name.starts_with('_') && !name.contains('.'));
     names.filter(move |&name| def.attr(name).is_none() && !segments.contains(&Some(name)))
 }
 

@@ -21,12 +21,26 @@ pub(crate) struct Node {
     pub regions: Vec<RegionId>,
     pub successors: Vec<BlockId>,
     pub line: Option<u32>,
+    /// The attrs that MLIR text gave as properties although no definition declares them.
+    pub properties: Box<[String]>,
 }
 
 impl Node {
     pub fn new(kind: Kind) -> Self {
         let (name, device, operands, controls, attrs, regions, successors) = Default::default();
-        Self { kind, name, device, operands, controls, attrs, regions, successors, line: None }
+        let (line, properties) = Default::default();
+        Self {
+            kind,
+            name,
+            device,
+            operands,
+            controls,
+            attrs,
+            regions,
+            successors,
+            line,
+            properties,
+        }
     }
 }
 
@@ -77,7 +91,6 @@ impl Context<ValueId> for Placement<'_> {
         };
         let groups = bound.result_groups.clone();
         let node = Node {
-            kind: Kind::Known(call.def.into_owned()),
             name,
             device: self.device.clone(),
             operands: call.operands,
@@ -85,7 +98,7 @@ impl Context<ValueId> for Placement<'_> {
             attrs: call.attrs,
             regions: call.regions,
             successors: call.successors,
-            line: None,
+            ..Node::new(Kind::Known(call.def.into_owned()))
         };
         let op = graph.push_bound(node, bound);
         graph.make_up_name(op);

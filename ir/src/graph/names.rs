@@ -29,6 +29,15 @@ impl Names {
         self.ops.insert(name.into(), op);
     }
 
+    pub fn reserve(&mut self, names: usize) {
+        self.ops.reserve(names);
+    }
+
+    /// Whether a GraphDef can hold this name, and no op has it.
+    pub fn is_free(&self, name: &str) -> bool {
+        !name.is_empty() && name.chars().all(may_follow) && self.get(name).is_none()
+    }
+
     /// Checks a name that a caller chose.
     pub fn admit(&self, name: &str) -> Result<()> {
         let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.');

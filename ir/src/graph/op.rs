@@ -4,7 +4,8 @@ use super::read::bind_written;
 use super::{Block, BlockId, Graph, Kind, OpData, OpId, RegionId, Value, ValueId};
 use crate::bind::{bind_signature, segment_attr};
 use crate::{Attrs, Bound, Definition, Embedded, Usage};
-use opsmith_model::{AttrKind, AttrValue, Fact, FromAttr, Result, Shape, Side, Type, bail, ensure};
+use opsmith_model::{AttrKind, AttrValue, Fact, FromAttr, Groups, Result, Shape, Side, Type};
+use opsmith_model::{bail, ensure};
 use std::fmt;
 
 /// An op in a [`Graph`].
@@ -45,10 +46,25 @@ impl<'a> Op<'a> {
 
     /// What the op is, as MLIR says it: `tf.MatMul`.
     pub fn full_name(self) -> &'a str {
-        match &self.data().node.kind {
-            Kind::Known(def) => def.full_name(),
-            Kind::Unknown(name, _) | Kind::Opaque(name) => name,
-        }
+        self.kind().full_name()
+    }
+
+    pub(crate) fn kind(self) -> &'a Kind {
+        &self.data().node.kind
+    }
+
+    pub(crate) fn is_named(self) -> bool {
+        self.data().is_named
+    }
+
+    pub(crate) fn properties(self) -> &'a [String] {
+        &self.data().node.properties
+    }
+
+    /// How its operands, or its results, divide among the arguments; `None` if it did not bind.
+    pub(crate) fn groups(self, side: Side) -> Option<&'a Groups> {
+        let (operands, results) = self.data().groups.as_ref()?;
+        Some(if side == Side::Input { operands } else { results })
     }
 
     /// The line of MLIR text that it was read from.

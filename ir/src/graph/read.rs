@@ -1,9 +1,15 @@
 //! Adding the ops of a file, which are kept even if they are invalid.
 
-use super::{Graph, Kind, Node, OpId, ValueId};
+use super::{Graph, Kind, Names, Node, OpId, ValueId};
 use crate::bind::{bind_signature, split_groups};
 use crate::{Attrs, Bound, Definition, Usage};
 use opsmith_model::{Fact, Result, Side, Type};
+
+/// The namespace around a function, while the function's ops are added.
+pub(crate) struct OuterNames {
+    names: Names,
+    first_inner: usize,
+}
 
 impl Graph {
     /// Adds an op whose file does not give its types. If it does not bind, it has `results`
@@ -53,13 +59,26 @@ impl Graph {
         self.ops[op.index()].node.operands[position] = value;
     }
 
-    /// Runs `fill`, whose ops have a namespace of their own.
-    pub(crate) fn with_own_names<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R {
-        let (outer, first) = (std::mem::take(&mut self.names), self.ops.len());
-        let filled = fill(self);
-        self.make_up_names(first);
-        self.names = outer;
-        filled
+    /// Makes room for this many more ops.
+    pub(crate) fn reserve(&mut self, ops: usize) {
+        self.ops.reserve(ops);
+        self.values.reserve(ops);
+        self.names.reserve(ops);
+    }
+
+    /// Whether the next op can have this name.
+    pub(crate) fn may_name(&self, name: &str) -> bool {
+        self.names.is_free(name)
+    }
+
+    /// Gives the ops up to [`Graph::end_names`] a namespace of their own.
+    pub(crate) fn begin_names(&mut self) -> OuterNames {
+        OuterNames { names: std::mem::take(&mut self.names), first_inner: self.ops.len() }
+    }
+
+    pub(crate) fn end_names(&mut self, outer: OuterNames) {
+        self.make_up_names(outer.first_inner);
+        self.names = outer.names;
     }
 
     /// Names the ops from `first` on that have no name. It waits for all that have one.

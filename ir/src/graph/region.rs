@@ -4,7 +4,7 @@ use super::{Graph, Op, OpId, Value};
 use opsmith_model::{Result, Type, bail, ensure};
 
 /// How many regions may enclose one another.
-pub const MAX_NESTING: usize = 100;
+pub const MAX_NESTING: usize = 64;
 
 /// A list of blocks that an op holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

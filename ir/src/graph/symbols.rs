@@ -169,7 +169,7 @@ impl<'a> Op<'a> {
     }
 }
 
-pub(super) fn symbol_in(attrs: &Attrs) -> Option<&str> {
+pub(crate) fn symbol_in(attrs: &Attrs) -> Option<&str> {
     let AttrValue::String(name) = attrs.get("sym_name")? else { return None };
     str::from_utf8(name).ok()
 }
@@ -212,7 +212,9 @@ impl Graph {
             signature.results = types.collect::<Result<_>>()?;
             graph.apply(Builtin::Return.definition().call().operands(returned)).map(drop)
         };
-        let region = self.with_own_names(|graph| graph.region(arguments, fill));
+        let outer = self.begin_names();
+        let region = self.region(arguments, fill);
+        self.end_names(outer);
         let region = region.map_err(|error| error.within(format_args!("function `{name}`")))?;
         let call = Builtin::Function.definition().call::<ValueId>().regions(&[region]);
         Ok(self

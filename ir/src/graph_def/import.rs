@@ -1,136 +1,243 @@
-//! Reading a graph from a GraphDef.
+//! Reading the nodes of a GraphDef, or of one of its functions.
 
-use super::Carried;
 use crate::bind::MAX_RESULTS;
-use crate::graph::{Kind, Node, split_tensor_name};
-use crate::{Attrs, Graph, OpId, Registry};
+use crate::graph::{Kind, Node, dependency_order, split_tensor_name};
+use crate::{Attrs, Builtin, Graph, Op, OpId, Registry, ValueId};
 use opsmith_model::words::{count, hint};
-use opsmith_model::{AttrValue, Result, bail, ensure};
+use opsmith_model::{AttrValue, Error, FuncRef, Result, Side, Type, bail, ensure};
 use opsmith_proto::{GraphDef, NodeDef};
 use rustc_hash::FxHashMap;
-
-/// An input of a node: another node, and which of its results; `None` for a control edge.
-type Edge = (usize, Option<usize>);
+use smallvec::SmallVec;
 
 impl Graph {
     /// Makes a graph from a GraphDef, whose nodes may come in any order.
     ///
     /// An op that is unknown or invalid is kept, for [`Graph::verify`] to report with all others.
     pub fn from_graph_def(graph_def: GraphDef, registry: &Registry) -> Result<Self> {
-        let mut nodes = graph_def.node;
-        let edges = resolve_edges(&nodes)?;
+        let (graph, kinds, callees) = Default::default();
+        let mut importer = Importer { graph, registry, kinds, callees };
+        let library = graph_def.library.unwrap_or_default();
+        importer.declare_functions(&library);
+        importer.nodes(graph_def.node, None, &[])?;
+        let library = importer.library(library)?;
+        let mut graph = importer.graph;
+        graph.make_up_names(0);
+        (graph.carried.library, graph.carried.versions) = (library, graph_def.versions);
+        Ok(graph)
+    }
+}
+
+pub(super) struct Importer<'a> {
+    pub graph: Graph,
+    registry: &'a Registry,
+    kinds: FxHashMap<String, Kind>,
+    /// The names and types of the results of each function, whose name a node may have as its op.
+    pub callees: FxHashMap<String, Vec<(String, Type)>>,
+}
+
+/// An input of a node. Other nodes are known by their position in the file.
+#[derive(Clone, Copy)]
+enum Edge<'a> {
+    Control(usize),
+    /// `node:index`
+    Result(usize, usize),
+    /// In a function: `node:output:index`, or `node:output` for all of the output's values.
+    Output(usize, &'a str, Option<usize>),
+    Argument(ValueId),
+}
+
+impl Edge<'_> {
+    fn source(self) -> Option<usize> {
+        match self {
+            Self::Control(node) | Self::Result(node, _) | Self::Output(node, ..) => Some(node),
+            Self::Argument(_) => None,
+        }
+    }
+}
+
+pub(super) type Arguments<'a> = FxHashMap<&'a str, ValueId>;
+
+impl Importer<'_> {
+    /// Adds nodes: those of a function if there are `arguments`. Gives a `return` of `returned`.
+    pub fn nodes(
+        &mut self,
+        mut nodes: Vec<NodeDef>,
+        arguments: Option<&Arguments>,
+        returned: &[String],
+    ) -> Result<Node> {
+        let inputs: Vec<_> = nodes.iter_mut().map(|node| std::mem::take(&mut node.input)).collect();
+        let sources = Sources::new(&nodes, arguments)?;
+        let edges = nodes.iter().zip(&inputs).map(|(node, inputs)| {
+            sources
+                .edges(inputs)
+                .map_err(|error| error.within(format_args!("node `{}`", node.name)))
+        });
+        let (edges, returned) = (edges.collect::<Result<Vec<_>>>()?, sources.edges(returned)?);
+        let order =
+            dependency_order(nodes.len(), |at| edges[at].iter().filter_map(|it| it.source()))
+                .map_err(|at| {
+                    Error::invalid(format_args!("node `{}` depends on itself", nodes[at].name))
+                })?;
         let mut results_used = vec![1; nodes.len()];
-        for &(node, result) in edges.iter().flatten() {
-            results_used[node] = results_used[node].max(result.map_or(0, |result| result + 1));
+        for &edge in edges.iter().flatten().chain(&returned) {
+            if let Edge::Result(node, index) | Edge::Output(node, _, Some(index)) = edge {
+                results_used[node] = results_used[node].max(index + 1);
+            }
         }
 
-        let mut graph = Self::new();
-        graph.carried = Carried { library: graph_def.library, versions: graph_def.versions };
-        let mut kinds = FxHashMap::default();
+        self.graph.reserve(nodes.len());
         let mut ids = vec![None; nodes.len()];
-        for index in dependency_order(&nodes, &edges)? {
-            let NodeDef { name, op, device, attr, .. } = std::mem::take(&mut nodes[index]);
-            let kind = kinds.entry(op).or_insert_with_key(|op| match registry.resolve(op) {
-                Ok(def) => Kind::Known(def.clone()),
-                Err(error) => Kind::Unknown(op.clone(), error),
-            });
-            let mut node = Node { name, device, ..Node::new(kind.clone()) };
-            graph
-                .connect(&mut node, &edges[index], &ids)
+        for at in order {
+            let NodeDef { name, op, device, attr, .. } = std::mem::take(&mut nodes[at]);
+            let results =
+                self.callees.get(&op).map(|it| it.iter().map(|it| it.1.clone()).collect());
+            let kind =
+                if results.is_some() { Builtin::LegacyCall.node().kind } else { self.kind(&op) };
+            let mut node = Node { name, device, ..Node::new(kind) };
+            self.connect(&mut node, &edges[at], &ids)
                 .and_then(|()| read_attrs(attr).map(|attrs| node.attrs = attrs))
                 .map_err(|error| error.within(format_args!("node `{}`", node.name)))?;
-            ids[index] = Some(graph.push_read(node, results_used[index]));
+            ids[at] = Some(match results {
+                Some(results) => {
+                    node.attrs.set("f", FuncRef::from(&*op));
+                    self.graph.push_written(node, results)
+                }
+                None => self.graph.push_read(node, results_used[at]),
+            });
         }
-        Ok(graph)
+        let mut end = Builtin::Return.node();
+        self.connect(&mut end, &returned, &ids).map(|()| end)
+    }
+
+    fn kind(&mut self, op: &str) -> Kind {
+        if let Some(kind) = self.kinds.get(op) {
+            return kind.clone();
+        }
+        let kind = match self.registry.resolve(op) {
+            Ok(def) => Kind::Known(def.clone()),
+            Err(error) => Kind::Unknown(format!("tf.{op}"), error),
+        };
+        self.kinds.insert(op.into(), kind.clone());
+        kind
     }
 
     fn connect(&self, node: &mut Node, edges: &[Edge], ids: &[Option<OpId>]) -> Result<()> {
-        for &(source, result) in edges {
-            let source = self.op(ids[source].expect("a node comes after its inputs"))?;
-            let Some(result) = result else {
-                node.controls.push(source.id());
-                continue;
-            };
-            ensure!(node.controls.is_empty(), "control inputs must come after all others");
-            let Some(operand) = source.results().nth(result) else {
-                let (name, results) = (source.name(), count(source.results().len(), "result"));
-                bail!("there is no input `{name}:{result}`: `{name}` has {results}");
-            };
-            node.operands.push(operand.id());
+        let op = |source: usize| self.graph.op(ids[source].expect("a node comes after its inputs"));
+        for &edge in edges {
+            let is_control = matches!(edge, Edge::Control(_));
+            ensure!(
+                is_control || node.controls.is_empty(),
+                "control inputs must come after all others"
+            );
+            match edge {
+                Edge::Control(source) => node.controls.push(op(source)?.id()),
+                Edge::Argument(value) => node.operands.push(value),
+                Edge::Result(source, index) => node.operands.push(result(op(source)?, index)?),
+                Edge::Output(source, output, index) => {
+                    let source = op(source)?;
+                    for position in self.positions(source, output, index)? {
+                        node.operands.push(result(source, position)?);
+                    }
+                }
+            }
         }
         Ok(())
     }
+
+    /// The results of `op` that `node:output:index` stands for.
+    fn positions(
+        &self,
+        op: Op,
+        output: &str,
+        index: Option<usize>,
+    ) -> Result<std::ops::Range<usize>> {
+        let name = op.name();
+        let group = match (op.builtin(), op.definition(), op.groups(Side::Output)) {
+            (Some(_), ..) => self.output_of_call(op, output).map(|at| at..at + 1),
+            (_, Ok(def), Some(groups)) => {
+                def.outputs.iter().position(|it| it.name == output).map(|at| groups.range(at))
+            }
+            // The verifier reports this op, and no result of it has a type to get wrong.
+            _ => Some(0..op.results().len()),
+        };
+        let Some(group) = group else { bail!("`{name}` has no output `{output}`") };
+        let Some(index) = index else { return Ok(group) };
+        ensure!(index < group.len(), "`{name}:{output}` holds {}", count(group.len(), "value"));
+        Ok(group.start + index..group.start + index + 1)
+    }
+
+    fn output_of_call(&self, call: Op, output: &str) -> Option<usize> {
+        let AttrValue::Func(callee) = call.stored_attrs().get("f")? else { return None };
+        self.callees.get(&callee.name)?.iter().position(|(name, _)| name == output)
+    }
 }
 
-fn read_attrs(
+fn result(op: Op, index: usize) -> Result<ValueId> {
+    let Some(value) = op.results().nth(index) else {
+        let (name, results) = (op.name(), count(op.results().len(), "result"));
+        bail!("there is no input `{name}:{index}`: `{name}` has {results}");
+    };
+    Ok(value.id())
+}
+
+pub(super) fn read_attrs(
     attrs: impl IntoIterator<Item = (String, opsmith_proto::AttrValue)>,
 ) -> Result<Attrs> {
-    let attrs = attrs.into_iter().map(|(name, value)| match AttrValue::try_from(&value) {
-        Ok(value) => Ok((name.into(), value)),
-        Err(error) => Err(error.within(format_args!("attr `{name}`"))),
-    });
-    attrs.collect::<Result<_>>().map(Attrs::from_distinct)
+    let attrs = attrs.into_iter();
+    let mut read = Vec::with_capacity(attrs.size_hint().0);
+    for (name, value) in attrs {
+        let value = AttrValue::try_from(&value)
+            .map_err(|error| error.within(format_args!("attr `{name}`")))?;
+        read.push((name.into(), value));
+    }
+    Ok(Attrs::from_distinct(read))
 }
 
-fn resolve_edges(nodes: &[NodeDef]) -> Result<Vec<Vec<Edge>>> {
-    let mut by_name = FxHashMap::default();
-    for (index, node) in nodes.iter().enumerate() {
-        ensure!(!node.name.is_empty(), "a node of op `{}` has no name", node.op);
-        ensure!(
-            by_name.insert(&*node.name, index).is_none(),
-            "two nodes are called `{}`",
-            node.name
-        );
+/// What the inputs of nodes can name.
+struct Sources<'a> {
+    nodes: FxHashMap<&'a str, usize>,
+    arguments: Option<&'a Arguments<'a>>,
+}
+
+impl<'a> Sources<'a> {
+    fn new(nodes: &'a [NodeDef], arguments: Option<&'a Arguments<'a>>) -> Result<Self> {
+        let mut positions = FxHashMap::with_capacity_and_hasher(nodes.len(), Default::default());
+        for (at, NodeDef { name, op, .. }) in nodes.iter().enumerate() {
+            ensure!(!name.is_empty(), "a node of op `{op}` has no name");
+            ensure!(positions.insert(&**name, at).is_none(), "two nodes are called `{name}`");
+        }
+        Ok(Self { nodes: positions, arguments })
     }
-    let edge = |node: &NodeDef, input: &str| {
-        let (source, result) = match (input.strip_prefix('^'), split_tensor_name(input)) {
-            (Some(source), _) => (source, None),
-            (None, (source, result)) => (source, Some(result)),
+
+    fn edges<'i>(&self, inputs: &'i [String]) -> Result<SmallVec<[Edge<'i>; 2]>> {
+        let edge = |input: &'i String| match self.edge(input) {
+            Some(edge) => edge.map(Ok),
+            None => {
+                let source = input.trim_start_matches('^').split(':').next().unwrap_or_default();
+                let arguments = self.arguments.into_iter().flat_map(|it| it.keys());
+                let hint = hint(source, self.nodes.keys().chain(arguments));
+                Some(Err(Error::invalid(format_args!("there is no input `{input}`{hint}"))))
+            }
         };
-        match by_name.get(source).filter(|_| result < Some(MAX_RESULTS)) {
-            Some(&source) => Ok((source, result)),
-            None => bail!(
-                "node `{}`: there is no input `{input}`{}",
-                node.name,
-                hint(source, by_name.keys())
-            ),
-        }
-    };
-    nodes.iter().map(|node| node.input.iter().map(|input| edge(node, input)).collect()).collect()
-}
+        inputs.iter().filter_map(edge).collect()
+    }
 
-/// The nodes, each after its inputs and otherwise in the order of the file.
-fn dependency_order(nodes: &[NodeDef], edges: &[Vec<Edge>]) -> Result<Vec<usize>> {
-    #[derive(Clone, Copy, PartialEq)]
-    enum State {
-        Unseen,
-        Waiting,
-        Placed,
-    }
-    let mut states = vec![State::Unseen; nodes.len()];
-    let mut order = Vec::with_capacity(nodes.len());
-    let mut waiting = Vec::new();
-    for root in 0..nodes.len() {
-        let mut next = Some(root);
-        loop {
-            match next.map(|node| (node, states[node])) {
-                Some((node, State::Unseen)) => {
-                    states[node] = State::Waiting;
-                    waiting.push((node, edges[node].iter()));
-                }
-                Some((node, State::Waiting)) => {
-                    bail!("node `{}` depends on itself", nodes[node].name)
-                }
-                Some((_, State::Placed)) | None => {}
-            }
-            let Some((node, inputs)) = waiting.last_mut() else { break };
-            next = inputs.next().map(|edge| edge.0);
-            if next.is_none() {
-                states[*node] = State::Placed;
-                order.push(*node);
-                waiting.pop();
-            }
+    /// `None` if there is no such input; `Some(None)` for waiting on an argument, which is there.
+    fn edge<'i>(&self, input: &'i str) -> Option<Option<Edge<'i>>> {
+        let node = |name: &str| self.nodes.get(name).copied();
+        let argument = |name: &str| self.arguments?.get(name).copied();
+        if let Some(name) = input.strip_prefix('^') {
+            return node(name).map(|it| Some(Edge::Control(it))).or(argument(name).map(|_| None));
         }
+        let (name, index) = split_tensor_name(input);
+        let edge = match (self.arguments, name.split_once(':')) {
+            _ if index >= MAX_RESULTS => return None,
+            (None, _) => Edge::Result(node(name)?, index),
+            (Some(_), None) => Edge::Argument(argument(name).filter(|_| index == 0)?),
+            (Some(_), Some((source, output))) => {
+                Edge::Output(node(source)?, output, (name != input).then_some(index))
+            }
+        };
+        Some(Some(edge))
     }
-    Ok(order)
 }

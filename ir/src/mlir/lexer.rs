@@ -229,11 +229,24 @@ impl<'a> Lexer<'a> {
 
     /// Runs `read` one level deeper. Whatever recurses does so through this.
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.reach(1)?;
-        self.depth += 1;
+        self.descend()?;
         let value = read(self);
-        self.depth -= 1;
+        self.ascend();
         value
+    }
+
+    /// Goes one level deeper, until [`Lexer::ascend`].
+    pub(super) fn descend(&mut self) -> Result<()> {
+        self.reach(1).map(|()| self.depth += 1)
+    }
+
+    pub(super) fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+
+    /// Lets the text that follows define its aliases anew.
+    pub(super) fn forget_aliases(&mut self) {
+        self.aliases.clear();
     }
 
     fn reach(&mut self, levels: usize) -> Result<()> {

@@ -1,0 +1,84 @@
+//! The files that hold a program.
+
+use super::Graph;
+use crate::{Attrs, Registry};
+use opsmith_model::{Error, Result, bail};
+use opsmith_proto::{FunctionDefLibrary, VersionDef, decode, encode, parse_text, to_text};
+use std::{fs, path::Path};
+
+/// The GraphDef version of TensorFlow 2.22.1, whose op definitions the built-in ones follow.
+const PRODUCER: i32 = 2474;
+
+/// The parts of a file that a graph keeps only to write them back.
+#[derive(Clone, Default)]
+pub(crate) struct Carried {
+    /// What no function of the graph can hold, such as a function that is generic over dtypes.
+    pub library: Option<FunctionDefLibrary>,
+    pub versions: Option<VersionDef>,
+    /// The other attrs of an MLIR module.
+    pub attrs: Attrs,
+    /// The `{-# ... #-}` sections of MLIR text.
+    pub metadata: String,
+}
+
+impl Carried {
+    pub fn versions(&self) -> VersionDef {
+        self.versions.clone().unwrap_or(VersionDef { producer: PRODUCER, ..VersionDef::default() })
+    }
+}
+
+/// A way to store a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A binary GraphDef: `.pb`.
+    GraphDef,
+    /// A GraphDef as protobuf text: `.pbtxt`.
+    GraphDefText,
+    /// MLIR text: `.mlir`.
+    Mlir,
+}
+
+impl Format {
+    /// The format that a file's suffix stands for.
+    pub fn of(path: &Path) -> Result<Self> {
+        match path.extension().and_then(|suffix| suffix.to_str()) {
+            Some("pb") => Ok(Self::GraphDef),
+            Some("pbtxt") => Ok(Self::GraphDefText),
+            Some("mlir") => Ok(Self::Mlir),
+            _ => bail!("a program's name must end in .pb, .pbtxt or .mlir"),
+        }
+    }
+}
+
+impl Graph {
+    /// Reads a program in the [`Format`] that its suffix stands for.
+    ///
+    /// An op that is unknown or invalid is kept, for [`Graph::verify`] to report with all others.
+    pub fn read(path: impl AsRef<Path>, registry: &Registry) -> Result<Self> {
+        let path = path.as_ref();
+        let text = || fs::read_to_string(path).map_err(Error::invalid);
+        let read = || match Format::of(path)? {
+            Format::GraphDef => {
+                let bytes = fs::read(path).map_err(Error::invalid)?;
+                Self::from_graph_def(decode(bytes.into())?, registry)
+            }
+            Format::GraphDefText => Self::from_graph_def(parse_text(&text()?)?, registry),
+            Format::Mlir => Self::from_mlir(text()?.trim_start_matches('\u{feff}'), registry),
+        };
+        read().map_err(|error| error.within(path.display()))
+    }
+
+    /// The content of a file that holds the graph.
+    pub fn encode(&self, format: Format) -> Result<Vec<u8>> {
+        Ok(match format {
+            Format::GraphDef => encode(&self.to_graph_def()?),
+            Format::GraphDefText => to_text(&self.to_graph_def()?).into(),
+            Format::Mlir => self.to_mlir()?.into(),
+        })
+    }
+
+    /// The graph as a binary GraphDef, the content of a `.pb` file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.encode(Format::GraphDef)
+    }
+}

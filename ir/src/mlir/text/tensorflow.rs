@@ -1,0 +1,220 @@
+//! Where TensorFlow's `tf` dialect says a thing differently from an OpDef.
+
+use super::SEGMENT_SIZES;
+use super::parse::{Entries, Parser};
+use super::tree::Operation;
+use crate::bind::segment_attr;
+use crate::graph::Carried;
+use crate::mlir::{Attribute, Lexer, MlirType, Scalar};
+use crate::{Attrs, Op};
+use opsmith_model::{
+    ArgDef, ArgType, Arity, AttrValue, FromAttr, OpDef, Result, Shape, Side, Type,
+};
+use opsmith_model::{bail, ensure, words::commas};
+use opsmith_proto::{VersionDef, parse_text, to_line};
+use std::collections::BTreeMap;
+
+pub const PREFIX: &str = "tf.";
+
+/// The ops that stand for their `Stateless` twins too, as `is_stateless` says.
+const TWINNED: [&str; 3] = ["tf.If", "tf.While", "tf.Case"];
+
+/// The op whose `dtype` and `shape` are the subtype of its result.
+const VARIABLE: &str = "tf.VarHandleOp";
+const RESOURCE: &str = "!tf_type.resource<";
+
+const VERSIONS: &str = "tf.versions";
+
+/// The module attr for what no `func.func` can hold of a function library, as protobuf text.
+const LIBRARY: &str = "opsmith.library";
+
+const SEGMENTS: [(Side, &str); 2] =
+    [(Side::Input, "operandSegmentSizes"), (Side::Output, "resultSegmentSizes")];
+
+pub fn take(entries: &mut Entries, name: &str) -> Option<Attribute> {
+    entries.iter().position(|entry| entry.0 == name).map(|at| entries.remove(at).1)
+}
+
+/// Sets an attr that the text has left out.
+fn fill(entries: &mut Entries, name: &str, value: AttrValue) -> Result<()> {
+    if entries.iter().all(|entry| entry.0 != name) {
+        entries.extend(Attribute::of(&value, None)?.map(|it| (name.into(), it)));
+    }
+    Ok(())
+}
+
+/// Gives an op that was just read the kind and the attrs that its OpDef wants.
+pub fn restore<'a>(
+    parser: &mut Parser<'a>,
+    op: &mut Operation<'a>,
+    entries: &mut Entries,
+    results: &[MlirType],
+) -> Result<()> {
+    let Some(mut def) = op.node.kind.definition().cloned() else { return Ok(()) };
+    if TWINNED.contains(&def.full_name()) && def.attr("is_stateless").is_none() {
+        if matches!(take(entries, "is_stateless"), Some(Attribute::Scalar(Scalar::Int(1), _))) {
+            op.node.kind = parser.kind(&format!("{PREFIX}Stateless{}", def.name));
+            def = op.node.kind.definition().cloned().unwrap_or(def);
+        }
+        if take(entries, "shape_invariant").is_some() {
+            fill(
+                entries,
+                "output_shapes",
+                op.results.iter().map(|it| it.shape().clone()).collect(),
+            )?;
+        }
+    }
+    // The ODS record of `StringFormat` has this beside `template`, which is a keyword of C++.
+    entries.retain(|(name, _)| name != "strtemplate" || def.attr(name).is_some());
+    if def.attr("output_shapes").is_some_and(|attr| attr.list && attr.default.is_none()) {
+        fill(entries, "output_shapes", op.results.iter().map(|it| it.shape().clone()).collect())?;
+    }
+    if let (VARIABLE, Some(Type::Tensor(dtype, shape))) = (def.full_name(), subtype(results)) {
+        fill(entries, "dtype", dtype.into())?;
+        fill(entries, "shape", shape.into())?;
+    }
+    for (side, name) in SEGMENTS.into_iter().filter(|it| has_open_groups(&def, it.0)) {
+        let types: Vec<&Type> = match side {
+            Side::Input => op.operands.iter().map(|it| &*it.ty).collect(),
+            Side::Output => op.results.iter().map(|it| &**it).collect(),
+        };
+        let sizes =
+            take(entries, name).map(|it| it.to_value(Some(&SEGMENT_SIZES), &mut parser.lexer));
+        restore_sizes(def.args(side), &types, sizes, entries).map_err(|error| {
+            parser.lexer.error_at(op.offset, error.within(format_args!("`{name}`")))
+        })?;
+    }
+    Ok(())
+}
+
+/// The type of the tensor that a resource holds.
+fn subtype(results: &[MlirType]) -> Option<Type> {
+    let MlirType::Dialect(text) = results.first()?.element_or_self() else { return None };
+    Some((&text.strip_prefix(RESOURCE)?.strip_suffix('>')?.parse::<MlirType>().ok()?).into())
+}
+
+/// Whether only attrs that TensorFlow leaves out say how values divide among the arguments.
+fn has_open_groups(def: &OpDef, side: Side) -> bool {
+    let is_open = |arg: &&ArgDef| {
+        matches!((&arg.ty, &arg.arity), (ArgType::List(_), _) | (_, Arity::Counted(_)))
+    };
+    segment_attr(def, side).is_none() && def.args(side).iter().filter(is_open).count() > 1
+}
+
+/// Sets the attrs that count or list each group. Where no sizes are stated, they are all equal.
+fn restore_sizes(
+    args: &[ArgDef],
+    mut types: &[&Type],
+    stated: Option<AttrValue>,
+    entries: &mut Entries,
+) -> Result<()> {
+    let singles = args.iter().filter(|arg| arg.is_single()).count();
+    let equal = types.len().saturating_sub(singles) / (args.len() - singles);
+    let sizes: Vec<i64> = match &stated {
+        Some(sizes) => FromAttr::read("sizes", Some(sizes))?,
+        None => args.iter().map(|arg| if arg.is_single() { 1 } else { equal as i64 }).collect(),
+    };
+    ensure!(sizes.len() == args.len(), "must have {} items", args.len());
+    for (arg, size) in args.iter().zip(sizes) {
+        let Some(group) = types.split_off(..usize::try_from(size).unwrap_or(usize::MAX)) else {
+            if stated.is_none() {
+                break;
+            }
+            bail!("`{}` cannot have size {size}", arg.name);
+        };
+        match (&arg.ty, &arg.arity) {
+            (ArgType::List(name), _) => {
+                fill(entries, name, group.iter().filter_map(|it| it.dtype()).collect())?
+            }
+            (_, Arity::Counted(name)) => fill(entries, name, size.into())?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The name under which to print an op of `tf`, and the attrs that go with its stored ones.
+pub fn spelling(op: Op<'_>, def: &OpDef) -> Result<(String, Entries)> {
+    let (mut name, mut entries) = (op.full_name().to_owned(), Entries::new());
+    let stored = op.stored_attrs();
+    for attr in def.attrs.iter().filter(|it| stored.get(&it.name).is_none()) {
+        let default = attr.default.as_ref().filter(|it| !matches!(it, AttrValue::Foreign(_)));
+        if let Some(default) = default.filter(|_| def.derivations(attr).next().is_none()) {
+            entries.extend(Attribute::of(default, Some(attr))?.map(|it| (attr.name.clone(), it)));
+        }
+    }
+    let stateful = name.replacen("Stateless", "", 1);
+    if TWINNED.contains(&&*stateful) && def.attr("is_stateless").is_none() {
+        fill(&mut entries, "is_stateless", (stateful != name).into())?;
+        name = stateful;
+        // Without this, TensorFlow takes a loop to keep the shapes of its operands.
+        let has_shapes =
+            stored.get("output_shapes").is_some_and(|it| *it != AttrValue::List(vec![]));
+        if has_shapes && def.attr("cond").is_some() && stored.get("shape_invariant").is_none() {
+            entries.push(("shape_invariant".into(), Attribute::Unit));
+        }
+    }
+    for (side, name) in
+        SEGMENTS.into_iter().filter(|it| op.is_bound() && has_open_groups(def, it.0))
+    {
+        let sizes =
+            op.groups(side).iter().flat_map(|it| it.ranges()).map(|it| it.len() as i64).collect();
+        entries.extend(Attribute::of(&sizes, Some(&SEGMENT_SIZES))?.map(|it| (name.into(), it)));
+    }
+    Ok((name, entries))
+}
+
+/// The type of a variable's handle, whose subtype TensorFlow demands; `None` for any other op.
+pub fn handle_type(op: Op<'_>) -> Option<String> {
+    let attrs = (op.full_name() == VARIABLE).then(|| op.stored_attrs())?;
+    let shape = <&Shape>::from_attr(attrs.get("shape")?)?.clone();
+    let held = MlirType::try_from(&Type::Tensor(FromAttr::from_attr(attrs.get("dtype")?)?, shape));
+    Some(format!("tensor<{RESOURCE}{}>>", held.ok()?))
+}
+
+/// What the attrs of a program's own module say.
+pub fn carried_by(mut attrs: Attrs) -> Result<Carried> {
+    let library = match attrs.get(LIBRARY) {
+        Some(AttrValue::String(text)) => Some(parse_text(&text.to_string())?),
+        _ => None,
+    };
+    let versions = attrs.get(VERSIONS).map(read_versions).transpose();
+    let versions = versions.map_err(|error| error.within(format_args!("attr `{VERSIONS}`")))?;
+    attrs.retain(|name| name != LIBRARY && name != VERSIONS);
+    Ok(Carried { library, versions, attrs, ..Carried::default() })
+}
+
+fn read_versions(value: &AttrValue) -> Result<VersionDef> {
+    let entries = BTreeMap::from_iter(Lexer::whole(&value.to_string(), Attribute::read_entries)?);
+    let number = |attribute: &Attribute| match attribute {
+        Attribute::Scalar(Scalar::Int(int), _) if i32::try_from(*int).is_ok() => Ok(*int as i32),
+        _ => bail!("{attribute} is not a version"),
+    };
+    let field = |name| entries.get(name).map_or(Ok(0), number);
+    let bad_consumers = match entries.get("bad_consumers") {
+        Some(Attribute::Array(items)) => items.iter().map(number).collect::<Result<_>>()?,
+        _ => Vec::new(),
+    };
+    Ok(VersionDef {
+        producer: field("producer")?,
+        min_consumer: field("min_consumer")?,
+        bad_consumers,
+    })
+}
+
+/// The attrs of a program's own module.
+pub fn module_attrs(carried: &Carried, is_graph_def: bool) -> Attrs {
+    let mut attrs = carried.attrs.clone();
+    if is_graph_def || carried.versions.is_some() {
+        let VersionDef { producer, min_consumer, bad_consumers } = carried.versions();
+        let bad = commas(bad_consumers.iter().map(|it| format!("{it} : i32")));
+        let text = format!(
+            "{{bad_consumers = [{bad}], min_consumer = {min_consumer} : i32, producer = {producer} : i32}}"
+        );
+        attrs.set(VERSIONS, AttrValue::Foreign(text));
+    }
+    if let Some(library) = &carried.library {
+        attrs.set(LIBRARY, &*to_line(library));
+    }
+    attrs
+}
