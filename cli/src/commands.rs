@@ -4,6 +4,7 @@ mod convert;
 mod generate;
 mod ops;
 mod opt;
+mod records;
 mod run;
 mod shapes;
 mod verify;
@@ -16,6 +17,7 @@ use std::io::Write;
 pub enum Command {
     Gen(generate::Args),
     Convert(convert::Args),
+    Records(records::Args),
     Verify(verify::Args),
     Shapes(shapes::Args),
     Opt(opt::Args),
@@ -28,6 +30,7 @@ impl Command {
         match self {
             Self::Gen(args) => args.run(),
             Self::Convert(args) => args.run(out),
+            Self::Records(args) => args.run(out),
             Self::Verify(args) => args.run(out),
             Self::Shapes(args) => args.run(out),
             Self::Opt(args) => args.run(),

@@ -1,6 +1,7 @@
 //! The `opsmith` command. Each subcommand is a thin call into the library.
 
 mod commands;
+mod output;
 mod program;
 
 use clap::Parser;

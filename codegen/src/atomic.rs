@@ -6,6 +6,11 @@ use tempfile::NamedTempFile;
 
 /// Writes a file in one step, in place of any that is there.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    // A link keeps leading to the file, and a device or pipe has nothing to replace.
+    let path = &path.canonicalize().unwrap_or_else(|_| path.into());
+    if path.exists() && !path.is_file() {
+        return fs::write(path, contents);
+    }
     staged(path, contents)?.persist(path).map(drop).map_err(|failed| failed.error)
 }
 

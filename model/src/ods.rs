@@ -62,6 +62,9 @@ pub struct AttrConstraint {
     /// Whether the cases are flags, which may be combined.
     #[serde(skip_serializing_if = "is_default")]
     pub is_flags: bool,
+    /// What stands before a case's word, and then `>`, in a dialect's own attribute: `#arith.fastmath<`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub case_prefix: Option<String>,
 }
 
 /// The declaration of a region.

@@ -19,7 +19,8 @@ impl Source {
 
     /// A source from text in memory.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into() };
         Arc::new(Self { name: name.into(), text })
     }
 

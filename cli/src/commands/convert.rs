@@ -1,9 +1,10 @@
 //! `opsmith convert`
 
-use anyhow::{Context, Result, ensure};
+use crate::output::Output;
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use opsmith_codegen::{Form, convert::convert, load::Sources};
-use std::{fs, io::Write, path::PathBuf};
+use std::{io::Write, path::PathBuf};
 
 /// Writes op definitions in another form, and says what that form cannot hold
 #[derive(clap::Args)]
@@ -35,17 +36,10 @@ fn form() -> impl TypedValueParser<Value = Form> {
 impl Args {
     pub fn run(self, stdout: &mut dyn Write) -> Result<()> {
         let Self { files, to, out, include_dirs, dialect } = self;
-        if let Some(out) = out.as_ref().and_then(|out| out.canonicalize().ok()) {
-            let is_input = files.iter().any(|file| file.canonicalize().is_ok_and(|it| it == out));
-            ensure!(!is_input, "{} is also an input; write to another file", out.display());
-        }
+        let output = Output::new(out, &files)?;
         let ops = Sources { files, include_dirs, dialect }.load()?;
         let converted = convert(&ops.into_iter().map(|op| op.def).collect::<Vec<_>>(), to)?;
         converted.losses.iter().for_each(|loss| eprintln!("warning: {to} cannot hold {loss}"));
-        match out {
-            Some(path) => fs::write(&path, converted.bytes)
-                .with_context(|| format!("cannot write {}", path.display())),
-            None => Ok(stdout.write_all(&converted.bytes)?),
-        }
+        output.write(&converted.bytes, stdout)
     }
 }

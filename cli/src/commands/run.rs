@@ -1,7 +1,8 @@
 //! `opsmith run`
 
+use crate::output::Output;
 use crate::program::Dialects;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use opsmith::ir::Severity;
 use opsmith::runtime::Profile;
 use opsmith::{Cpu, Graph, Runtime, Session, Tensor, Value, npy};
@@ -85,6 +86,8 @@ impl Job {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let inputs = self.feeds.iter().map(|(_, file)| file).chain([&self.program]);
+        let output = Output::new(self.output, inputs)?;
         let start = Instant::now();
         let graph = self.dialects.read_nodes(&self.program)?;
         for warning in graph.findings().iter().filter(|it| it.severity == Severity::Warning) {
@@ -129,11 +132,10 @@ impl Args {
         }
 
         let mut named = names.iter().map(String::as_str).zip(&tensors);
-        if let Some(path) = self.output {
+        if output.is_file() {
             let mut archive = Cursor::new(Vec::new());
             npy::write_npz(&mut archive, named)?;
-            opsmith_codegen::write_atomically(&path, archive.get_ref())
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            output.write(archive.get_ref(), out)?;
         } else if !is_timed {
             named.try_for_each(|(name, it)| {
                 writeln!(out, "{name}: {}{:?}\n{it:#}", it.dtype(), it.shape())

@@ -74,9 +74,21 @@ pub fn read(def: Def, flattener: &mut Flattener) -> Result<AttrDef, Diagnostic> 
             storage: storage(core).into(),
             cases: enumeration.field("enumerants").defs().filter_map(case).collect(),
             is_flags: enumeration.is_a("BitEnumBase"),
+            case_prefix: case_prefix(core),
         }));
     }
     Ok(attr)
+}
+
+/// How an `EnumAttr` in one of the two usual formats starts.
+fn case_prefix(def: Def) -> Option<String> {
+    let dialect = def.field("dialect").def()?.field("name").text()?;
+    let mnemonic = def.field("mnemonic").text().filter(|_| def.is_a("EnumAttr"))?;
+    match &*def.field("assemblyFormat").text()?.replace(char::is_whitespace, "") {
+        "$value" => Some(format!("#{dialect}<{mnemonic} ")),
+        "`<`$value`>`" => Some(format!("#{dialect}.{mnemonic}<")),
+        _ => None,
+    }
 }
 
 fn storage(def: Def<'_>) -> &str {

@@ -38,7 +38,7 @@ pub fn _xla_host_compute_mlir<Tinputs: ir::TypeList, Toutputs: ir::TypeList, H: 
     )
 }
 
-/// The builder that [`_xla_host_compute_mlir`] starts.
+/// The builder that [`_xla_host_compute_mlir()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct _XlaHostComputeMlir<Toutputs, H>(ir::Call<H>, ir::PhantomData<Toutputs>);
 

@@ -35,7 +35,7 @@ pub fn _xla_recv_at_host<Toutputs: ir::TypeList, H: ir::Handle>(
     )
 }
 
-/// The builder that [`_xla_recv_at_host`] starts.
+/// The builder that [`_xla_recv_at_host()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct _XlaRecvAtHost<Toutputs, H>(ir::Call<H>, ir::PhantomData<Toutputs>);
 

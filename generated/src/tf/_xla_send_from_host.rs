@@ -35,7 +35,7 @@ pub fn _xla_send_from_host<Tinputs: ir::TypeList, H: ir::Handle>(
     )
 }
 
-/// The builder that [`_xla_send_from_host`] starts.
+/// The builder that [`_xla_send_from_host()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct _XlaSendFromHost<H>(ir::Call<H>);
 

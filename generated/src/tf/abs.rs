@@ -19,7 +19,7 @@ pub fn abs<T: dtypes::FloatOrSigned, H: ir::Handle>(x: impl ir::Operand<T, H>) -
     Abs(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`abs`] starts.
+/// The builder that [`abs()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Abs<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -22,7 +22,7 @@ pub fn add<T: dtypes::FloatOrSignedOrComplexOrU8OrString, H: ir::Handle>(
     Add(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`add`] starts.
+/// The builder that [`add()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Add<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn add_n<T: dtypes::NumberOrVariant, H: ir::Handle>(
     AddN(DEF.call().operands(inputs), ir::PhantomData)
 }
 
-/// The builder that [`add_n`] starts.
+/// The builder that [`add_n()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct AddN<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

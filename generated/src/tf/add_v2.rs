@@ -22,7 +22,7 @@ pub fn add_v2<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     AddV2(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`add_v2`] starts.
+/// The builder that [`add_v2()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct AddV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -23,7 +23,7 @@ pub fn all<Tidx: dtypes::I32OrI64, H: ir::Handle>(
     All(DEF.call().operand(input).operand(reduction_indices))
 }
 
-/// The builder that [`all`] starts.
+/// The builder that [`all()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct All<H>(ir::Call<H>);
 

@@ -23,7 +23,7 @@ pub fn any<Tidx: dtypes::I32OrI64, H: ir::Handle>(
     Any(DEF.call().operand(input).operand(reduction_indices))
 }
 
-/// The builder that [`any`] starts.
+/// The builder that [`any()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Any<H>(ir::Call<H>);
 

@@ -24,7 +24,7 @@ pub fn arg_max<T: dtypes::RealNumberOrQuantizedOrBool, Tidx: dtypes::I16OrI32OrI
     ArgMax(DEF.call().operand(input).operand(dimension), ir::PhantomData)
 }
 
-/// The builder that [`arg_max`] starts.
+/// The builder that [`arg_max()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct ArgMax<OutputType, H>(ir::Call<H>, ir::PhantomData<OutputType>);
 

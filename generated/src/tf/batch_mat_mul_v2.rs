@@ -24,7 +24,7 @@ pub fn batch_mat_mul_v2<
     BatchMatMulV2(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`batch_mat_mul_v2`] starts.
+/// The builder that [`batch_mat_mul_v2()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct BatchMatMulV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -25,7 +25,7 @@ pub fn bias_add<T: dtypes::Number, H: ir::Handle>(
     BiasAdd(DEF.call().operand(value).operand(bias), ir::PhantomData)
 }
 
-/// The builder that [`bias_add`] starts.
+/// The builder that [`bias_add()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct BiasAdd<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

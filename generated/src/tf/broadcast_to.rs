@@ -23,7 +23,7 @@ pub fn broadcast_to<T: ir::Element, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     BroadcastTo(DEF.call().operand(input).operand(shape), ir::PhantomData)
 }
 
-/// The builder that [`broadcast_to`] starts.
+/// The builder that [`broadcast_to()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct BroadcastTo<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -23,7 +23,7 @@ pub fn cast<SrcT: ir::Element, DstT: ir::Element, H: ir::Handle>(
     Cast(DEF.call().operand(x).dtype("DstT", dst_t), ir::PhantomData)
 }
 
-/// The builder that [`cast`] starts.
+/// The builder that [`cast()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Cast<DstT, H>(ir::Call<H>, ir::PhantomData<DstT>);
 

@@ -19,7 +19,7 @@ pub fn ceil<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Ceil<T, H
     Ceil(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`ceil`] starts.
+/// The builder that [`ceil()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Ceil<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

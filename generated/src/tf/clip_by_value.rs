@@ -24,7 +24,7 @@ pub fn clip_by_value<T: dtypes::Number, H: ir::Handle>(
     ClipByValue(DEF.call().operand(t).operand(clip_value_min).operand(clip_value_max), ir::PhantomData)
 }
 
-/// The builder that [`clip_by_value`] starts.
+/// The builder that [`clip_by_value()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct ClipByValue<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -23,7 +23,7 @@ pub fn concat_v2<T: ir::Element, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     ConcatV2(DEF.call().operands(values).operand(axis), ir::PhantomData)
 }
 
-/// The builder that [`concat_v2`] starts.
+/// The builder that [`concat_v2()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct ConcatV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -17,7 +17,7 @@ pub fn constant<Dtype: ir::Element, H: ir::Handle>(value: impl Into<ir::Tensor<D
     Constant(DEF.call().attr("value", value.into()), ir::PhantomData)
 }
 
-/// The builder that [`constant`] starts.
+/// The builder that [`constant()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Constant<Dtype, H>(ir::Call<H>, ir::PhantomData<Dtype>);
 

@@ -19,7 +19,7 @@ pub fn cos<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) 
     Cos(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`cos`] starts.
+/// The builder that [`cos()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Cos<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

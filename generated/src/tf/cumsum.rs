@@ -23,7 +23,7 @@ pub fn cumsum<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     Cumsum(DEF.call().operand(x).operand(axis), ir::PhantomData)
 }
 
-/// The builder that [`cumsum`] starts.
+/// The builder that [`cumsum()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Cumsum<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

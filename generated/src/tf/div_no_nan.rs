@@ -22,7 +22,7 @@ pub fn div_no_nan<T: dtypes::FloatOrComplex, H: ir::Handle>(
     DivNoNan(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`div_no_nan`] starts.
+/// The builder that [`div_no_nan()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct DivNoNan<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

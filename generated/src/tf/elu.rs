@@ -19,7 +19,7 @@ pub fn elu<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Elu
     Elu(DEF.call().operand(features), ir::PhantomData)
 }
 
-/// The builder that [`elu`] starts.
+/// The builder that [`elu()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Elu<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn equal<T: ir::Element, H: ir::Handle>(x: impl ir::Operand<T, H>, y: impl i
     Equal(DEF.call().operand(x).operand(y))
 }
 
-/// The builder that [`equal`] starts.
+/// The builder that [`equal()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Equal<H>(ir::Call<H>);
 

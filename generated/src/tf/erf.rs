@@ -19,7 +19,7 @@ pub fn erf<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Erf<T, H> 
     Erf(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`erf`] starts.
+/// The builder that [`erf()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Erf<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn erfc<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Erfc<T, H
     Erfc(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`erfc`] starts.
+/// The builder that [`erfc()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Erfc<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn exp<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) 
     Exp(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`exp`] starts.
+/// The builder that [`exp()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Exp<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

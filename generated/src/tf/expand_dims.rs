@@ -21,7 +21,7 @@ pub fn expand_dims<T: ir::Element, Tdim: dtypes::I32OrI64, H: ir::Handle>(
     ExpandDims(DEF.call().operand(input).operand(dim), ir::PhantomData)
 }
 
-/// The builder that [`expand_dims`] starts.
+/// The builder that [`expand_dims()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct ExpandDims<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

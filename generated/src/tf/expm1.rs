@@ -19,7 +19,7 @@ pub fn expm1<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>
     Expm1(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`expm1`] starts.
+/// The builder that [`expm1()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Expm1<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

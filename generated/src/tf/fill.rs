@@ -21,7 +21,7 @@ pub fn fill<IndexType: dtypes::I32OrI64, T: ir::Element, H: ir::Handle>(
     Fill(DEF.call().operand(dims).operand(value), ir::PhantomData)
 }
 
-/// The builder that [`fill`] starts.
+/// The builder that [`fill()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Fill<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

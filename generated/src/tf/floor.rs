@@ -19,7 +19,7 @@ pub fn floor<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Floor<T,
     Floor(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`floor`] starts.
+/// The builder that [`floor()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Floor<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

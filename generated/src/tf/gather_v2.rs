@@ -24,7 +24,7 @@ pub fn gather_v2<Tparams: ir::Element, Tindices: dtypes::I16OrI32OrI64, Taxis: d
     GatherV2(DEF.call().operand(params).operand(indices).operand(axis), ir::PhantomData)
 }
 
-/// The builder that [`gather_v2`] starts.
+/// The builder that [`gather_v2()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct GatherV2<Tparams, H>(ir::Call<H>, ir::PhantomData<Tparams>);
 

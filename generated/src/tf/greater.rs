@@ -22,7 +22,7 @@ pub fn greater<T: dtypes::RealNumber, H: ir::Handle>(
     Greater(DEF.call().operand(x).operand(y))
 }
 
-/// The builder that [`greater`] starts.
+/// The builder that [`greater()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Greater<H>(ir::Call<H>);
 

@@ -22,7 +22,7 @@ pub fn greater_equal<T: dtypes::RealNumber, H: ir::Handle>(
     GreaterEqual(DEF.call().operand(x).operand(y))
 }
 
-/// The builder that [`greater_equal`] starts.
+/// The builder that [`greater_equal()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct GreaterEqual<H>(ir::Call<H>);
 

@@ -17,7 +17,7 @@ pub fn identity<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) ->
     Identity(DEF.call().operand(input), ir::PhantomData)
 }
 
-/// The builder that [`identity`] starts.
+/// The builder that [`identity()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Identity<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

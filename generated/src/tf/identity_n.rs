@@ -17,7 +17,7 @@ pub fn identity_n<T: ir::TypeList, H: ir::Handle>(input: impl ir::OperandList<T,
     IdentityN(DEF.call().operand_list(input), ir::PhantomData)
 }
 
-/// The builder that [`identity_n`] starts.
+/// The builder that [`identity_n()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct IdentityN<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn is_finite<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> IsFi
     IsFinite(DEF.call().operand(x))
 }
 
-/// The builder that [`is_finite`] starts.
+/// The builder that [`is_finite()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct IsFinite<H>(ir::Call<H>);
 

@@ -17,7 +17,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"IsInf","inputs":[{"name":"x","ty":
 /// ```
 pub fn is_inf<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> IsInf<H> { IsInf(DEF.call().operand(x)) }
 
-/// The builder that [`is_inf`] starts.
+/// The builder that [`is_inf()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct IsInf<H>(ir::Call<H>);
 

@@ -17,7 +17,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"IsNan","inputs":[{"name":"x","ty":
 /// ```
 pub fn is_nan<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> IsNan<H> { IsNan(DEF.call().operand(x)) }
 
-/// The builder that [`is_nan`] starts.
+/// The builder that [`is_nan()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct IsNan<H>(ir::Call<H>);
 

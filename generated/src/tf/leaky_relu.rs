@@ -19,7 +19,7 @@ pub fn leaky_relu<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>)
     LeakyRelu(DEF.call().operand(features), ir::PhantomData)
 }
 
-/// The builder that [`leaky_relu`] starts.
+/// The builder that [`leaky_relu()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct LeakyRelu<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

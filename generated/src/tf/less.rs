@@ -19,7 +19,7 @@ pub fn less<T: dtypes::RealNumber, H: ir::Handle>(x: impl ir::Operand<T, H>, y: 
     Less(DEF.call().operand(x).operand(y))
 }
 
-/// The builder that [`less`] starts.
+/// The builder that [`less()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Less<H>(ir::Call<H>);
 

@@ -22,7 +22,7 @@ pub fn less_equal<T: dtypes::RealNumber, H: ir::Handle>(
     LessEqual(DEF.call().operand(x).operand(y))
 }
 
-/// The builder that [`less_equal`] starts.
+/// The builder that [`less_equal()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct LessEqual<H>(ir::Call<H>);
 

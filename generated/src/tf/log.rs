@@ -19,7 +19,7 @@ pub fn log<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) 
     Log(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`log`] starts.
+/// The builder that [`log()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Log<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn log1p<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>
     Log1p(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`log1p`] starts.
+/// The builder that [`log1p()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Log1p<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

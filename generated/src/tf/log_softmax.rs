@@ -17,7 +17,7 @@ pub fn log_softmax<T: ir::Float, H: ir::Handle>(logits: impl ir::Operand<T, H>) 
     LogSoftmax(DEF.call().operand(logits), ir::PhantomData)
 }
 
-/// The builder that [`log_softmax`] starts.
+/// The builder that [`log_softmax()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct LogSoftmax<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn logical_and<H: ir::Handle>(x: impl ir::Operand<bool, H>, y: impl ir::Oper
     LogicalAnd(DEF.call().operand(x).operand(y))
 }
 
-/// The builder that [`logical_and`] starts.
+/// The builder that [`logical_and()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct LogicalAnd<H>(ir::Call<H>);
 

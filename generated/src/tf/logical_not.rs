@@ -17,7 +17,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"LogicalNot","inputs":[{"name":"x",
 /// ```
 pub fn logical_not<H: ir::Handle>(x: impl ir::Operand<bool, H>) -> LogicalNot<H> { LogicalNot(DEF.call().operand(x)) }
 
-/// The builder that [`logical_not`] starts.
+/// The builder that [`logical_not()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct LogicalNot<H>(ir::Call<H>);
 

@@ -19,7 +19,7 @@ pub fn logical_or<H: ir::Handle>(x: impl ir::Operand<bool, H>, y: impl ir::Opera
     LogicalOr(DEF.call().operand(x).operand(y))
 }
 
-/// The builder that [`logical_or`] starts.
+/// The builder that [`logical_or()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct LogicalOr<H>(ir::Call<H>);
 

@@ -26,7 +26,7 @@ pub fn mat_mul<T: dtypes::FloatOrUnsignedOrComplexOrI32OrI64, H: ir::Handle>(
     MatMul(DEF.call().operand(a).operand(b), ir::PhantomData)
 }
 
-/// The builder that [`mat_mul`] starts.
+/// The builder that [`mat_mul()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct MatMul<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -25,7 +25,7 @@ pub fn max<T: dtypes::RealNumberOrQuantized, Tidx: dtypes::I32OrI64, H: ir::Hand
     Max(DEF.call().operand(input).operand(reduction_indices), ir::PhantomData)
 }
 
-/// The builder that [`max`] starts.
+/// The builder that [`max()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Max<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -23,7 +23,7 @@ pub fn maximum<T: dtypes::RealNumber, H: ir::Handle>(
     Maximum(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`maximum`] starts.
+/// The builder that [`maximum()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Maximum<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -25,7 +25,7 @@ pub fn mean<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     Mean(DEF.call().operand(input).operand(reduction_indices), ir::PhantomData)
 }
 
-/// The builder that [`mean`] starts.
+/// The builder that [`mean()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Mean<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -25,7 +25,7 @@ pub fn min<T: dtypes::RealNumberOrQuantized, Tidx: dtypes::I32OrI64, H: ir::Hand
     Min(DEF.call().operand(input).operand(reduction_indices), ir::PhantomData)
 }
 
-/// The builder that [`min`] starts.
+/// The builder that [`min()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Min<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

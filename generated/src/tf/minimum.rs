@@ -23,7 +23,7 @@ pub fn minimum<T: dtypes::RealNumber, H: ir::Handle>(
     Minimum(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`minimum`] starts.
+/// The builder that [`minimum()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Minimum<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -31,7 +31,7 @@ pub fn mlir_passthrough_op<Tinputs: ir::TypeList, Toutputs: ir::TypeList, H: ir:
     )
 }
 
-/// The builder that [`mlir_passthrough_op`] starts.
+/// The builder that [`mlir_passthrough_op()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct MlirPassthroughOp<Toutputs, H>(ir::Call<H>, ir::PhantomData<Toutputs>);
 

@@ -23,7 +23,7 @@ pub fn mul<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     Mul(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`mul`] starts.
+/// The builder that [`mul()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Mul<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

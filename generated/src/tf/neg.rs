@@ -19,7 +19,7 @@ pub fn neg<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(x: impl ir::Operand
     Neg(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`neg`] starts.
+/// The builder that [`neg()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Neg<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -15,7 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"NoOp"}"#;
 /// ```
 pub fn no_op<H: ir::Handle>() -> NoOp<H> { NoOp(DEF.call()) }
 
-/// The builder that [`no_op`] starts.
+/// The builder that [`no_op()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct NoOp<H>(ir::Call<H>);
 

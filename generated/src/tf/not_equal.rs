@@ -19,7 +19,7 @@ pub fn not_equal<T: ir::Element, H: ir::Handle>(x: impl ir::Operand<T, H>, y: im
     NotEqual(DEF.call().operand(x).operand(y))
 }
 
-/// The builder that [`not_equal`] starts.
+/// The builder that [`not_equal()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct NotEqual<H>(ir::Call<H>);
 

@@ -19,7 +19,7 @@ pub fn ones_like<T: dtypes::RealNumberOrComplexOrBool, H: ir::Handle>(x: impl ir
     OnesLike(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`ones_like`] starts.
+/// The builder that [`ones_like()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct OnesLike<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -18,7 +18,7 @@ pub fn pack<T: ir::Element, H: ir::Handle>(values: impl IntoIterator<Item = impl
     Pack(DEF.call().operands(values), ir::PhantomData)
 }
 
-/// The builder that [`pack`] starts.
+/// The builder that [`pack()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Pack<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -17,7 +17,7 @@ pub fn placeholder<Dtype: ir::Element, H: ir::Handle>(dtype: impl ir::Choice<Dty
     Placeholder(DEF.call().dtype("dtype", dtype), ir::PhantomData)
 }
 
-/// The builder that [`placeholder`] starts.
+/// The builder that [`placeholder()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Placeholder<Dtype, H>(ir::Call<H>, ir::PhantomData<Dtype>);
 

@@ -22,7 +22,7 @@ pub fn placeholder_with_default<Dtype: ir::Element, H: ir::Handle>(
     PlaceholderWithDefault(DEF.call().operand(input).attr("shape", shape.into()), ir::PhantomData)
 }
 
-/// The builder that [`placeholder_with_default`] starts.
+/// The builder that [`placeholder_with_default()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct PlaceholderWithDefault<Dtype, H>(ir::Call<H>, ir::PhantomData<Dtype>);
 

@@ -22,7 +22,7 @@ pub fn pow<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(
     Pow(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`pow`] starts.
+/// The builder that [`pow()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Pow<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

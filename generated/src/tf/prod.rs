@@ -25,7 +25,7 @@ pub fn prod<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     Prod(DEF.call().operand(input).operand(reduction_indices), ir::PhantomData)
 }
 
-/// The builder that [`prod`] starts.
+/// The builder that [`prod()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Prod<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -24,7 +24,7 @@ pub fn range<Tidx: dtypes::FloatOrSignedOrU16OrU32OrU64, H: ir::Handle>(
     Range(DEF.call().operand(start).operand(limit).operand(delta), ir::PhantomData)
 }
 
-/// The builder that [`range`] starts.
+/// The builder that [`range()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Range<Tidx, H>(ir::Call<H>, ir::PhantomData<Tidx>);
 

@@ -15,7 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Rank","inputs":[{"name":"input","t
 /// ```
 pub fn rank<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Rank<H> { Rank(DEF.call().operand(input)) }
 
-/// The builder that [`rank`] starts.
+/// The builder that [`rank()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Rank<H>(ir::Call<H>);
 

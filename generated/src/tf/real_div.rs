@@ -22,7 +22,7 @@ pub fn real_div<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     RealDiv(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`real_div`] starts.
+/// The builder that [`real_div()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct RealDiv<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

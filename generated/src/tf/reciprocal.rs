@@ -19,7 +19,7 @@ pub fn reciprocal<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(x: impl ir::
     Reciprocal(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`reciprocal`] starts.
+/// The builder that [`reciprocal()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Reciprocal<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn relu<T: dtypes::RealNumberOrQi8, H: ir::Handle>(features: impl ir::Operan
     Relu(DEF.call().operand(features), ir::PhantomData)
 }
 
-/// The builder that [`relu`] starts.
+/// The builder that [`relu()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Relu<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn relu6<T: dtypes::RealNumber, H: ir::Handle>(features: impl ir::Operand<T,
     Relu6(DEF.call().operand(features), ir::PhantomData)
 }
 
-/// The builder that [`relu6`] starts.
+/// The builder that [`relu6()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Relu6<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

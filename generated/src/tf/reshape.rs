@@ -21,7 +21,7 @@ pub fn reshape<T: ir::Element, Tshape: dtypes::I32OrI64, H: ir::Handle>(
     Reshape(DEF.call().operand(tensor).operand(shape), ir::PhantomData)
 }
 
-/// The builder that [`reshape`] starts.
+/// The builder that [`reshape()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Reshape<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

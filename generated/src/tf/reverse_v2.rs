@@ -25,7 +25,7 @@ pub fn reverse_v2<
     ReverseV2(DEF.call().operand(tensor).operand(axis), ir::PhantomData)
 }
 
-/// The builder that [`reverse_v2`] starts.
+/// The builder that [`reverse_v2()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct ReverseV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn round<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(x: impl ir::Opera
     Round(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`round`] starts.
+/// The builder that [`round()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Round<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn rsqrt<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>
     Rsqrt(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`rsqrt`] starts.
+/// The builder that [`rsqrt()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Rsqrt<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

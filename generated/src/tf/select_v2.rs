@@ -23,7 +23,7 @@ pub fn select_v2<T: ir::Element, H: ir::Handle>(
     SelectV2(DEF.call().operand(condition).operand(t).operand(e), ir::PhantomData)
 }
 
-/// The builder that [`select_v2`] starts.
+/// The builder that [`select_v2()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct SelectV2<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn selu<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Se
     Selu(DEF.call().operand(features), ir::PhantomData)
 }
 
-/// The builder that [`selu`] starts.
+/// The builder that [`selu()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Selu<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -17,7 +17,7 @@ pub fn shape<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Sh
     Shape(DEF.call().operand(input), ir::PhantomData)
 }
 
-/// The builder that [`shape`] starts.
+/// The builder that [`shape()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Shape<OutType, H>(ir::Call<H>, ir::PhantomData<OutType>);
 

@@ -19,7 +19,7 @@ pub fn sigmoid<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, 
     Sigmoid(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`sigmoid`] starts.
+/// The builder that [`sigmoid()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Sigmoid<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

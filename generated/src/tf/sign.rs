@@ -19,7 +19,7 @@ pub fn sign<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(x: impl ir::Operan
     Sign(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`sign`] starts.
+/// The builder that [`sign()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Sign<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn sin<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) 
     Sin(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`sin`] starts.
+/// The builder that [`sin()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Sin<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -17,7 +17,7 @@ pub fn size<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Siz
     Size(DEF.call().operand(input), ir::PhantomData)
 }
 
-/// The builder that [`size`] starts.
+/// The builder that [`size()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Size<OutType, H>(ir::Call<H>, ir::PhantomData<OutType>);
 

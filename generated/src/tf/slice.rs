@@ -21,7 +21,7 @@ pub fn slice<T: ir::Element, Index: dtypes::I32OrI64, H: ir::Handle>(
     Slice(DEF.call().operand(input).operand(begin).operand(size), ir::PhantomData)
 }
 
-/// The builder that [`slice`] starts.
+/// The builder that [`slice()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Slice<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

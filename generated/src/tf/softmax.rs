@@ -17,7 +17,7 @@ pub fn softmax<T: ir::Float, H: ir::Handle>(logits: impl ir::Operand<T, H>) -> S
     Softmax(DEF.call().operand(logits), ir::PhantomData)
 }
 
-/// The builder that [`softmax`] starts.
+/// The builder that [`softmax()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Softmax<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

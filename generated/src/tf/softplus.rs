@@ -19,7 +19,7 @@ pub fn softplus<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -
     Softplus(DEF.call().operand(features), ir::PhantomData)
 }
 
-/// The builder that [`softplus`] starts.
+/// The builder that [`softplus()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Softplus<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn softsign<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -
     Softsign(DEF.call().operand(features), ir::PhantomData)
 }
 
-/// The builder that [`softsign`] starts.
+/// The builder that [`softsign()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Softsign<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

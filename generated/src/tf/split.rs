@@ -24,7 +24,7 @@ pub fn split<T: ir::Element, H: ir::Handle>(
     Split(DEF.call().operand(split_dim).operand(value).attr("num_split", num_split), ir::PhantomData)
 }
 
-/// The builder that [`split`] starts.
+/// The builder that [`split()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Split<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -32,7 +32,7 @@ pub fn split_v<T: ir::Element, Tlen: dtypes::I8OrI32OrI64, H: ir::Handle>(
     )
 }
 
-/// The builder that [`split_v`] starts.
+/// The builder that [`split_v()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct SplitV<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -19,7 +19,7 @@ pub fn sqrt<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>)
     Sqrt(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`sqrt`] starts.
+/// The builder that [`sqrt()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Sqrt<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

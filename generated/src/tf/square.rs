@@ -19,7 +19,7 @@ pub fn square<T: dtypes::RealNumberOrComplex, H: ir::Handle>(x: impl ir::Operand
     Square(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`square`] starts.
+/// The builder that [`square()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Square<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

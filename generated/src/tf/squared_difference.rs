@@ -23,7 +23,7 @@ pub fn squared_difference<T: dtypes::FloatOrComplexOrI32OrI64, H: ir::Handle>(
     SquaredDifference(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`squared_difference`] starts.
+/// The builder that [`squared_difference()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct SquaredDifference<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -17,7 +17,7 @@ pub fn squeeze<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> 
     Squeeze(DEF.call().operand(input), ir::PhantomData)
 }
 
-/// The builder that [`squeeze`] starts.
+/// The builder that [`squeeze()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Squeeze<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -17,7 +17,7 @@ pub fn stop_gradient<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H
     StopGradient(DEF.call().operand(input), ir::PhantomData)
 }
 
-/// The builder that [`stop_gradient`] starts.
+/// The builder that [`stop_gradient()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct StopGradient<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -29,7 +29,7 @@ pub fn strided_slice<T: ir::Element, Index: dtypes::I16OrI32OrI64, H: ir::Handle
     StridedSlice(DEF.call().operand(input).operand(begin).operand(end).operand(strides), ir::PhantomData)
 }
 
-/// The builder that [`strided_slice`] starts.
+/// The builder that [`strided_slice()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct StridedSlice<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

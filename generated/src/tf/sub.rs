@@ -23,7 +23,7 @@ pub fn sub<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     Sub(DEF.call().operand(x).operand(y), ir::PhantomData)
 }
 
-/// The builder that [`sub`] starts.
+/// The builder that [`sub()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Sub<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

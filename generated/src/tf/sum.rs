@@ -25,7 +25,7 @@ pub fn sum<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     Sum(DEF.call().operand(input).operand(reduction_indices), ir::PhantomData)
 }
 
-/// The builder that [`sum`] starts.
+/// The builder that [`sum()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Sum<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

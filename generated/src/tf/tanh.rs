@@ -19,7 +19,7 @@ pub fn tanh<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>)
     Tanh(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`tanh`] starts.
+/// The builder that [`tanh()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Tanh<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

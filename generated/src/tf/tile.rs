@@ -21,7 +21,7 @@ pub fn tile<T: ir::Element, Tmultiples: dtypes::I32OrI64, H: ir::Handle>(
     Tile(DEF.call().operand(input).operand(multiples), ir::PhantomData)
 }
 
-/// The builder that [`tile`] starts.
+/// The builder that [`tile()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Tile<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -23,7 +23,7 @@ pub fn top_kv2<T: dtypes::RealNumber, Tk: dtypes::I16OrI32OrI64, H: ir::Handle>(
     TopKV2(DEF.call().operand(input).operand(k), ir::PhantomData)
 }
 
-/// The builder that [`top_kv2`] starts.
+/// The builder that [`top_kv2()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct TopKV2<T, IndexType, H>(ir::Call<H>, ir::PhantomData<(T, IndexType)>);
 
@@ -55,7 +55,7 @@ impl<T: dtypes::RealNumber, IndexType: dtypes::I16OrI32OrI64> TopKV2<T, IndexTyp
     pub fn infer(self) -> ir::Result<TopKV2Outputs<T, IndexType, ir::Fact>> { self.build(&mut ir::Inference) }
 }
 
-/// The results of [`top_kv2`].
+/// The results of [`top_kv2()`].
 pub struct TopKV2Outputs<T: dtypes::RealNumber, IndexType: dtypes::I16OrI32OrI64, H: ir::Handle> {
     /// Output `values`.
     pub values: H::Of<T>,

@@ -21,7 +21,7 @@ pub fn transpose<T: ir::Element, Tperm: dtypes::I32OrI64, H: ir::Handle>(
     Transpose(DEF.call().operand(x).operand(perm), ir::PhantomData)
 }
 
-/// The builder that [`transpose`] starts.
+/// The builder that [`transpose()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Transpose<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -20,7 +20,7 @@ pub fn unpack<T: ir::Element, H: ir::Handle>(value: impl ir::Operand<T, H>, num:
     Unpack(DEF.call().operand(value).attr("num", num), ir::PhantomData)
 }
 
-/// The builder that [`unpack`] starts.
+/// The builder that [`unpack()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Unpack<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

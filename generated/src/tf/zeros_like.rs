@@ -19,7 +19,7 @@ pub fn zeros_like<T: ir::Element, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Z
     ZerosLike(DEF.call().operand(x), ir::PhantomData)
 }
 
-/// The builder that [`zeros_like`] starts.
+/// The builder that [`zeros_like()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct ZerosLike<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

@@ -5,14 +5,24 @@
 #[macro_export]
 macro_rules! choices {
     ($name:ident for $attr:literal: $($variant:ident = $value:expr),*) => {
+        $crate::choices!(@ $name $attr $($variant $value => $value),*);
+    };
+    // The cases of a dialect's own attribute, which `$prefix` starts.
+    ($name:ident for $attr:literal in $prefix:literal: $($variant:ident = $word:literal),*) => {
+        $crate::choices!(
+            @ $name $attr $($variant $word => Self::Foreign(concat!($prefix, $word, ">").into())),*
+        );
+    };
+    (@ $name:ident $attr:literal $($variant:ident $shown:expr => $value:expr),*) => {
         #[doc = concat!("The values of the attr `", $attr, "`.")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[allow(clippy::enum_variant_names)]
         pub enum $name {
-            $(#[doc = concat!("`` ", stringify!($value), " ``")] $variant,)*
+            $(#[doc = concat!("`` ", stringify!($shown), " ``")] $variant,)*
         }
 
         impl ::std::convert::From<$name> for $crate::AttrValue {
+            #[allow(clippy::useless_conversion)]
             fn from(choice: $name) -> Self {
                 match choice { $($name::$variant => Self::from($value),)* }
             }

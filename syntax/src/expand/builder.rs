@@ -1,7 +1,7 @@
 //! An op's typed builder, which is also its shape function.
 
 use super::signature::{Count, Named, Signature, Source, plain_type, type_attr};
-use super::{docs, dtypes};
+use super::{choices, docs, dtypes};
 use crate::op;
 use opsmith_model::{ArgDef, ArgType, Arity, AttrDef, AttrKind, AttrValue, Side};
 use proc_macro2::{Ident, Literal, TokenStream};
@@ -41,7 +41,7 @@ pub(super) fn expand(op: &Signature<'_>) -> TokenStream {
     let builder = Builder { op, carried: op.generics.iter().filter(types_output).collect() };
     let (function, outputs) = (builder.function(), builder.outputs_struct());
     let (name, start) = (&op.names.builder, &op.names.function);
-    let doc = docs::outer(&format!("The builder that [`{start}`] starts."));
+    let doc = docs::outer(&format!("The builder that [`{start}()`] starts."));
     let carried = builder.carried_names();
     let marker = match &carried[..] {
         [] => quote!(),
@@ -94,22 +94,15 @@ impl Builder<'_> {
         let required = values.into_iter().chain(types);
         let typed_outputs =
             op.outputs.iter().enumerate().filter(|(_, output)| op.def.needs_types(output.def));
-        let regions =
-            op.regions.iter().zip(&op.def.regions).map(|(name, region)| match region.variadic {
-                true => Parameter {
-                    declaration: quote!(#name: &[ir::RegionId]),
-                    step: quote!(regions(#name)),
-                },
-                false => Parameter {
-                    declaration: quote!(#name: ir::RegionId),
-                    step: quote!(regions(&[#name])),
-                },
-            });
+        let regions = (op.regions.iter().zip(&op.def.regions))
+            .map(|(name, region)| ids(name, region.variadic, quote!(RegionId), quote!(regions)));
+        let successors = (op.successors.iter().zip(&op.def.successors))
+            .map(|(name, block)| ids(name, block.variadic, quote!(BlockId), quote!(successors)));
         let (declarations, mut steps): (Vec<_>, Vec<_>) =
             (op.inputs.iter().map(|input| self.input(input)))
                 .chain(required.map(|attr| self.attr(attr.def, &attr.ident, None)))
                 .chain(typed_outputs.map(|(position, output)| result_types(position, output)))
-                .chain(regions)
+                .chain(regions.chain(successors))
                 .map(|parameter| (parameter.declaration, parameter.step))
                 .unzip();
 
@@ -206,7 +199,7 @@ impl Builder<'_> {
         let element = attr.element.as_ref().and_then(|element| self.op.generic(element));
         let element =
             element.filter(|_| self.op.source(attr) == Source::Required).map(|it| &it.ident);
-        let enumeration = self.op.enumeration(attr);
+        let enumeration = self.op.enumeration(attr).filter(|_| choices::is_closed(attr));
         let owned = match attr.kind {
             _ if enumeration.is_some() => quote!(#enumeration),
             AttrKind::String => quote!(&str),
@@ -319,7 +312,7 @@ impl Builder<'_> {
 
     fn outputs_struct(&self) -> Option<TokenStream> {
         let (name, function) = (self.op.names.outputs.as_ref()?, &self.op.names.function);
-        let doc = docs::outer(&format!("The results of [`{function}`]."));
+        let doc = docs::outer(&format!("The results of [`{function}()`]."));
         let bounded = self.carried.iter().map(|generic| generic.parameter());
         let fields = self.op.outputs.iter().map(|output| {
             let (doc, field, ty) = (
@@ -341,4 +334,12 @@ fn result_types(position: usize, Named { def, ident }: &Named<'_, ArgDef>) -> Pa
         Count::Many | Count::TypeList => (quote!(&[ir::Type]), quote!(#ident.to_vec())),
     };
     Parameter { declaration: quote!(#ident: #ty), step: quote!(result_types(#position, #types)) }
+}
+
+/// A region or successor, or any number of them.
+fn ids(name: &Ident, is_variadic: bool, id: TokenStream, method: TokenStream) -> Parameter {
+    match is_variadic {
+        true => Parameter { declaration: quote!(#name: &[ir::#id]), step: quote!(#method(#name)) },
+        false => Parameter { declaration: quote!(#name: ir::#id), step: quote!(#method(&[#name])) },
+    }
 }

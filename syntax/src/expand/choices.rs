@@ -6,15 +6,30 @@ use opsmith_model::{AttrDef, AttrKind};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-/// The word for each value of the attr, and that value.
+/// The word for each value of the attr, and the string or number that stands for that value.
 fn cases(attr: &AttrDef) -> impl Iterator<Item = (&str, Literal)> {
     let strings =
         attr.choices.iter().enumerate().filter(|(at, it)| !attr.choices[..*at].contains(it));
-    // Flags combine, so no one variant could stand for a value of them.
-    let numbered = attr.ods.iter().filter(|ods| attr.kind == AttrKind::Int && !ods.is_flags);
-    let numbers = numbered.flat_map(|ods| &ods.cases);
-    (strings.map(|(_, word)| (word.as_str(), Literal::string(word))))
-        .chain(numbers.map(|(word, number)| (word.as_str(), Literal::i64_unsuffixed(*number))))
+    let is_numbered = attr.kind == AttrKind::Int;
+    let enums =
+        attr.ods.iter().filter(move |ods| (is_numbered && !ods.is_flags) || prefix(attr).is_some());
+    let value = move |word, number| {
+        if is_numbered { Literal::i64_unsuffixed(number) } else { Literal::string(word) }
+    };
+    (strings.map(|(_, word)| (word.as_str(), Literal::string(word)))).chain(
+        enums
+            .flat_map(|ods| &ods.cases)
+            .map(move |(word, number)| (word.as_str(), value(word, *number))),
+    )
+}
+
+fn prefix(attr: &AttrDef) -> Option<&String> {
+    attr.ods.as_ref().filter(|_| attr.kind == AttrKind::Any && !attr.list)?.case_prefix.as_ref()
+}
+
+/// Whether the attr's enum holds all of its values. Flags also combine.
+pub(super) fn is_closed(attr: &AttrDef) -> bool {
+    attr.ods.as_ref().is_none_or(|ods| !ods.is_flags)
 }
 
 pub(super) fn has_enum(attr: &AttrDef) -> bool {
@@ -27,7 +42,8 @@ pub(super) fn expand(op: &Signature<'_>) -> TokenStream {
         let mut variants = Scope::without([""]);
         let (variants, values): (Vec<_>, Vec<_>) =
             cases(attr.def).map(|(word, value)| (variants.variant(word), value)).unzip();
-        Some(quote!(ir::choices!(#name for #owner: #(#variants = #values),*);))
+        let prefix = prefix(attr.def).map(|prefix| quote!(in #prefix));
+        Some(quote!(ir::choices!(#name for #owner #prefix: #(#variants = #values),*);))
     });
     declarations.collect()
 }

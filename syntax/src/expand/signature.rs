@@ -16,6 +16,7 @@ pub(super) struct Signature<'a> {
     pub outputs: Vec<Named<'a, ArgDef>>,
     pub attrs: Vec<Named<'a, AttrDef>>,
     pub regions: Vec<Ident>,
+    pub successors: Vec<Ident>,
     /// The type attrs and type lists of the arguments, in the order of their first use.
     pub generics: Vec<Named<'a, AttrDef>>,
 }
@@ -73,6 +74,7 @@ impl<'a> Signature<'a> {
             .collect();
         let regions =
             def.regions.iter().map(|region| values.value(&region.name, "region")).collect();
+        let successors = def.successors.iter().map(|it| values.value(&it.name, "block")).collect();
 
         let of_args = def.inputs.iter().chain(&def.outputs).filter_map(type_attr);
         let of_tensors = def.attrs.iter().filter_map(|attr| attr.element.as_deref());
@@ -83,7 +85,7 @@ impl<'a> Signature<'a> {
                 generics.push(Named { def: attr, ident: types.ty(&attr.name) });
             }
         }
-        Self { def, names, inputs, outputs, attrs, regions, generics }
+        Self { def, names, inputs, outputs, attrs, regions, successors, generics }
     }
 
     pub fn generic(&self, attr: &str) -> Option<&Named<'a, AttrDef>> {

@@ -22,7 +22,7 @@ pub fn bundle<T: dtypes::F32OrI32, Tinputs: ir::TypeList, Toutputs: ir::TypeList
     Bundle(DEF.call().operands(same).operand_list(mixed).dtypes("Toutputs", toutputs), ir::PhantomData)
 }
 
-/// The builder that [`bundle`] starts.
+/// The builder that [`bundle()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Bundle<Toutputs, H>(ir::Call<H>, ir::PhantomData<Toutputs>);
 
@@ -39,7 +39,7 @@ impl<Toutputs: ir::TypeList> Bundle<Toutputs, ir::Fact> {
     pub fn infer(self) -> ir::Result<BundleOutputs<Toutputs, ir::Fact>> { self.build(&mut ir::Inference) }
 }
 
-/// The results of [`bundle`].
+/// The results of [`bundle()`].
 pub struct BundleOutputs<Toutputs: ir::TypeList, H: ir::Handle> {
     /// Output `out`.
     pub out: Toutputs::Of<H>,

@@ -17,7 +17,7 @@ pub fn deal<T: ir::Element, H: ir::Handle>(deck: impl ir::Operand<T, H>, players
     Deal(DEF.call().operand(deck).attr("players", players), ir::PhantomData)
 }
 
-/// The builder that [`deal`] starts.
+/// The builder that [`deal()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Deal<T, H>(ir::Call<H>, ir::PhantomData<T>);
 
@@ -34,7 +34,7 @@ impl<T: ir::Element> Deal<T, ir::Fact> {
     pub fn infer(self) -> ir::Result<DealOutputs<T, ir::Fact>> { self.build(&mut ir::Inference) }
 }
 
-/// The results of [`deal`].
+/// The results of [`deal()`].
 pub struct DealOutputs<T: ir::Element, H: ir::Handle> {
     /// Output `hands`.
     pub hands: Vec<H::Of<T>>,

@@ -26,7 +26,7 @@ pub fn tune<T: dtypes::F16OrF32, H: ir::Handle>(t: impl ir::Operand<T, H>, some:
     Tune(DEF.call().operand(t).list("some", some), ir::PhantomData)
 }
 
-/// The builder that [`tune`] starts.
+/// The builder that [`tune()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Tune<T, H>(ir::Call<H>, ir::PhantomData<T>);
 

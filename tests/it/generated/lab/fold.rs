@@ -29,7 +29,7 @@ const JSON: &str = r#"{"dialect":"lab","name":"fold","traits":["stateful"]}"#;
 /// ```
 pub fn fold<H: ir::Handle>() -> Fold<H> { Fold(DEF.call()) }
 
-/// The builder that [`fold`] starts.
+/// The builder that [`fold()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Fold<H>(ir::Call<H>);
 

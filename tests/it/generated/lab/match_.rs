@@ -27,7 +27,7 @@ pub fn match_<H: ir::Handle>(
     )
 }
 
-/// The builder that [`match_`] starts.
+/// The builder that [`match_()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Match<H>(ir::Call<H>);
 

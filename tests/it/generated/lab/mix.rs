@@ -18,7 +18,7 @@ pub fn mix<H: ir::Handle>(
     Mix(DEF.call().operand(base).operands(parts).operands::<ir::Dyn>(gain).operands(tags))
 }
 
-/// The builder that [`mix`] starts.
+/// The builder that [`mix()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Mix<H>(ir::Call<H>);
 

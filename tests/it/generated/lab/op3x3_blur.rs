@@ -11,7 +11,7 @@ const JSON: &str = r#"{"dialect":"lab","name":"3x3.blur","inputs":[{"name":"x","
 /// Starts a `lab.3x3.blur` op.
 pub fn op3x3_blur<H: ir::Handle>(x: impl ir::Operand<ir::Dyn, H>) -> Op3x3Blur<H> { Op3x3Blur(DEF.call().operand(x)) }
 
-/// The builder that [`op3x3_blur`] starts.
+/// The builder that [`op3x3_blur()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Op3x3Blur<H>(ir::Call<H>);
 

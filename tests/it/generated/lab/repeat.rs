@@ -13,7 +13,7 @@ pub fn repeat<H: ir::Handle>(times: impl ir::Operand<ir::Dyn, H>, body: ir::Regi
     Repeat(DEF.call().operand(times).regions(&[body]))
 }
 
-/// The builder that [`repeat`] starts.
+/// The builder that [`repeat()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Repeat<H>(ir::Call<H>);
 

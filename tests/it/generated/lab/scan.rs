@@ -13,7 +13,7 @@ pub fn scan<H: ir::Handle>(x: impl ir::Operand<ir::Dyn, H>, width: i64) -> Scan<
     Scan(DEF.call().operand(x).attr("width", width))
 }
 
-/// The builder that [`scan`] starts.
+/// The builder that [`scan()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Scan<H>(ir::Call<H>);
 

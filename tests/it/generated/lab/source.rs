@@ -11,7 +11,7 @@ const JSON: &str = r#"{"dialect":"lab","name":"source","outputs":[{"name":"value
 /// Starts a `lab.source` op.
 pub fn source<H: ir::Handle>(value: ir::Type) -> Source<H> { Source(DEF.call().result_types(0, [value])) }
 
-/// The builder that [`source`] starts.
+/// The builder that [`source()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Source<H>(ir::Call<H>);
 

@@ -27,7 +27,7 @@ pub fn tag<H: ir::Handle>(
     )
 }
 
-/// The builder that [`tag`] starts.
+/// The builder that [`tag()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Tag<H>(ir::Call<H>);
 

@@ -19,7 +19,7 @@ pub fn zip<H: ir::Handle>(
     Zip(DEF.call().operand(a).operands(keys).operand(b).operand(c).operands(vals))
 }
 
-/// The builder that [`zip`] starts.
+/// The builder that [`zip()`] starts.
 #[must_use = "an op does nothing until it is built"]
 pub struct Zip<H>(ir::Call<H>);
 

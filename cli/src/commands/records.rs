@@ -1,0 +1,30 @@
+//! `opsmith records`
+
+use crate::output::Output;
+use anyhow::Result;
+use opsmith_codegen::tablegen;
+use std::{io::Write, path::PathBuf};
+
+/// Evaluates TableGen, and writes the records in the layout of `llvm-tblgen --dump-json`
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  opsmith records dialect.td -I include -o dialect.json")]
+pub struct Args {
+    /// The file to evaluate
+    #[arg(value_name = "FILE.td")]
+    file: PathBuf,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE.json")]
+    out: Option<PathBuf>,
+    /// Adds a folder for includes
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, stdout: &mut dyn Write) -> Result<()> {
+        let output = Output::new(self.out, [&self.file])?;
+        let records = tablegen::evaluate(&self.file, &self.include_dirs)?;
+        records.dumps().for_each(|(span, text)| eprintln!("note: {span:?}: {text}"));
+        output.write((records.to_json() + "\n").as_bytes(), stdout)
+    }
+}
