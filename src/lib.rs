@@ -41,3 +41,7 @@ pub mod tf {
     // Both crates have these two.
     pub use opsmith_generated::tf::{DIALECT, dtypes};
 }
+
+#[cfg(all(doctest, feature = "runtime"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -48,9 +48,9 @@ const USES_TRIPLE: &str = r#"
 fn run_gives_tensorflows_values() {
     let folder = Folder::new();
     folder.run("run model.pb --feed x=x.npy --fetch Identity:0 -o out.npz", 0);
-    let archive = npy::read_npz(&folder.0.path().join("out.npz")).unwrap();
+    let archive = npy::read_npz(folder.0.path().join("out.npz")).unwrap();
     let ([(name, ours)], theirs) =
-        (&archive[..], npy::read(&folder.0.path().join("y.npy")).unwrap())
+        (&archive[..], npy::read(folder.0.path().join("y.npy")).unwrap())
     else {
         panic!("expected one array");
     };
