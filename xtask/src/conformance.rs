@@ -6,6 +6,7 @@ mod constants;
 mod forms;
 mod graphs;
 mod mlir_text;
+mod kernels;
 mod register_op;
 mod shapes;
 mod tablegen;
@@ -20,6 +21,7 @@ pub const SUITES: &[Suite] = &[
     ("loading", mlir_text::loading),
     ("arrays", arrays::check),
     ("constants", constants::check),
+    ("kernels", kernels::check),
     ("forms", forms::round_trips),
     ("ods-in-yaml", forms::ods_in_yaml),
     ("catalogue", forms::catalogue),

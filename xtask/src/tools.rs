@@ -41,10 +41,26 @@ pub fn cargo() -> Command {
     cargo
 }
 
+/// How the `opsmith` command is built.
+pub enum Profile {
+    /// Quick to build, with overflow checks. Only the numeric routines are optimised.
+    Debug,
+    Release,
+}
+
 /// Builds the `opsmith` command with optimisation, and returns its path.
 pub fn opsmith() -> Result<PathBuf> {
-    run(cargo().args(["build", "--quiet", "--release", "--package", "opsmith-cli"]))?;
-    Ok(target().join("release/opsmith"))
+    opsmith_in(Profile::Release)
+}
+
+/// Builds the `opsmith` command, and returns its path.
+pub fn opsmith_in(profile: Profile) -> Result<PathBuf> {
+    let (name, folder) = match profile {
+        Profile::Debug => ("dev", "debug"),
+        Profile::Release => ("release", "release"),
+    };
+    run(cargo().args(["build", "--quiet", "--profile", name, "--package", "opsmith-cli"]))?;
+    Ok(target().join(folder).join("opsmith"))
 }
 
 /// A command that runs one of the scripts in `peers/`, with TensorFlow installed.
