@@ -12,11 +12,14 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from kernel_cases import CASES, Data, Use
 from tensorflow.python.framework import op_def_library, op_def_registry
+
+from kernel_cases import CASES, Data, Use
 
 DTYPES = """float32 float64 float16 bfloat16 int32 int64 int8 int16 uint8 uint16 uint32
     uint64 bool string"""
+
+NO_KERNEL = (tf.errors.NotFoundError, tf.errors.UnimplementedError)
 
 # The later results of these ops are scratch space, with no stated meaning.
 COMPARED = {"FusedBatchNorm": 3, "FusedBatchNormV2": 3, "FusedBatchNormV3": 3}
@@ -44,7 +47,7 @@ def ask(op: Any, inputs: list[Any], attrs: dict[str, Any]) -> list[Any] | None:
     named = dict(zip(inspect.signature(function).parameters, inputs, strict=False))
     try:
         results = function(**named, **attrs)
-    except tf.errors.NotFoundError:
+    except NO_KERNEL:
         raise
     except tf.errors.OpError:
         return None
@@ -62,7 +65,7 @@ def answer(op: Any, use: Use, dtype: Any) -> list[Any] | None:
     inputs = list(map(tensor, use.inputs))
     try:
         return ask(op, inputs, use.attrs)
-    except tf.errors.NotFoundError:
+    except NO_KERNEL:
         if dtype != tf.bfloat16:
             raise
         return ask(op, cast(inputs, dtype, tf.float32), use.attrs)
@@ -122,7 +125,7 @@ def write(folder: Path, op: Any) -> None:
         for use in (use for cases in CASES[op.name] for use in cases(data)):
             try:
                 results = answer(op, use, dtype)
-            except tf.errors.NotFoundError:
+            except NO_KERNEL:
                 continue
             label = f"{describe(use.inputs)} {use.attrs}"
             if results is None:

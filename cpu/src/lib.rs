@@ -34,6 +34,7 @@ mod reduce;
 pub mod reference;
 mod simd;
 mod softmax;
+mod windows;
 
 pub use copy::StridedCopy;
 pub use cpu::Cpu;
@@ -42,3 +43,4 @@ pub use matmul::{MatMul, Packed, Rhs};
 pub use reduce::{Reduce, Reduction};
 pub use simd::Level;
 pub use softmax::Softmax;
+pub use windows::{Fold, Slide, Windows};

@@ -7,12 +7,12 @@ mod pack;
 
 pub use pack::Packed;
 
-use crate::Cpu;
 use crate::axes::{Axis, broadcast_strides, collapse};
 use crate::elementwise::Conversion;
 use crate::memory::expect;
 use crate::reference::computed_as;
 use crate::simd::with_wrapping;
+use crate::{Cpu, Windows};
 use blocks::Job;
 use bytemuck::{cast_slice, cast_slice_mut};
 use epilogue::Epilogue;
@@ -35,6 +35,8 @@ pub struct MatMul {
     b_size: [usize; 3],
     a_len: usize,
     transpose_a: bool,
+    /// In a convolution, what makes the left matrices of its images.
+    windows: Option<Windows>,
     transpose_b: bool,
     widen: [Option<Conversion>; 2],
     epilogue: Epilogue,
@@ -104,10 +106,43 @@ impl MatMul {
             b_size: [b_matrices, k, n],
             a_len,
             transpose_a,
+            windows: None,
             transpose_b: transposed[1],
             widen: [widen(a_len)?, widen(b_len)?],
             epilogue: Epilogue::none(dtype, &shape)?,
             shape,
+        })
+    }
+
+    /// Plans a convolution. The left operand holds images, whose channels divide into `groups`.
+    /// The right one has a matrix for each group, with a row for each tap and channel of a window,
+    /// and `outputs` columns.
+    ///
+    /// With one group the product holds images; with more, a matrix of pixels for each.
+    pub fn convolution(
+        dtype: DType,
+        windows: Windows,
+        groups: usize,
+        outputs: usize,
+    ) -> Result<Self> {
+        let channels = windows.channels();
+        let divides = groups > 0 && channels.is_multiple_of(groups);
+        ensure!(divides, "{channels} channels do not divide into {groups} groups");
+        let (m, k, a_len) =
+            (windows.count(), windows.taps() * channels / groups, windows.input_len());
+        // The left matrices are never whole in memory, so no limit applies to them.
+        let plan = Self::new(dtype, &[groups, 1, k], &[groups, k, outputs], [false; 2])?;
+        let shape = if groups == 1 { windows.shape(outputs) } else { vec![groups, m, outputs] };
+        Tensor::checked_len(dtype, &shape)?;
+        let [_, widen_b] = plan.widen;
+        Ok(Self {
+            m,
+            a_len,
+            windows: (groups > 1 || !windows.are_pixels()).then_some(windows),
+            widen: [Conversion::cast(dtype, computed_as(dtype), a_len)?, widen_b],
+            epilogue: Epilogue::none(dtype, &shape)?,
+            shape,
+            ..plan
         })
     }
 

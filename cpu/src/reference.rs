@@ -119,7 +119,7 @@ pub(crate) fn apply<C>(dtype: DType, term: Term<C>, value: impl Fn(Reg) -> Value
             (Unary::Abs, Value::Int(x)) => Value::Int(x.abs()),
             (_, whole) => whole,
         },
-        Term::Binary(op, x, y) => binary(op, value(x), value(y))?,
+        Term::Binary(op, x, y) => binary(op, dtype, value(x), value(y))?,
     };
     Ok(exact.cast(computed_as(dtype)))
 }
@@ -144,11 +144,27 @@ fn float_unary(op: Unary, x: f64) -> f64 {
         Unary::Erfc => libm::erfc(x),
         Unary::Sin => libm::sin(x),
         Unary::Cos => libm::cos(x),
+        Unary::Tan => libm::tan(x),
+        Unary::Asin => libm::asin(x),
+        Unary::Acos => libm::acos(x),
+        Unary::Atan => libm::atan(x),
+        Unary::Sinh => libm::sinh(x),
+        Unary::Cosh => libm::cosh(x),
+        Unary::Asinh => libm::asinh(x),
+        Unary::Acosh => acosh(x),
+        Unary::Atanh => libm::atanh(x),
+        Unary::Lgamma => libm::lgamma(x),
     }
 }
 
-fn binary(op: Binary, x: Value, y: Value) -> Result<Value> {
+/// `libm`'s gives a number for some large negative arguments.
+pub(crate) fn acosh(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+}
+
+fn binary(op: Binary, dtype: DType, x: Value, y: Value) -> Result<Value> {
     use Value::{Float, Int};
+    let shift = |by: i128| by.clamp(0, 8 * dtype.size() as i128 - 1);
     Ok(match (op, x, y) {
         (Binary::Eq, ..) => Int((x == y).into()),
         (Binary::Ne, ..) => Int((x != y).into()),
@@ -164,6 +180,7 @@ fn binary(op: Binary, x: Value, y: Value) -> Result<Value> {
         (Binary::Div, Float(x), Float(y)) => Float(x / y),
         (Binary::Rem, Float(x), Float(y)) => Float(x % y),
         (Binary::Pow, Float(x), Float(y)) => Float(libm::pow(x, y)),
+        (Binary::Atan2, Float(x), Float(y)) => Float(libm::atan2(x, y)),
         (_, Float(x), Float(y)) if x.is_nan() || y.is_nan() => Float(f64::NAN),
         (Binary::Min, Float(x), Float(y)) => Float(std::cmp::min_by(x, y, f64::total_cmp)),
         (Binary::Max, Float(x), Float(y)) => Float(std::cmp::max_by(x, y, f64::total_cmp)),
@@ -173,6 +190,11 @@ fn binary(op: Binary, x: Value, y: Value) -> Result<Value> {
         (Binary::Div, Int(x), Int(y)) => Int(x.checked_div(y).ok_or_else(zero_divisor)?),
         (Binary::Rem, Int(x), Int(y)) => Int(x.checked_rem(y).ok_or_else(zero_divisor)?),
         (Binary::Pow, Int(x), Int(y)) => Int(wrapping_power(x as u64, y)?.into()),
+        (Binary::BitAnd, Int(x), Int(y)) => Int(x & y),
+        (Binary::BitOr, Int(x), Int(y)) => Int(x | y),
+        (Binary::BitXor, Int(x), Int(y)) => Int(x ^ y),
+        (Binary::ShiftLeft, Int(x), Int(y)) => Int(x << shift(y)),
+        (Binary::ShiftRight, Int(x), Int(y)) => Int(x >> shift(y)),
         (Binary::Min, Int(x), Int(y)) => Int(x.min(y)),
         (Binary::Max, Int(x), Int(y)) => Int(x.max(y)),
         _ => unreachable!("the operands have one dtype"),

@@ -1,13 +1,16 @@
 //! What a kernel sees of one use of its op. Generated `…Args` structs are made of these parts.
 
 use crate::{Bound, Embedded};
-use opsmith_model::{DType, Element, Error, FromAttr, Native, OpDef, Result, Side, Tensor, bail};
+use opsmith_model::{
+    AttrValue, DType, Element, Error, FromAttr, Native, OpDef, Result, Side, Tensor, bail,
+};
 use std::marker::PhantomData;
 
 /// A function that runs one op for some dtypes, on a device `C`.
 pub struct Kernel<C> {
     def: &'static Embedded,
-    dtypes: Vec<(&'static str, Vec<DType>)>,
+    /// The attrs that it is narrowed by, each with the values that it takes.
+    choices: Vec<(&'static str, Vec<AttrValue>)>,
     run: Box<Run<C>>,
 }
 
@@ -20,9 +23,8 @@ impl<C> Kernel<C> {
         dtypes: &[(&'static str, Option<DType>)],
         run: impl Fn(Frame<'_>, &C) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let dtypes =
-            dtypes.iter().filter_map(|&(attr, dtype)| Some((attr, vec![dtype?]))).collect();
-        Self { def, dtypes, run: Box::new(run) }
+        let choices = dtypes.iter().filter_map(|&(attr, dtype)| Some((attr, vec![dtype?.into()])));
+        Self { def, choices: choices.collect(), run: Box::new(run) }
     }
 
     /// The op.
@@ -30,22 +32,26 @@ impl<C> Kernel<C> {
         self.def
     }
 
-    /// Narrows a kernel that takes `Dyn` for a type attr to the dtypes that it can handle.
-    pub fn only(mut self, attr: &'static str, dtypes: impl IntoIterator<Item = DType>) -> Self {
-        self.dtypes.push((attr, dtypes.into_iter().collect()));
+    /// Narrows a kernel to some values of an attr, such as the dtypes that it can handle as `Dyn`.
+    pub fn only(
+        mut self,
+        attr: &'static str,
+        values: impl IntoIterator<Item = impl Into<AttrValue>>,
+    ) -> Self {
+        self.choices.push((attr, values.into_iter().map(Into::into).collect()));
         self
     }
 
-    /// Whether the kernel takes the dtypes that `dtype_of` gives for the op's type attrs.
-    pub fn takes(&self, dtype_of: impl Fn(&str) -> Option<DType>) -> bool {
-        self.dtypes.iter().all(|(attr, taken)| dtype_of(attr).is_some_and(|it| taken.contains(&it)))
+    /// Whether the kernel takes the values that `value_of` gives for the op's attrs.
+    pub fn takes<'a>(&self, value_of: impl Fn(&str) -> Option<&'a AttrValue>) -> bool {
+        self.choices.iter().all(|(attr, taken)| value_of(attr).is_some_and(|it| taken.contains(it)))
     }
 
     /// Whether some use of the op would suit both kernels.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.dtypes.iter().all(|(attr, ours)| {
-            let mut theirs = other.dtypes.iter().filter(|it| it.0 == *attr);
-            theirs.all(|(_, theirs)| ours.iter().any(|dtype| theirs.contains(dtype)))
+        self.choices.iter().all(|(attr, ours)| {
+            let mut theirs = other.choices.iter().filter(|it| it.0 == *attr);
+            theirs.all(|(_, theirs)| ours.iter().any(|value| theirs.contains(value)))
         })
     }
 

@@ -1,7 +1,19 @@
 //! Shape functions of built-in ops that the signature language cannot state.
 
+mod einsum;
 mod gather;
+mod indexing;
+mod padding;
 mod slice;
+mod sliding;
+mod stated;
 
+pub use einsum::{Equation, Label, einsum};
 pub use gather::{GatherAxes, gather};
+pub use indexing::{gather_nd, scatter_nd, tensor_scatter, unsorted_segments};
+pub use padding::{batch_to_space, depth_to_space, pad, space_to_batch, space_to_depth};
 pub use slice::{Cut, StridedSlice, slice, split_v, strided_slice};
+pub use sliding::{
+    Slide, Sliding, conv2d, conv2d_backprop_input, conv3d, depthwise_conv2d, pool2d, pool3d,
+};
+pub use stated::{ensure_shape, equality, shape_n};

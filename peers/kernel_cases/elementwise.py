@@ -5,7 +5,7 @@ import numpy as np
 from .table import Data, Use, Uses, cases
 
 
-@cases("""Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Erfc Exp Expm1 Floor
+@cases("""Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erfc Exp Expm1 Floor
     Identity Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log Log1p LogicalNot Neg
     OnesLike PreventGradient Rank Reciprocal Relu Relu6 Rint Round Rsqrt Selu Shape Sigmoid
     Sign Sin Sinh Size Snapshot Softplus Softsign Sqrt Square StopGradient Tan Tanh
@@ -14,8 +14,14 @@ def unary(d: Data) -> Uses:
     yield from map(Use, [d(), d(0, 3), d(3, 67), d.edges()])
 
 
+@cases("Erf")
+def erf(d: Data) -> Uses:
+    # TensorFlow's f64 polynomial overflows to NaN on the largest finite values.
+    yield from (Use(d.of(np.clip(*use.inputs, -100, 100))) for use in unary(d))
+
+
 @cases("""Add AddV2 ApproximateEqual Atan2 BitwiseAnd BitwiseOr BitwiseXor Div DivNoNan
-    Equal FloorDiv FloorMod Greater GreaterEqual LeftShift Less LessEqual LogicalAnd
+    Equal FloorMod Greater GreaterEqual LeftShift Less LessEqual LogicalAnd
     LogicalOr Maximum Minimum Mod Mul MulNoNan NotEqual Pow RealDiv RightShift
     SquaredDifference Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy""")
 def binary(d: Data) -> Uses:
@@ -28,6 +34,13 @@ def binary(d: Data) -> Uses:
     yield Use(d(0, 3), d(1))
     yield Use(d(3, 1, 19), d(2, 1))
     yield Use(d(2, 3), d(2))
+
+
+@cases("FloorDiv")
+def floor_div(d: Data) -> Uses:
+    # TensorFlow flushes a subnormal quotient to zero before it rounds down.
+    for x, y in (use.inputs for use in binary(d)):
+        yield Use(x, d.of(np.clip(y, -100, 100)) if d.dtype.is_floating else y)
 
 
 @cases("""EluGrad InvGrad LeakyReluGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad

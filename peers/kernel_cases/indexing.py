@@ -55,7 +55,11 @@ def one_hot(d: Data) -> Uses:
 
 @cases("Where Unique UniqueWithCounts")
 def search(d: Data) -> Uses:
-    yield from map(Use, [d(), d(0), d(37), d(2, 3, 4), np.tile(d.edges(), 2)])
+    edges = d.edges()
+    if d.dtype.name in ["float16", "bfloat16"]:
+        # In these TensorFlow's hash tells the two zeros apart.
+        edges = edges[edges != 0]
+    yield from map(Use, [d(), d(0), d(37), d(2, 3, 4), np.tile(edges, 2)])
 
 
 @cases("InvertPermutation")

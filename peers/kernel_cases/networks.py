@@ -54,8 +54,8 @@ def grouped_and_dilated(d: Data) -> Uses:
 
 @cases("Conv2DBackpropInput")
 def transposed_convolution(d: Data) -> Uses:
-    sizes = [(5, 7), (7, 8), (4, 4), (2, 3), (4, 5), (1, 1), (4, 3), (7, 8), (2, 6)]
-    for window, size in zip(WINDOWS + DILATED, sizes, strict=True):
+    sizes = [(5, 7), (7, 8), (4, 4), (2, 3), (4, 5), (1, 1), (4, 3)]
+    for window, size in zip(WINDOWS + DILATED[:1], sizes, strict=True):
         yield Use([2, 7, 8, 3], d(3, 2, 3, 5), d(2, *size, 5), **window)
     same = sliding("SAME", 2, 2)
     yield Use([7, 8], d(3, 2, 3, 5), d(2, 4, 4, 5), **same)

@@ -91,9 +91,9 @@ def typed_batch_mat_mul(d: Data) -> Uses:
 @cases("Einsum")
 def einsum(d: Data) -> Uses:
     sizes = {"a": 2, "b": 3, "c": 4, "d": 5, "e": 3, "z": 0}
-    for equation in """ab,bc->ac ab,cb->ca abc,cde->abde aecd,abcd->acbe acbe,aecd->abcd
-        a,a-> a,b->ba ab,ab->ab abc,cd->a ab->ba ab-> bb->b bb-> bab,bc->ca b->bb
-        az,zb->ab zb,bc->zc ,a->a ab,bc->ad""".split():
+    equations = """ab,bc->ac ab,cb->ca abc,cde->abde aecd,abcd->acbe acbe,aecd->abcd a,a-> a,b->ba
+        ab,ab->ab abc,cd->a ab->ba ab-> bb->b bb-> bab,bc->ca b->bb az,zb->ab zb,bc->zc ,a->a"""
+    for equation in equations.split():
         terms = equation.split("->")[0].split(",")
         yield Use(tuple(d(*map(sizes.__getitem__, it)) for it in terms), equation=equation)
     yield Use((d(2, 1, 3, 4), d(5, 4, 2)), equation="...ab,...bc->...ac")

@@ -1,16 +1,42 @@
 //! What several built-in kernels share.
 
+mod batch_norm;
+mod comparison;
+mod distinct;
+mod lanes;
 mod number;
+mod padding;
+mod product;
+mod resize;
+mod slices;
+mod sliding;
+mod tensors;
+#[cfg(test)]
+mod tests;
 mod window;
 
+pub(crate) use batch_norm::{BatchNorm, batch_norm};
+pub(crate) use comparison::{beyond_the_body, compare};
+pub(crate) use distinct::distinct;
+pub(crate) use lanes::{Scan, find_extreme};
 pub(crate) use number::Number;
+pub(crate) use padding::{Border, blocks_first, pad};
+pub(crate) use product::{PlanProduct, Product, multiply};
+pub(crate) use resize::Anchors;
+pub(crate) use slices::{Scatter, Slices, copy_rows, fold_sorted, fold_unsorted, gather};
+pub(crate) use sliding::{
+    convolve, convolve_depthwise, expect_channels_last, filter_channels, pool, sliding, windows,
+};
+pub(crate) use tensors::{broadcast, cast, evaluate, rearrange, reduce_around};
 pub(crate) use window::{Window, split};
 
 use crate::{Cpu, Sizes};
-use opsmith_cpu::{MatMul, Reduce, Reduction, Rhs};
+use opsmith_cpu::{Reduce, Reduction};
 use opsmith_ir::Output;
 use opsmith_model::rule::position;
-use opsmith_model::{DType, Dyn, Element, Error, Native, Result, Tensor, bail, with_element};
+use opsmith_model::{
+    AttrValue, BString, DType, Element, Error, Native, Result, Tensor, bail, with_element,
+};
 
 /// Adds a kernel for each dtype of a class that [`with_element`] knows.
 macro_rules! add_each {
@@ -26,6 +52,16 @@ pub(crate) use add_each;
 /// The dtypes that the CPU's routines compute with.
 pub(crate) fn numbers() -> impl Iterator<Item = DType> {
     DType::REAL_NUMBER.iter().copied()
+}
+
+/// The numbers and `bool`.
+pub(crate) fn plain() -> impl Iterator<Item = DType> {
+    numbers().chain([DType::Bool])
+}
+
+/// The text of an attr's choice. Each op has its own enum, even where the choices are alike.
+pub(crate) fn spelling(choice: impl Into<AttrValue>) -> BString {
+    if let AttrValue::String(text) = choice.into() { text } else { BString::default() }
 }
 
 /// The position of the axis that a scalar tensor names.
@@ -61,16 +97,6 @@ pub(crate) fn reduce<T: Element>(
     let routine =
         Reduce::new(reduction, input.dtype(), input.shape(), &axes.collect::<Result<Sizes>>()?)?;
     routine.run(cpu, input.as_dyn(), output.tensor())
-}
-
-pub(crate) fn multiply(
-    cpu: &Cpu,
-    [a, b]: [&Tensor; 2],
-    transposed: [bool; 2],
-    output: Output<'_, Dyn>,
-) -> Result<()> {
-    let product = MatMul::new(a.dtype(), a.shape(), b.shape(), transposed)?;
-    product.run(cpu, a, Rhs::Tensor(b), &[], std::slice::from_mut(output.tensor()))
 }
 
 /// Fills each of the `rows` of `output` with that row of every part in turn.

@@ -1,10 +1,11 @@
 //! Kernels by op and dtype, and the threads that run them.
 
+use crate::routines::{PlanProduct, Product};
 use crate::task::Task;
 use crate::{Cpu, Eager, Session, kernels};
 use opsmith_ir::{Bound, Definition, Embedded, Graph, Kernel, Op, Severity};
 use opsmith_model::words::commas;
-use opsmith_model::{AttrKind, AttrValue, DType, Error, Result, Trait, ensure};
+use opsmith_model::{AttrKind, AttrValue, DType, Error, Fact, Result, Trait, ensure};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -13,8 +14,8 @@ use std::sync::Arc;
 pub struct Runtime {
     cpu: Cpu,
     kernels: FxHashMap<&'static str, Vec<Arc<Kernel<Cpu>>>>,
-    /// The matrix products, each with the two attrs that transpose its operands.
-    products: FxHashMap<&'static str, [&'static str; 2]>,
+    /// The ops that may run as matrix products.
+    products: FxHashMap<&'static str, PlanProduct>,
 }
 
 impl Default for Runtime {
@@ -55,8 +56,8 @@ impl Runtime {
     }
 
     /// Lets plans pack this op's constant weights, and fuse what follows into it.
-    pub(crate) fn add_product(&mut self, def: &Embedded, transposes: [&'static str; 2]) {
-        self.products.insert(def.full_name(), transposes);
+    pub(crate) fn add_product(&mut self, def: &Embedded, plan: PlanProduct) {
+        self.products.insert(def.full_name(), plan);
     }
 
     /// Prepares to run a graph.
@@ -92,18 +93,20 @@ impl Runtime {
         def: &Definition,
         attrs: &[Option<AttrValue>],
     ) -> Option<&Arc<Kernel<Cpu>>> {
-        let dtype_of = |name: &str| match attrs.get(def.attr_index(name)?)? {
-            Some(AttrValue::Type(dtype)) => Some(*dtype),
-            _ => None,
-        };
-        self.kernels.get(def.full_name())?.iter().find(|kernel| kernel.takes(dtype_of))
+        let value_of = |name: &str| attrs.get(def.attr_index(name)?)?.as_ref();
+        self.kernels.get(def.full_name())?.iter().find(|kernel| kernel.takes(value_of))
     }
 
-    /// If the op is a matrix product that has a kernel: which of its operands are transposed.
-    pub(crate) fn product(&self, def: &Definition, bound: &Bound) -> Option<[bool; 2]> {
-        let [a, b] = self.products.get(def.full_name())?;
+    /// This use of an op as a matrix product, if it is one that has a kernel. Shapes must be known.
+    pub(crate) fn product(
+        &self,
+        def: &Definition,
+        bound: &Bound,
+        operands: &[Fact],
+    ) -> Option<Product> {
+        let plan = self.products.get(def.full_name())?;
         self.kernel(def, &bound.attrs)?;
-        Some([bound.attr(def, a).ok()?, bound.attr(def, b).ok()?])
+        plan(&bound.shape_context(def, operands))
     }
 }
 

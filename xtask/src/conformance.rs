@@ -7,6 +7,7 @@ mod forms;
 mod graphs;
 mod mlir_text;
 mod kernels;
+mod models;
 mod register_op;
 mod shapes;
 mod tablegen;
@@ -22,6 +23,7 @@ pub const SUITES: &[Suite] = &[
     ("arrays", arrays::check),
     ("constants", constants::check),
     ("kernels", kernels::check),
+    ("models", models::check),
     ("forms", forms::round_trips),
     ("ods-in-yaml", forms::ods_in_yaml),
     ("catalogue", forms::catalogue),

@@ -71,6 +71,8 @@ pub fn check(formula: &Formula, inputs: usize) -> Result<Vec<Option<DType>>> {
                 let orders = op.is_comparison() || matches!(op, Binary::Min | Binary::Max);
                 let logical = matches!(op, Binary::And | Binary::Or);
                 require(orders || logical == (of(x) == DType::Bool), op, of(x))?;
+                require(of(x).is_int() || !op.needs_int(), op, of(x))?;
+                require(of(x).is_float() || op != Binary::Atan2, op, of(x))?;
                 of(x) == of(y) && dtype == if op.is_comparison() { DType::Bool } else { of(x) }
             }
             Term::Select(condition, x, y) => {

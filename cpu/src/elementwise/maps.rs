@@ -1,6 +1,6 @@
 //! The operations that take a loop of their own: casts, those that can fail, and rare functions.
 
-use crate::reference::{wrapping_power, zero_divisor};
+use crate::reference::{acosh, wrapping_power, zero_divisor};
 use crate::simd::{dispatch, load_partial, store_partial};
 use crate::{Level, math};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
@@ -19,6 +19,16 @@ macro_rules! scalar {
     };
     (|$x:ident: $T:ty, $y:ident| $result:expr) => {
         |_, operands, output| try_zip(operands, output, |$x: $T, $y: $T| $result)
+    };
+}
+
+/// A [`Map`] that applies a function of one `f64`, to elements of either `f32` or `f64`.
+macro_rules! in_double {
+    ($dtype:expr, $function:path) => {
+        match $dtype {
+            DType::F32 => scalar!(|x: f32| $function(x.into()) as f32),
+            _ => scalar!(|x: f64| $function(x)),
+        }
     };
 }
 
@@ -97,6 +107,16 @@ pub fn unary(op: Unary, dtype: DType) -> Option<Map> {
         (Unary::Cos, DType::F64) => scalar!(|x: f64| libm::cos(x)),
         (Unary::Erf, DType::F64) => scalar!(|x: f64| libm::erf(x)),
         (Unary::Erfc, DType::F64) => scalar!(|x: f64| libm::erfc(x)),
+        (Unary::Tan, _) => in_double!(dtype, libm::tan),
+        (Unary::Asin, _) => in_double!(dtype, libm::asin),
+        (Unary::Acos, _) => in_double!(dtype, libm::acos),
+        (Unary::Atan, _) => in_double!(dtype, libm::atan),
+        (Unary::Sinh, _) => in_double!(dtype, libm::sinh),
+        (Unary::Cosh, _) => in_double!(dtype, libm::cosh),
+        (Unary::Asinh, _) => in_double!(dtype, libm::asinh),
+        (Unary::Acosh, _) => in_double!(dtype, acosh),
+        (Unary::Atanh, _) => in_double!(dtype, libm::atanh),
+        (Unary::Lgamma, _) => in_double!(dtype, libm::lgamma),
         _ => return None,
     })
 }
@@ -106,12 +126,19 @@ pub fn binary(op: Binary, dtype: DType) -> Option<Map> {
     Some(match (op, dtype) {
         (Binary::Pow, DType::F32) => vector!(|x, y| math::pow(x.token(), x, y), libm::powf(x, y)),
         (Binary::Pow, DType::F64) => scalar!(|x: f64, y| Ok(libm::pow(x, y))),
+        (Binary::Atan2, DType::F32) => scalar!(|y: f32, x| Ok(libm::atan2f(y, x))),
+        (Binary::Atan2, DType::F64) => scalar!(|y: f64, x| Ok(libm::atan2(y, x))),
         (Binary::Rem, DType::F32) => scalar!(|x: f32, y| Ok(x % y)),
         (Binary::Rem, DType::F64) => scalar!(|x: f64, y| Ok(x % y)),
         _ => with_element!(dtype, int T => match op {
             Binary::Div => scalar!(|x: T, y| divisor(y).map(|y| x.wrapping_div(y))),
             Binary::Rem => scalar!(|x: T, y| divisor(y).map(|y| x.wrapping_rem(y))),
             Binary::Pow => scalar!(|x: T, y| Ok(wrapping_power(i128::from(x) as u64, y.into())? as T)),
+            Binary::BitAnd => scalar!(|x: T, y| Ok(x & y)),
+            Binary::BitOr => scalar!(|x: T, y| Ok(x | y)),
+            Binary::BitXor => scalar!(|x: T, y| Ok(x ^ y)),
+            Binary::ShiftLeft => scalar!(|x: T, y| Ok(x << y.clamp(0, T::BITS as T - 1))),
+            Binary::ShiftRight => scalar!(|x: T, y| Ok(x >> y.clamp(0, T::BITS as T - 1))),
             _ => return None,
         }, _ => return None),
     })

@@ -275,7 +275,7 @@ fn unary_code(op: Unary) -> Code {
         Unary::Sigmoid => Code::Sigmoid,
         Unary::Erf => Code::Erf,
         Unary::Erfc => Code::Erfc,
-        Unary::Not | Unary::Sin | Unary::Cos => unreachable!("{op:?} is not for a chain"),
+        _ => unreachable!("{op:?} is not for a chain"),
     }
 }
 
@@ -294,8 +294,6 @@ fn binary_codes(op: Binary) -> [Code; 2] {
         Binary::Le => [Code::Le, Code::Ge],
         Binary::Gt => [Code::Gt, Code::Lt],
         Binary::Ge => [Code::Ge, Code::Le],
-        Binary::Rem | Binary::Pow | Binary::And | Binary::Or => {
-            unreachable!("{op:?} is not for a chain")
-        }
+        _ => unreachable!("{op:?} is not for a chain"),
     }
 }

@@ -27,6 +27,13 @@ const STREAMED_ROWS: usize = 16;
 /// Multiplications that take as long as copying one element.
 const PRODUCTS_PER_COPY: usize = 8;
 
+impl MatMul {
+    /// Whether the rows of the left operand do not lie ready in memory.
+    fn copies_a(&self) -> bool {
+        self.transpose_a || self.windows.is_some()
+    }
+}
+
 /// One run of a [`MatMul`].
 pub struct Job<'a, T> {
     pub plan: &'a MatMul,
@@ -96,23 +103,32 @@ impl<T: Multiply> Job<'_, T> {
         let (plan, Layout { level, k, n, width, .. }) = (self.plan, self.layout);
         let (m, rows) = (plan.m, block.rows.len());
         let b_len = if self.packed { self.layout.packed_len() } else { k * n };
-        let a = &self.a[offset(&plan.batch, 0, block.matrix) as usize * m * k..];
+        let a_start = offset(&plan.batch, 0, block.matrix) as usize * m * k;
         let b = &self.b[offset(&plan.batch, 1, block.matrix) as usize * b_len..];
 
         let pass = self.pass_depth();
         let b_room = if self.packed { 0 } else { pass * width };
-        let a_room = if plan.transpose_a { pass * rows } else { 0 };
+        let a_room = if plan.copies_a() { pass * rows } else { 0 };
         with_scratch(b_room + a_room, |room| {
             let (b_room, a_room) = room.split_at_mut(b_room);
             let mut steps = 0..pass;
             loop {
                 let (depth, last) = (steps.len(), steps.end == k);
-                let (a, a_stride) = if plan.transpose_a {
+                let (a, a_stride) = if let Some(windows) = &plan.windows {
+                    let channels = [block.matrix, k / windows.taps()];
+                    windows.gather(self.a, channels, [block.rows.clone(), steps.clone()], a_room);
+                    (&*a_room, depth)
+                } else if plan.transpose_a {
                     let copy = RowsMut::new(a_room, [rows, depth], depth);
-                    T::transpose(level, &a[steps.start * m + block.rows.start..], m, copy);
+                    T::transpose(
+                        level,
+                        &self.a[a_start + steps.start * m + block.rows.start..],
+                        m,
+                        copy,
+                    );
                     (&*a_room, depth)
                 } else {
-                    (&a[block.rows.start * k + steps.start..], k)
+                    (&self.a[a_start + block.rows.start * k + steps.start..], k)
                 };
                 let mut first = block.columns.start;
                 while first < block.columns.end {
@@ -159,7 +175,7 @@ impl<T: Multiply> Job<'_, T> {
         let Layout { k, n, width, .. } = self.layout;
         let most = if self.in_place() && n > 2 * width {
             STREAMED_ROWS
-        } else if self.packed && !self.plan.transpose_a && self.plan.m <= TILE_ROWS && n > 1 {
+        } else if self.packed && !self.plan.copies_a() && self.plan.m <= TILE_ROWS && n > 1 {
             k
         } else {
             DEPTH_BYTES / size_of::<T>()

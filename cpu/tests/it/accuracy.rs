@@ -18,6 +18,16 @@ const BOUNDS: &[(Unary, [f64; 2])] = &[
     (Unary::Erfc, [7.0, 0.0]),
     (Unary::Sin, [1.0, 0.0]),
     (Unary::Cos, [1.0, 0.0]),
+    (Unary::Tan, [0.5, 0.0]),
+    (Unary::Asin, [0.5, 0.0]),
+    (Unary::Acos, [0.5, 0.0]),
+    (Unary::Atan, [0.5, 0.0]),
+    (Unary::Sinh, [0.5, 0.0]),
+    (Unary::Cosh, [0.5, 0.0]),
+    (Unary::Asinh, [0.5, 0.0]),
+    (Unary::Acosh, [0.5, 0.0]),
+    (Unary::Atanh, [0.5, 0.0]),
+    (Unary::Lgamma, [0.5, 0.0]),
 ];
 
 /// Where functions are special, overflow or underflow, with both signs.

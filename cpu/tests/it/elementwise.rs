@@ -49,7 +49,10 @@ impl Generator<'_> {
         use {Binary::*, Unary::*};
         let (unaries, binaries): (&[_], &[_]) = match dtype {
             DType::Bool => (&[Not], &[And, Or, Min, Max]),
-            _ if dtype.is_int() => (&[Neg, Abs, Floor], &[Add, Sub, Mul, Min, Max]),
+            _ if dtype.is_int() => (
+                &[Neg, Abs, Floor],
+                &[Add, Sub, Mul, Min, Max, BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight],
+            ),
             _ => (&[Neg, Abs, Floor, Ceil, Round, Sqrt], &[Add, Sub, Mul, Div, Rem, Min, Max]),
         };
         let [x, y] = [(); 2].map(|()| self.operand(dtype));

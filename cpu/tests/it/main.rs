@@ -9,3 +9,4 @@ mod reduce;
 mod softmax;
 mod support;
 mod threads;
+mod windows;

@@ -8,7 +8,7 @@ use super::{dtypes, ir};
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cast", JSON, None);
 const JSON: &str = r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"if":[{"name":"Truncate"},"unknown",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]}}"#;
 
-/// Converts to another dtype.
+/// Converts to another dtype. With `Truncate`, a float drops the bits that do not fit.
 ///
 /// ```text
 /// Cast<SrcT, DstT>(x: SrcT[..s]; Truncate: bool = false)

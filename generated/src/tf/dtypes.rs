@@ -4,6 +4,12 @@
 
 use super::ir;
 
+ir::dtype_set!(Bf16OrF16OrF32 = bf16 | f16 | f32; "One of bf16, f16 or f32.", "expected bf16, f16 or f32");
+
+ir::dtype_set!(Bf16OrF32 = bf16 | f32; "One of bf16 or f32.", "expected bf16 or f32");
+
+ir::dtype_set!(F32 = f32; "One of f32.", "expected f32");
+
 ir::dtype_set!(
     FloatOrComplex = Float | Complex64 | Complex128;
     "One of bf16, f16, f32, f64, complex64 or complex128.",
@@ -11,9 +17,22 @@ ir::dtype_set!(
 );
 
 ir::dtype_set!(
+    FloatOrComplexOrI16OrI32OrI64 = Float | i16 | i32 | i64 | Complex64 | Complex128;
+    "One of bf16, f16, f32, f64, i16, i32, i64, complex64 or complex128.",
+    "expected bf16, f16, f32, f64, i16, i32, i64, complex64 or complex128"
+);
+
+ir::dtype_set!(
     FloatOrComplexOrI32OrI64 = Float | i32 | i64 | Complex64 | Complex128;
     "One of bf16, f16, f32, f64, i32, i64, complex64 or complex128.",
     "expected bf16, f16, f32, f64, i32, i64, complex64 or complex128"
+);
+
+ir::dtype_set!(FloatOrI32 = Float | i32; "One of bf16, f16, f32, f64 or i32.", "expected bf16, f16, f32, f64 or i32");
+
+ir::dtype_set!(
+    FloatOrI32OrI64 = Float | i32 | i64; "One of bf16, f16, f32, f64, i32 or i64.",
+    "expected bf16, f16, f32, f64, i32 or i64"
 );
 
 ir::dtype_set!(
@@ -29,6 +48,13 @@ ir::dtype_set!(
 );
 
 ir::dtype_set!(
+    FloatOrSignedOrComplexOrU8 = Float | i8 | i16 | i32 | i64 | u8 | Complex64 |
+    Complex128;
+    "One of bf16, f16, f32, f64, i8, i16, i32, i64, u8, complex64 or complex128.",
+    "expected bf16, f16, f32, f64, i8, i16, i32, i64, u8, complex64 or complex128"
+);
+
+ir::dtype_set!(
     FloatOrSignedOrComplexOrU8OrString = Float | i8 | i16 | i32 | i64 | u8 | BString |
     Complex64 | Complex128;
     "One of bf16, f16, f32, f64, i8, i16, i32, i64, u8, string, complex64 or complex128.",
@@ -39,6 +65,18 @@ ir::dtype_set!(
     FloatOrSignedOrU16OrU32OrU64 = Float | i8 | i16 | i32 | i64 | u16 | u32 | u64;
     "One of bf16, f16, f32, f64, i8, i16, i32, i64, u16, u32 or u64.",
     "expected bf16, f16, f32, f64, i8, i16, i32, i64, u16, u32 or u64"
+);
+
+ir::dtype_set!(
+    FloatOrSignedOrU8OrU16 = Float | i8 | i16 | i32 | i64 | u8 | u16;
+    "One of bf16, f16, f32, f64, i8, i16, i32, i64, u8 or u16.",
+    "expected bf16, f16, f32, f64, i8, i16, i32, i64, u8 or u16"
+);
+
+ir::dtype_set!(
+    FloatOrSignedOrU8OrU16OrQi8 = Float | i8 | i16 | i32 | i64 | u8 | u16 | QI8;
+    "One of bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16 or qi8.",
+    "expected bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16 or qi8"
 );
 
 ir::dtype_set!(
@@ -66,11 +104,26 @@ ir::dtype_set!(I32OrI64 = i32 | i64; "One of i32 or i64.", "expected i32 or i64"
 
 ir::dtype_set!(I8OrI32OrI64 = i8 | i32 | i64; "One of i8, i32 or i64.", "expected i8, i32 or i64");
 
+ir::dtype_set!(I8OrI32OrI64OrU8 = i8 | i32 | i64 | u8; "One of i8, i32, i64 or u8.", "expected i8, i32, i64 or u8");
+
+ir::dtype_set!(
+    Int = i8 | i16 | i32 | i64 | u8 | u16 | u32 | u64;
+    "One of i8, i16, i32, i64, u8, u16, u32 or u64.",
+    "expected i8, i16, i32, i64, u8, u16, u32 or u64"
+);
+
 ir::dtype_set!(
     Number = Float | i8 | i16 | i32 | i64 | u8 | u16 | u32 | u64 | Complex64 | QI8 | QU8
     | QI32 | QI16 | QU16 | Complex128;
     "One of bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, complex64, qi8, qu8, qi32, qi16, qu16 or complex128.",
     "expected bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, complex64, qi8, qu8, qi32, qi16, qu16 or complex128"
+);
+
+ir::dtype_set!(
+    NumberOrBool = Float | i8 | i16 | i32 | i64 | u8 | u16 | u32 | u64 | Complex64 | bool
+    | QI8 | QU8 | QI32 | QI16 | QU16 | Complex128;
+    "One of bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, complex64, bool, qi8, qu8, qi32, qi16, qu16 or complex128.",
+    "expected bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, complex64, bool, qi8, qu8, qi32, qi16, qu16 or complex128"
 );
 
 ir::dtype_set!(

@@ -7,24 +7,58 @@ pub use self::_xla_host_compute_mlir::*;
 pub use self::_xla_recv_at_host::*;
 pub use self::_xla_send_from_host::*;
 pub use self::abs::*;
+pub use self::acos::*;
+pub use self::acosh::*;
 pub use self::add::*;
 pub use self::add_n::*;
 pub use self::add_v2::*;
 pub use self::all::*;
 pub use self::any::*;
+pub use self::approximate_equal::*;
 pub use self::arg_max::*;
+pub use self::arg_min::*;
+pub use self::asin::*;
+pub use self::asinh::*;
+pub use self::assert::*;
+pub use self::atan::*;
+pub use self::atan2::*;
+pub use self::atanh::*;
+pub use self::avg_pool::*;
+pub use self::avg_pool3d::*;
+pub use self::batch_mat_mul::*;
 pub use self::batch_mat_mul_v2::*;
+pub use self::batch_mat_mul_v3::*;
+pub use self::batch_to_space_nd::*;
 pub use self::bias_add::*;
+pub use self::bias_add_grad::*;
+pub use self::bias_add_v1::*;
+pub use self::bitwise_and::*;
+pub use self::bitwise_or::*;
+pub use self::bitwise_xor::*;
+pub use self::broadcast_args::*;
+pub use self::broadcast_gradient_args::*;
 pub use self::broadcast_to::*;
 pub use self::cast::*;
 pub use self::ceil::*;
+pub use self::check_numerics::*;
 pub use self::clip_by_value::*;
 pub use self::concat_v2::*;
 pub use self::constant::*;
+pub use self::conv2d::*;
+pub use self::conv2d_backprop_input::*;
+pub use self::conv3d::*;
 pub use self::cos::*;
+pub use self::cosh::*;
+pub use self::cumprod::*;
 pub use self::cumsum::*;
+pub use self::depth_to_space::*;
+pub use self::depthwise_conv2d_native::*;
+pub use self::div::*;
 pub use self::div_no_nan::*;
+pub use self::einsum::*;
 pub use self::elu::*;
+pub use self::elu_grad::*;
+pub use self::ensure_shape::*;
 pub use self::equal::*;
 pub use self::erf::*;
 pub use self::erfc::*;
@@ -33,17 +67,32 @@ pub use self::expand_dims::*;
 pub use self::expm1::*;
 pub use self::fill::*;
 pub use self::floor::*;
+pub use self::floor_div::*;
+pub use self::floor_mod::*;
+pub use self::fused_batch_norm::*;
+pub use self::fused_batch_norm_v2::*;
+pub use self::fused_batch_norm_v3::*;
+pub use self::gather::*;
+pub use self::gather_nd::*;
 pub use self::gather_v2::*;
 pub use self::greater::*;
 pub use self::greater_equal::*;
 pub use self::identity::*;
 pub use self::identity_n::*;
+pub use self::inv::*;
+pub use self::inv_grad::*;
+pub use self::invert::*;
+pub use self::invert_permutation::*;
 pub use self::is_finite::*;
 pub use self::is_inf::*;
 pub use self::is_nan::*;
+pub use self::l2_loss::*;
 pub use self::leaky_relu::*;
+pub use self::leaky_relu_grad::*;
+pub use self::left_shift::*;
 pub use self::less::*;
 pub use self::less_equal::*;
+pub use self::lgamma::*;
 pub use self::log::*;
 pub use self::log1p::*;
 pub use self::log_softmax::*;
@@ -51,46 +100,82 @@ pub use self::logical_and::*;
 pub use self::logical_not::*;
 pub use self::logical_or::*;
 pub use self::mat_mul::*;
+pub use self::matrix_band_part::*;
 pub use self::max::*;
+pub use self::max_pool::*;
+pub use self::max_pool3d::*;
 pub use self::maximum::*;
 pub use self::mean::*;
 pub use self::min::*;
 pub use self::minimum::*;
+pub use self::mirror_pad::*;
 pub use self::mlir_passthrough_op::*;
+pub use self::modulo::*;
 pub use self::mul::*;
+pub use self::mul_no_nan::*;
 pub use self::neg::*;
 pub use self::no_op::*;
+pub use self::nonzero::*;
 pub use self::not_equal::*;
+pub use self::one_hot::*;
 pub use self::ones_like::*;
 pub use self::pack::*;
+pub use self::pad::*;
+pub use self::pad_v2::*;
 pub use self::placeholder::*;
 pub use self::placeholder_with_default::*;
 pub use self::pow::*;
+pub use self::prevent_gradient::*;
 pub use self::prod::*;
 pub use self::range::*;
 pub use self::rank::*;
 pub use self::real_div::*;
 pub use self::reciprocal::*;
+pub use self::reciprocal_grad::*;
 pub use self::relu::*;
 pub use self::relu6::*;
+pub use self::relu6_grad::*;
+pub use self::relu_grad::*;
 pub use self::reshape::*;
+pub use self::resize_bilinear::*;
+pub use self::resize_nearest_neighbor::*;
 pub use self::reverse_v2::*;
+pub use self::right_shift::*;
+pub use self::rint::*;
 pub use self::round::*;
 pub use self::rsqrt::*;
+pub use self::rsqrt_grad::*;
+pub use self::scatter_nd::*;
+pub use self::segment_max::*;
+pub use self::segment_mean::*;
+pub use self::segment_min::*;
+pub use self::segment_prod::*;
+pub use self::segment_sum::*;
+pub use self::select::*;
 pub use self::select_v2::*;
 pub use self::selu::*;
+pub use self::selu_grad::*;
 pub use self::shape::*;
+pub use self::shape_n::*;
 pub use self::sigmoid::*;
+pub use self::sigmoid_grad::*;
 pub use self::sign::*;
 pub use self::sin::*;
+pub use self::sinh::*;
 pub use self::size::*;
 pub use self::slice::*;
+pub use self::snapshot::*;
 pub use self::softmax::*;
 pub use self::softplus::*;
+pub use self::softplus_grad::*;
 pub use self::softsign::*;
+pub use self::softsign_grad::*;
+pub use self::space_to_batch_nd::*;
+pub use self::space_to_depth::*;
 pub use self::split::*;
 pub use self::split_v::*;
 pub use self::sqrt::*;
+pub use self::sqrt_grad::*;
 pub use self::square::*;
 pub use self::squared_difference::*;
 pub use self::squeeze::*;
@@ -98,11 +183,29 @@ pub use self::stop_gradient::*;
 pub use self::strided_slice::*;
 pub use self::sub::*;
 pub use self::sum::*;
+pub use self::tan::*;
 pub use self::tanh::*;
+pub use self::tanh_grad::*;
+pub use self::tensor_scatter_add::*;
+pub use self::tensor_scatter_max::*;
+pub use self::tensor_scatter_min::*;
+pub use self::tensor_scatter_sub::*;
+pub use self::tensor_scatter_update::*;
 pub use self::tile::*;
 pub use self::top_kv2::*;
 pub use self::transpose::*;
+pub use self::truncate_div::*;
+pub use self::truncate_mod::*;
+pub use self::unique::*;
+pub use self::unique_with_counts::*;
 pub use self::unpack::*;
+pub use self::unsorted_segment_max::*;
+pub use self::unsorted_segment_min::*;
+pub use self::unsorted_segment_prod::*;
+pub use self::unsorted_segment_sum::*;
+pub use self::xdivy::*;
+pub use self::xlog1py::*;
+pub use self::xlogy::*;
 pub use self::zeros_like::*;
 
 /// This dialect, to add to a registry.
@@ -113,24 +216,58 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &_xla_recv_at_host::DEF,
         &_xla_send_from_host::DEF,
         &abs::DEF,
+        &acos::DEF,
+        &acosh::DEF,
         &add::DEF,
         &add_n::DEF,
         &add_v2::DEF,
         &all::DEF,
         &any::DEF,
+        &approximate_equal::DEF,
         &arg_max::DEF,
+        &arg_min::DEF,
+        &asin::DEF,
+        &asinh::DEF,
+        &assert::DEF,
+        &atan::DEF,
+        &atan2::DEF,
+        &atanh::DEF,
+        &avg_pool::DEF,
+        &avg_pool3d::DEF,
+        &batch_mat_mul::DEF,
         &batch_mat_mul_v2::DEF,
+        &batch_mat_mul_v3::DEF,
+        &batch_to_space_nd::DEF,
         &bias_add::DEF,
+        &bias_add_grad::DEF,
+        &bias_add_v1::DEF,
+        &bitwise_and::DEF,
+        &bitwise_or::DEF,
+        &bitwise_xor::DEF,
+        &broadcast_args::DEF,
+        &broadcast_gradient_args::DEF,
         &broadcast_to::DEF,
         &cast::DEF,
         &ceil::DEF,
+        &check_numerics::DEF,
         &clip_by_value::DEF,
         &concat_v2::DEF,
         &constant::DEF,
+        &conv2d::DEF,
+        &conv2d_backprop_input::DEF,
+        &conv3d::DEF,
         &cos::DEF,
+        &cosh::DEF,
+        &cumprod::DEF,
         &cumsum::DEF,
+        &depth_to_space::DEF,
+        &depthwise_conv2d_native::DEF,
+        &div::DEF,
         &div_no_nan::DEF,
+        &einsum::DEF,
         &elu::DEF,
+        &elu_grad::DEF,
+        &ensure_shape::DEF,
         &equal::DEF,
         &erf::DEF,
         &erfc::DEF,
@@ -139,17 +276,32 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &expm1::DEF,
         &fill::DEF,
         &floor::DEF,
+        &floor_div::DEF,
+        &floor_mod::DEF,
+        &fused_batch_norm::DEF,
+        &fused_batch_norm_v2::DEF,
+        &fused_batch_norm_v3::DEF,
+        &gather::DEF,
+        &gather_nd::DEF,
         &gather_v2::DEF,
         &greater::DEF,
         &greater_equal::DEF,
         &identity::DEF,
         &identity_n::DEF,
+        &inv::DEF,
+        &inv_grad::DEF,
+        &invert::DEF,
+        &invert_permutation::DEF,
         &is_finite::DEF,
         &is_inf::DEF,
         &is_nan::DEF,
+        &l2_loss::DEF,
         &leaky_relu::DEF,
+        &leaky_relu_grad::DEF,
+        &left_shift::DEF,
         &less::DEF,
         &less_equal::DEF,
+        &lgamma::DEF,
         &log::DEF,
         &log1p::DEF,
         &log_softmax::DEF,
@@ -157,46 +309,82 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &logical_not::DEF,
         &logical_or::DEF,
         &mat_mul::DEF,
+        &matrix_band_part::DEF,
         &max::DEF,
+        &max_pool::DEF,
+        &max_pool3d::DEF,
         &maximum::DEF,
         &mean::DEF,
         &min::DEF,
         &minimum::DEF,
+        &mirror_pad::DEF,
         &mlir_passthrough_op::DEF,
+        &modulo::DEF,
         &mul::DEF,
+        &mul_no_nan::DEF,
         &neg::DEF,
         &no_op::DEF,
+        &nonzero::DEF,
         &not_equal::DEF,
+        &one_hot::DEF,
         &ones_like::DEF,
         &pack::DEF,
+        &pad::DEF,
+        &pad_v2::DEF,
         &placeholder::DEF,
         &placeholder_with_default::DEF,
         &pow::DEF,
+        &prevent_gradient::DEF,
         &prod::DEF,
         &range::DEF,
         &rank::DEF,
         &real_div::DEF,
         &reciprocal::DEF,
+        &reciprocal_grad::DEF,
         &relu::DEF,
         &relu6::DEF,
+        &relu6_grad::DEF,
+        &relu_grad::DEF,
         &reshape::DEF,
+        &resize_bilinear::DEF,
+        &resize_nearest_neighbor::DEF,
         &reverse_v2::DEF,
+        &right_shift::DEF,
+        &rint::DEF,
         &round::DEF,
         &rsqrt::DEF,
+        &rsqrt_grad::DEF,
+        &scatter_nd::DEF,
+        &segment_max::DEF,
+        &segment_mean::DEF,
+        &segment_min::DEF,
+        &segment_prod::DEF,
+        &segment_sum::DEF,
+        &select::DEF,
         &select_v2::DEF,
         &selu::DEF,
+        &selu_grad::DEF,
         &shape::DEF,
+        &shape_n::DEF,
         &sigmoid::DEF,
+        &sigmoid_grad::DEF,
         &sign::DEF,
         &sin::DEF,
+        &sinh::DEF,
         &size::DEF,
         &slice::DEF,
+        &snapshot::DEF,
         &softmax::DEF,
         &softplus::DEF,
+        &softplus_grad::DEF,
         &softsign::DEF,
+        &softsign_grad::DEF,
+        &space_to_batch_nd::DEF,
+        &space_to_depth::DEF,
         &split::DEF,
         &split_v::DEF,
         &sqrt::DEF,
+        &sqrt_grad::DEF,
         &square::DEF,
         &squared_difference::DEF,
         &squeeze::DEF,
@@ -204,11 +392,29 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &strided_slice::DEF,
         &sub::DEF,
         &sum::DEF,
+        &tan::DEF,
         &tanh::DEF,
+        &tanh_grad::DEF,
+        &tensor_scatter_add::DEF,
+        &tensor_scatter_max::DEF,
+        &tensor_scatter_min::DEF,
+        &tensor_scatter_sub::DEF,
+        &tensor_scatter_update::DEF,
         &tile::DEF,
         &top_kv2::DEF,
         &transpose::DEF,
+        &truncate_div::DEF,
+        &truncate_mod::DEF,
+        &unique::DEF,
+        &unique_with_counts::DEF,
         &unpack::DEF,
+        &unsorted_segment_max::DEF,
+        &unsorted_segment_min::DEF,
+        &unsorted_segment_prod::DEF,
+        &unsorted_segment_sum::DEF,
+        &xdivy::DEF,
+        &xlog1py::DEF,
+        &xlogy::DEF,
         &zeros_like::DEF,
     ],
 };
@@ -218,24 +424,58 @@ mod _xla_host_compute_mlir;
 mod _xla_recv_at_host;
 mod _xla_send_from_host;
 mod abs;
+mod acos;
+mod acosh;
 mod add;
 mod add_n;
 mod add_v2;
 mod all;
 mod any;
+mod approximate_equal;
 mod arg_max;
+mod arg_min;
+mod asin;
+mod asinh;
+mod assert;
+mod atan;
+mod atan2;
+mod atanh;
+mod avg_pool;
+mod avg_pool3d;
+mod batch_mat_mul;
 mod batch_mat_mul_v2;
+mod batch_mat_mul_v3;
+mod batch_to_space_nd;
 mod bias_add;
+mod bias_add_grad;
+mod bias_add_v1;
+mod bitwise_and;
+mod bitwise_or;
+mod bitwise_xor;
+mod broadcast_args;
+mod broadcast_gradient_args;
 mod broadcast_to;
 mod cast;
 mod ceil;
+mod check_numerics;
 mod clip_by_value;
 mod concat_v2;
 mod constant;
+mod conv2d;
+mod conv2d_backprop_input;
+mod conv3d;
 mod cos;
+mod cosh;
+mod cumprod;
 mod cumsum;
+mod depth_to_space;
+mod depthwise_conv2d_native;
+mod div;
 mod div_no_nan;
+mod einsum;
 mod elu;
+mod elu_grad;
+mod ensure_shape;
 mod equal;
 mod erf;
 mod erfc;
@@ -244,17 +484,32 @@ mod expand_dims;
 mod expm1;
 mod fill;
 mod floor;
+mod floor_div;
+mod floor_mod;
+mod fused_batch_norm;
+mod fused_batch_norm_v2;
+mod fused_batch_norm_v3;
+mod gather;
+mod gather_nd;
 mod gather_v2;
 mod greater;
 mod greater_equal;
 mod identity;
 mod identity_n;
+mod inv;
+mod inv_grad;
+mod invert;
+mod invert_permutation;
 mod is_finite;
 mod is_inf;
 mod is_nan;
+mod l2_loss;
 mod leaky_relu;
+mod leaky_relu_grad;
+mod left_shift;
 mod less;
 mod less_equal;
+mod lgamma;
 mod log;
 mod log1p;
 mod log_softmax;
@@ -262,46 +517,82 @@ mod logical_and;
 mod logical_not;
 mod logical_or;
 mod mat_mul;
+mod matrix_band_part;
 mod max;
+mod max_pool;
+mod max_pool3d;
 mod maximum;
 mod mean;
 mod min;
 mod minimum;
+mod mirror_pad;
 mod mlir_passthrough_op;
+mod modulo;
 mod mul;
+mod mul_no_nan;
 mod neg;
 mod no_op;
+mod nonzero;
 mod not_equal;
+mod one_hot;
 mod ones_like;
 mod pack;
+mod pad;
+mod pad_v2;
 mod placeholder;
 mod placeholder_with_default;
 mod pow;
+mod prevent_gradient;
 mod prod;
 mod range;
 mod rank;
 mod real_div;
 mod reciprocal;
+mod reciprocal_grad;
 mod relu;
 mod relu6;
+mod relu6_grad;
+mod relu_grad;
 mod reshape;
+mod resize_bilinear;
+mod resize_nearest_neighbor;
 mod reverse_v2;
+mod right_shift;
+mod rint;
 mod round;
 mod rsqrt;
+mod rsqrt_grad;
+mod scatter_nd;
+mod segment_max;
+mod segment_mean;
+mod segment_min;
+mod segment_prod;
+mod segment_sum;
+mod select;
 mod select_v2;
 mod selu;
+mod selu_grad;
 mod shape;
+mod shape_n;
 mod sigmoid;
+mod sigmoid_grad;
 mod sign;
 mod sin;
+mod sinh;
 mod size;
 mod slice;
+mod snapshot;
 mod softmax;
 mod softplus;
+mod softplus_grad;
 mod softsign;
+mod softsign_grad;
+mod space_to_batch_nd;
+mod space_to_depth;
 mod split;
 mod split_v;
 mod sqrt;
+mod sqrt_grad;
 mod square;
 mod squared_difference;
 mod squeeze;
@@ -309,9 +600,27 @@ mod stop_gradient;
 mod strided_slice;
 mod sub;
 mod sum;
+mod tan;
 mod tanh;
+mod tanh_grad;
+mod tensor_scatter_add;
+mod tensor_scatter_max;
+mod tensor_scatter_min;
+mod tensor_scatter_sub;
+mod tensor_scatter_update;
 mod tile;
 mod top_kv2;
 mod transpose;
+mod truncate_div;
+mod truncate_mod;
+mod unique;
+mod unique_with_counts;
 mod unpack;
+mod unsorted_segment_max;
+mod unsorted_segment_min;
+mod unsorted_segment_prod;
+mod unsorted_segment_sum;
+mod xdivy;
+mod xlog1py;
+mod xlogy;
 mod zeros_like;

@@ -5,10 +5,10 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.NotEqual", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"NotEqual","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type"},{"name":"incompatible_shape_error","kind":"bool","default":{"bool":true}}],"traits":["commutative"],"body":{"infix":["!=",{"name":"x"},{"name":"y"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.NotEqual", JSON, Some(ir::shapes::equality));
+const JSON: &str = r#"{"dialect":"tf","name":"NotEqual","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type"},{"name":"incompatible_shape_error","kind":"bool","default":{"bool":true}}],"traits":["commutative"],"shape_fn":{"rust":"ir::shapes::equality"},"body":{"infix":["!=",{"name":"x"},{"name":"y"}]}}"#;
 
-/// Whether `x != y`.
+/// Whether `x != y`. Without `incompatible_shape_error`, shapes that do not broadcast give true.
 ///
 /// ```text
 /// NotEqual<T>(x: T, y: T; incompatible_shape_error: bool = true) -> (z: bool) {

@@ -57,6 +57,26 @@ primitives! {
         Sin = "sin",
         /// The cosine.
         Cos = "cos",
+        /// The tangent.
+        Tan = "tan",
+        /// The inverse sine.
+        Asin = "asin",
+        /// The inverse cosine.
+        Acos = "acos",
+        /// The inverse tangent.
+        Atan = "atan",
+        /// The hyperbolic sine.
+        Sinh = "sinh",
+        /// The hyperbolic cosine.
+        Cosh = "cosh",
+        /// The inverse hyperbolic sine.
+        Asinh = "asinh",
+        /// The inverse hyperbolic cosine.
+        Acosh = "acosh",
+        /// The inverse hyperbolic tangent.
+        Atanh = "atanh",
+        /// The logarithm of the magnitude of the gamma function.
+        Lgamma = "lgamma",
     }
 }
 
@@ -79,6 +99,18 @@ primitives! {
         Max = "max",
         /// `x` to the power `y`. A negative integer exponent is an error.
         Pow = "pow",
+        /// The angle of the point whose ordinate is the first operand, and abscissa the second.
+        Atan2 = "atan2",
+        /// The bits that are set in both integers.
+        BitAnd = "bit_and",
+        /// The bits that are set in either integer.
+        BitOr = "bit_or",
+        /// The bits that are set in just one integer.
+        BitXor = "bit_xor",
+        /// `x << y`, where `y` is first moved to at least 0 and below the integer's width.
+        ShiftLeft = "shift_left",
+        /// `x >> y`, with `y` moved likewise. The sign stays.
+        ShiftRight = "shift_right",
         /// `x == y`
         Eq,
         /// `x != y`
@@ -106,6 +138,14 @@ impl Unary {
 }
 
 impl Binary {
+    /// Whether only integers have this operation.
+    pub fn needs_int(self) -> bool {
+        matches!(
+            self,
+            Self::BitAnd | Self::BitOr | Self::BitXor | Self::ShiftLeft | Self::ShiftRight
+        )
+    }
+
     /// Whether it compares its operands.
     pub fn is_comparison(self) -> bool {
         matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)

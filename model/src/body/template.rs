@@ -73,6 +73,12 @@ impl Step {
             Term::Unary(function, _) if function.needs_float() => {
                 float(format!("`{function:?}`").to_lowercase())
             }
+            Term::Binary(Binary::Atan2, ..) => float("`atan2`".into()),
+            Term::Binary(function, ..) if function.needs_int() => Some(Need {
+                what: "work on bits".into(),
+                wanted: "an integer",
+                met_by: DType::is_int,
+            }),
             Term::Unary(Unary::Not, _) | Term::Binary(Binary::And | Binary::Or, ..) => None,
             Term::Binary(function, ..) if function.is_comparison() => None,
             Term::Unary(..) | Term::Binary(..) => number("arithmetic"),

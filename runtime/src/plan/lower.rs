@@ -3,9 +3,9 @@
 use super::fuse::Group;
 use super::specialize::{Node, Program, constant};
 use super::{Source, Step, Weights};
+use crate::routines::Product;
 use crate::task::{Task, elementwise_shapes, output_dtypes};
 use crate::{Runtime, Sizes};
-use opsmith_cpu::MatMul;
 use opsmith_model::body::{Formula, Reg, Scalar, Term};
 use opsmith_model::{DType, Error, Real, Result, Tensor, bf16, f16};
 use rustc_hash::FxHashMap;
@@ -112,18 +112,23 @@ impl Lowering<'_, '_> {
         node: &Node<'_>,
         epilogue: Option<(&Formula, &[Sizes])>,
     ) -> Result<Option<Task>> {
-        let transposed =
-            node.bound.as_ref().and_then(|bound| self.runtime.product(node.def, bound));
-        let (Some(transposed), [a, b]) = (transposed, &node.inputs[..]) else { return Ok(None) };
-        let dtype = dtype(self.program, a)?;
-        let mut product = MatMul::new(dtype, &self.sizes(a), &self.sizes(b), transposed)?;
-        let mut dtypes = vec![dtype];
+        let operands = self.program.operands(&node.inputs);
+        let product =
+            node.bound.as_ref().and_then(|it| self.runtime.product(node.def, it, &operands));
+        let (Some(Product { routine: mut product, b_shape, transposes_b }), [a, b]) =
+            (product, &node.inputs[..])
+        else {
+            return Ok(None);
+        };
+        let mut dtypes = vec![dtype(self.program, a)?];
         if let Some((formula, shapes)) = epilogue {
             product = product
                 .with_epilogue(formula, &shapes.iter().map(Sizes::as_slice).collect::<Vec<_>>())?;
             dtypes = output_dtypes(formula);
         }
-        let packed = constant(b).map(|b| self.weights.packed(self.runtime.cpu(), b, transposed[1]));
+        let packed = constant(b).map(|b| {
+            self.weights.packed(self.runtime.cpu(), &b.clone().reshaped(&b_shape)?, transposes_b)
+        });
         Ok(Some(Task::Product(product.into(), packed.transpose()?, dtypes)))
     }
 

@@ -45,7 +45,22 @@ impl<'a> Window<'a> {
     }
 
     pub fn copy_to(self, cpu: &Cpu, output: Output<'_, Dyn>) -> Result<()> {
-        let output = output.tensor();
+        self.write(cpu, output.tensor())
+    }
+
+    /// The elements as a tensor of `shape`, which shares them if they are already in order.
+    pub fn into_tensor(self, cpu: &Cpu, shape: &[usize]) -> Result<Tensor> {
+        let mut walked = self.axes.iter().rev().filter(|axis| axis.0 != 1);
+        let in_order =
+            walked.try_fold(1, |len, axis| (axis.1 == len as isize).then(|| len * axis.0));
+        if in_order == Some(self.tensor.len()) {
+            return self.tensor.clone().reshaped(shape);
+        }
+        let mut output = Tensor::zeros(self.tensor.dtype(), shape)?;
+        self.write(cpu, &mut output).map(|()| output)
+    }
+
+    fn write(self, cpu: &Cpu, output: &mut Tensor) -> Result<()> {
         if output.is_empty() {
             return Ok(());
         }

@@ -50,7 +50,8 @@ pub fn check() -> Result<()> {
     };
     // oneDNN's kernels differ from TensorFlow's own on NaN, and in what they refuse.
     run(peer_script("kernels.py")?.env("TF_ENABLE_ONEDNN_OPTS", "0").arg(&folder).args(&ops))?;
-    let (tried, untried): (Vec<_>, Vec<_>) = ops.into_iter().partition(|op| folder.join(op).exists());
+    let (tried, untried): (Vec<_>, Vec<_>) =
+        ops.into_iter().partition(|op| folder.join(op).exists());
     let mut tally = Tally::default();
     for op in &tried {
         let before = tally.faults.len();

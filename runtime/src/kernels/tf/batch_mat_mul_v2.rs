@@ -1,13 +1,15 @@
 //! The kernel of `tf.BatchMatMulV2`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{multiply, numbers};
+use crate::routines::{Product, multiply, numbers};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
-    runtime.add_product(ops::BatchMatMulV2View::DEF, ["adj_x", "adj_y"]);
+    runtime.add_product(ops::BatchMatMulV2View::DEF, |cx| {
+        Product::of_matrices(cx, ["adj_x", "adj_y"])
+    });
     runtime.add(ops::BatchMatMulV2Args::kernel(run).only("T", numbers()))
 }
 
 fn run(args: ops::BatchMatMulV2Args<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
-    multiply(cpu, [args.x, args.y], [args.adj_x, args.adj_y], args.output)
+    multiply(cpu, [args.x, args.y], [args.adj_x, args.adj_y], args.output.tensor())
 }

@@ -2,6 +2,8 @@
 
 //! The kernels of `tf`, one file for each op.
 
+mod add;
+
 mod add_n;
 
 mod all;
@@ -10,29 +12,101 @@ mod any;
 
 mod arg_max;
 
+mod arg_min;
+
+mod assert;
+
+mod avg_pool;
+
+mod avg_pool3d;
+
+mod batch_mat_mul;
+
 mod batch_mat_mul_v2;
+
+mod batch_mat_mul_v3;
+
+mod batch_to_space_nd;
+
+mod bias_add_grad;
+
+mod broadcast_args;
+
+mod broadcast_gradient_args;
 
 mod broadcast_to;
 
+mod cast;
+
+mod check_numerics;
+
 mod concat_v2;
+
+mod conv2d;
+
+mod conv2d_backprop_input;
+
+mod conv3d;
+
+mod cumprod;
 
 mod cumsum;
 
+mod depth_to_space;
+
+mod depthwise_conv2d_native;
+
+mod einsum;
+
+mod equal;
+
 mod fill;
 
+mod fused_batch_norm;
+
+mod fused_batch_norm_v2;
+
+mod fused_batch_norm_v3;
+
+mod gather;
+
+mod gather_nd;
+
 mod gather_v2;
+
+mod invert_permutation;
+
+mod l2_loss;
 
 mod log_softmax;
 
 mod mat_mul;
 
+mod matrix_band_part;
+
 mod max;
+
+mod max_pool;
+
+mod max_pool3d;
 
 mod mean;
 
 mod min;
 
+mod mirror_pad;
+
+mod nonzero;
+
+mod not_equal;
+
+mod one_hot;
+
 mod pack;
+
+mod pad;
+
+mod pad_v2;
 
 mod prod;
 
@@ -40,15 +114,41 @@ mod range;
 
 mod rank;
 
+mod resize_bilinear;
+
+mod resize_nearest_neighbor;
+
 mod reverse_v2;
 
+mod scatter_nd;
+
+mod segment_max;
+
+mod segment_mean;
+
+mod segment_min;
+
+mod segment_prod;
+
+mod segment_sum;
+
+mod select;
+
+mod select_v2;
+
 mod shape;
+
+mod shape_n;
 
 mod size;
 
 mod slice;
 
 mod softmax;
+
+mod space_to_batch_nd;
+
+mod space_to_depth;
 
 mod split;
 
@@ -58,13 +158,37 @@ mod strided_slice;
 
 mod sum;
 
+mod tensor_scatter_add;
+
+mod tensor_scatter_max;
+
+mod tensor_scatter_min;
+
+mod tensor_scatter_sub;
+
+mod tensor_scatter_update;
+
 mod tile;
 
 mod top_kv2;
 
 mod transpose;
 
+mod unique;
+
+mod unique_with_counts;
+
 mod unpack;
+
+mod unsorted_segment_max;
+
+mod unsorted_segment_min;
+
+mod unsorted_segment_prod;
+
+mod unsorted_segment_sum;
+
+mod zeros_like;
 
 use super::bindings::tf as ops;
 
@@ -72,37 +196,99 @@ use crate::{Cpu, Runtime, ir};
 
 /// Adds these kernels to a runtime.
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    add::register(runtime)?;
     add_n::register(runtime)?;
     all::register(runtime)?;
     any::register(runtime)?;
     arg_max::register(runtime)?;
+    arg_min::register(runtime)?;
+    assert::register(runtime)?;
+    avg_pool::register(runtime)?;
+    avg_pool3d::register(runtime)?;
+    batch_mat_mul::register(runtime)?;
     batch_mat_mul_v2::register(runtime)?;
+    batch_mat_mul_v3::register(runtime)?;
+    batch_to_space_nd::register(runtime)?;
+    bias_add_grad::register(runtime)?;
+    broadcast_args::register(runtime)?;
+    broadcast_gradient_args::register(runtime)?;
     broadcast_to::register(runtime)?;
+    cast::register(runtime)?;
+    check_numerics::register(runtime)?;
     concat_v2::register(runtime)?;
+    conv2d::register(runtime)?;
+    conv2d_backprop_input::register(runtime)?;
+    conv3d::register(runtime)?;
+    cumprod::register(runtime)?;
     cumsum::register(runtime)?;
+    depth_to_space::register(runtime)?;
+    depthwise_conv2d_native::register(runtime)?;
+    einsum::register(runtime)?;
+    equal::register(runtime)?;
     fill::register(runtime)?;
+    fused_batch_norm::register(runtime)?;
+    fused_batch_norm_v2::register(runtime)?;
+    fused_batch_norm_v3::register(runtime)?;
+    gather::register(runtime)?;
+    gather_nd::register(runtime)?;
     gather_v2::register(runtime)?;
+    invert_permutation::register(runtime)?;
+    l2_loss::register(runtime)?;
     log_softmax::register(runtime)?;
     mat_mul::register(runtime)?;
+    matrix_band_part::register(runtime)?;
     max::register(runtime)?;
+    max_pool::register(runtime)?;
+    max_pool3d::register(runtime)?;
     mean::register(runtime)?;
     min::register(runtime)?;
+    mirror_pad::register(runtime)?;
+    nonzero::register(runtime)?;
+    not_equal::register(runtime)?;
+    one_hot::register(runtime)?;
     pack::register(runtime)?;
+    pad::register(runtime)?;
+    pad_v2::register(runtime)?;
     prod::register(runtime)?;
     range::register(runtime)?;
     rank::register(runtime)?;
+    resize_bilinear::register(runtime)?;
+    resize_nearest_neighbor::register(runtime)?;
     reverse_v2::register(runtime)?;
+    scatter_nd::register(runtime)?;
+    segment_max::register(runtime)?;
+    segment_mean::register(runtime)?;
+    segment_min::register(runtime)?;
+    segment_prod::register(runtime)?;
+    segment_sum::register(runtime)?;
+    select::register(runtime)?;
+    select_v2::register(runtime)?;
     shape::register(runtime)?;
+    shape_n::register(runtime)?;
     size::register(runtime)?;
     slice::register(runtime)?;
     softmax::register(runtime)?;
+    space_to_batch_nd::register(runtime)?;
+    space_to_depth::register(runtime)?;
     split::register(runtime)?;
     split_v::register(runtime)?;
     strided_slice::register(runtime)?;
     sum::register(runtime)?;
+    tensor_scatter_add::register(runtime)?;
+    tensor_scatter_max::register(runtime)?;
+    tensor_scatter_min::register(runtime)?;
+    tensor_scatter_sub::register(runtime)?;
+    tensor_scatter_update::register(runtime)?;
     tile::register(runtime)?;
     top_kv2::register(runtime)?;
     transpose::register(runtime)?;
+    unique::register(runtime)?;
+    unique_with_counts::register(runtime)?;
     unpack::register(runtime)?;
+    unsorted_segment_max::register(runtime)?;
+    unsorted_segment_min::register(runtime)?;
+    unsorted_segment_prod::register(runtime)?;
+    unsorted_segment_sum::register(runtime)?;
+    zeros_like::register(runtime)?;
     Ok(())
 }

@@ -17,9 +17,9 @@ fn run(args: ops::RangeArgs<'_, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
 }
 
 fn range<T: Number>(start: T, limit: T, delta: T) -> ir::Result<ir::Tensor> {
-    let zero = T::default();
+    let zero = T::ZERO;
     let approaches = (delta > zero && start <= limit) || (delta < zero && start >= limit);
     ensure!(approaches, "steps of {delta:?} do not lead from {start:?} to {limit:?}");
-    let elements = |at| start.plus(delta.times(at));
+    let elements = |at| start.plus(delta.times(T::of(at)));
     ir::Tensor::from_fn([start.steps_to(limit, delta)], elements).map(ir::Tensor::into_dyn)
 }

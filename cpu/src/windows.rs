@@ -1,0 +1,236 @@
+//! Windows that slide over images whose channels come last.
+
+mod fold;
+
+pub use fold::Fold;
+
+use crate::Cpu;
+use crate::elementwise::Conversion;
+use crate::memory::expect;
+use crate::reference::computed_as;
+use crate::simd::{Lane, dispatch, load_partial, store_partial, with_lane};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use fearless_simd::prelude::*;
+use opsmith_model::{DType, Result, Tensor, ensure};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// How a window slides along one axis.
+#[derive(Clone, Copy, Debug)]
+pub struct Slide {
+    /// The size of the image.
+    pub size: usize,
+    /// How many windows there are.
+    pub count: usize,
+    /// How many elements, or taps, a window has.
+    pub window: usize,
+    /// The distance between windows.
+    pub stride: usize,
+    /// The distance between taps.
+    pub dilation: usize,
+    /// The padding before the image.
+    pub before: usize,
+}
+
+impl Slide {
+    const FLAT: Self = Self { size: 1, count: 1, window: 1, stride: 1, dilation: 1, before: 0 };
+
+    /// The taps of a window that are not in the padding.
+    #[inline]
+    fn taps(&self, window: usize) -> Range<usize> {
+        let (start, end) = (window * self.stride, self.before + self.size);
+        if start >= self.before && start + (self.window - 1) * self.dilation < end {
+            return 0..self.window;
+        }
+        let reach =
+            |edge: usize| edge.saturating_sub(start).div_ceil(self.dilation).min(self.window);
+        reach(self.before)..reach(end)
+    }
+
+    /// The position in the image of one of [`Slide::taps`].
+    #[inline]
+    fn position(&self, window: usize, tap: usize) -> usize {
+        window * self.stride + tap * self.dilation - self.before
+    }
+}
+
+/// The windows over a batch of images with up to three spatial axes. Each makes one pixel.
+#[derive(Clone, Debug)]
+pub struct Windows {
+    batch: usize,
+    /// The innermost is last; missing ones are flat.
+    axes: [Slide; 3],
+    rank: usize,
+    channels: usize,
+}
+
+/// A row of an image that a line of windows reads.
+#[derive(Clone, Copy)]
+struct Row {
+    /// The row's first pixel, in the whole batch.
+    pixel: usize,
+    /// The window's first tap in that row.
+    tap: usize,
+}
+
+impl Windows {
+    /// Plans the windows over `batch` images.
+    pub fn new(batch: usize, slides: &[Slide], channels: usize) -> Result<Self> {
+        let (mut axes, rank) = ([Slide::FLAT; 3], slides.len());
+        ensure!(rank <= axes.len(), "windows have at most three axes");
+        axes[3 - rank..].copy_from_slice(slides);
+        let in_range = |slide: &Slide| {
+            let steps = [slide.window, slide.stride, slide.dilation];
+            steps.iter().all(|step| (1..=i32::MAX as usize).contains(step))
+        };
+        ensure!(axes.iter().all(in_range), "a window, stride or dilation is out of range");
+        let windows = Self { batch, axes, rank, channels };
+        Tensor::checked_len(
+            DType::U8,
+            &[&[batch, channels][..], &axes.map(|it| it.size)].concat(),
+        )?;
+        Tensor::checked_len(DType::U8, &[&[channels][..], &axes.map(|it| it.window)].concat())?;
+        Tensor::checked_len(DType::U8, &windows.shape(channels))?;
+        Ok(windows)
+    }
+
+    /// The shape of a result whose pixels have this many channels.
+    pub fn shape(&self, channels: usize) -> Vec<usize> {
+        let counts = self.axes[3 - self.rank..].iter().map(|slide| slide.count);
+        [self.batch].into_iter().chain(counts).chain([channels]).collect()
+    }
+
+    /// The number of windows.
+    pub fn count(&self) -> usize {
+        self.batch * self.volume(|slide| slide.count)
+    }
+
+    /// The number of taps in a window.
+    pub fn taps(&self) -> usize {
+        self.volume(|slide| slide.window)
+    }
+
+    pub(crate) fn channels(&self) -> usize {
+        self.channels
+    }
+
+    /// The number of elements in the images.
+    pub(crate) fn input_len(&self) -> usize {
+        self.batch * self.volume(|slide| slide.size) * self.channels
+    }
+
+    /// Whether the windows are the pixels themselves.
+    pub(crate) fn are_pixels(&self) -> bool {
+        self.axes.iter().all(|it| (it.window, it.stride, it.before, it.count) == (1, 1, 0, it.size))
+    }
+
+    fn volume(&self, side: impl Fn(&Slide) -> usize) -> usize {
+        self.axes.iter().map(side).product()
+    }
+
+    /// The rows that one line of windows reads. Lines are counted through the whole batch.
+    fn rows(&self, line: usize) -> SmallVec<[Row; 8]> {
+        let [depth, height, width] = &self.axes;
+        let (plane, y) = (line / height.count, line % height.count);
+        let (image, z) = (plane / depth.count, plane % depth.count);
+        let row = |front: usize, top: usize| {
+            let plane = image * depth.size + depth.position(z, front);
+            let pixel = (plane * height.size + height.position(y, top)) * width.size;
+            Row { pixel, tap: (front * height.window + top) * width.window }
+        };
+        depth.taps(z).flat_map(|front| height.taps(y).map(move |top| row(front, top))).collect()
+    }
+
+    /// Calls `visit` with each of `windows`, counted from the first, and each run of its elements
+    /// that lies in the image: their positions in the window, and that of the first in the images.
+    /// A window has `depth` channels, from channel 0 on.
+    #[inline(always)]
+    fn for_each_run(
+        &self,
+        windows: Range<usize>,
+        depth: usize,
+        mut visit: impl FnMut(usize, Range<usize>, usize),
+    ) {
+        let width = &self.axes[2];
+        let is_dense = width.dilation == 1 && depth == self.channels;
+        for line in windows.start / width.count..windows.end.div_ceil(width.count) {
+            let (rows, first) = (self.rows(line), line * width.count);
+            for window in first.max(windows.start)..windows.end.min(first + width.count) {
+                let taps = width.taps(window - first);
+                let run = if is_dense { taps.len() } else { 1 };
+                for row in &rows {
+                    let mut tap = taps.start;
+                    while tap < taps.end {
+                        let pixel = row.pixel + width.position(window - first, tap);
+                        let elements = (row.tap + tap) * depth..(row.tap + tap + run) * depth;
+                        visit(window - windows.start, elements, pixel * self.channels);
+                        tap += run;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Copies part of the matrix that has a row for each window, and in it `depth` channels of each
+    /// tap, from that of `group` on. Padding is zero.
+    pub(crate) fn gather<T: Pod>(
+        &self,
+        images: &[T],
+        [group, depth]: [usize; 2],
+        [rows, columns]: [Range<usize>; 2],
+        to: &mut [T],
+    ) {
+        to[..rows.len() * columns.len()].fill(T::zeroed());
+        self.for_each_run(rows, depth, |row, run, source| {
+            let (start, end) = (run.start.max(columns.start), run.end.min(columns.end));
+            if start < end {
+                let from = &images[source + group * depth + start - run.start..][..end - start];
+                to[row * columns.len() + start - columns.start..][..from.len()]
+                    .copy_from_slice(from);
+            }
+        });
+    }
+
+    /// Writes to `images` the sum of all windows, each at its place. `patches` has a row for each
+    /// window, with all channels of each tap.
+    pub fn overlap(&self, cpu: &Cpu, patches: &Tensor, images: &mut Tensor) -> Result<()> {
+        let (dtype, wide) = (patches.dtype(), computed_as(patches.dtype()));
+        ensure!(dtype.is_float() || dtype.is_int(), "windows of {dtype} cannot be added");
+        expect(patches, dtype, self.count().saturating_mul(self.taps() * self.channels))?;
+        expect(images, dtype, self.input_len())?;
+        let narrow = Conversion::cast(wide, dtype, images.len())?;
+        Conversion::after(&narrow, cpu, images.bytes_mut()?, |images| {
+            let widen = Conversion::cast(dtype, wide, patches.len())?;
+            Conversion::before(&widen, cpu, patches.bytes(), |patches| {
+                images.fill(0);
+                with_lane!(wide, T => self.add::<T>(cpu, cast_slice(patches), cast_slice_mut(images)));
+                Ok(())
+            })
+        })
+    }
+
+    fn add<T: Lane>(&self, cpu: &Cpu, patches: &[T], images: &mut [T]) {
+        if patches.is_empty() || images.is_empty() {
+            return;
+        }
+        let (image_len, count) = (images.len() / self.batch, self.count() / self.batch);
+        let patch_len = self.taps() * self.channels;
+        cpu.for_each_chunk(images, image_len, self.taps(), |start, images| {
+            let windows = start / image_len * count..(start + images.len()) / image_len * count;
+            let patches = &patches[windows.start * patch_len..];
+            self.for_each_run(windows, self.channels, |window, run, target| {
+                let (from, to) =
+                    (&patches[window * patch_len..][run], &mut images[target - start..]);
+                dispatch!(cpu.level(), simd => add_to(simd, from, &mut to[..from.len()]));
+            });
+        });
+    }
+}
+
+#[inline(always)]
+fn add_to<S: Simd, T: Lane>(simd: S, from: &[T], to: &mut [T]) {
+    let (zero, lanes) = (T::Vector::splat(simd, T::zeroed()), T::Vector::<S>::LEN);
+    for (from, to) in from.chunks(lanes).zip(to.chunks_mut(lanes)) {
+        store_partial(load_partial(from, zero) + load_partial(to, zero), to);
+    }
+}

@@ -1,0 +1,15 @@
+//! The kernel of `tf.ArgMin`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{add_each, find_extreme};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    add_each!(runtime, plain T => ops::ArgMinArgs::kernel(run::<T>))
+}
+
+fn run<T: ir::Native + PartialOrd>(
+    args: ops::ArgMinArgs<'_, T, ir::Dyn, ir::Dyn>,
+    _: &Cpu,
+) -> ir::Result<()> {
+    find_extreme(args.input, args.dimension, args.output, T::lt)
+}

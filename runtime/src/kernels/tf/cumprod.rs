@@ -1,0 +1,13 @@
+//! The kernel of `tf.Cumprod`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{Number, Scan, add_each};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    add_each!(runtime, number T => ops::CumprodArgs::kernel(run::<T>))
+}
+
+fn run<T: Number>(args: ops::CumprodArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    let scan = Scan { axis: args.axis, exclusive: args.exclusive, reverse: args.reverse };
+    scan.run(cpu, args.x, args.out, T::ONE, T::times)
+}

@@ -1,0 +1,16 @@
+//! The kernel of `tf.DepthToSpace`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{expect_channels_last, rearrange, spelling};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add(ops::DepthToSpaceArgs::kernel(run))
+}
+
+fn run(args: ops::DepthToSpaceArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    expect_channels_last(&spelling(args.data_format))?;
+    let (small, block) = (args.input.shape(), args.block_size as usize);
+    let (rows, channels) = (small[0] * small[1], args.output.shape()[3]);
+    let shape = [rows, small[2], block, block, channels];
+    rearrange(cpu, args.input, &shape, &[0, 2, 1, 3, 4], args.output.tensor())
+}

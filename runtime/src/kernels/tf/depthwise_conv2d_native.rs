@@ -1,0 +1,13 @@
+//! The kernel of `tf.DepthwiseConv2dNative`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{convolve_depthwise, sliding};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add(ops::DepthwiseConv2dNativeArgs::kernel(run))
+}
+
+fn run(args: ops::DepthwiseConv2dNativeArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    let sliding = sliding!(args, dilations, explicit_paddings);
+    convolve_depthwise(cpu, &sliding, [args.input, args.filter], args.output.tensor())
+}

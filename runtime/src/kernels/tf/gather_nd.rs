@@ -1,0 +1,15 @@
+//! The kernel of `tf.GatherNd`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{Slices, add_each, copy_rows};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    add_each!(runtime, native T => ops::GatherNdArgs::kernel(run::<T>))
+}
+
+fn run<T: ir::Native>(args: ops::GatherNdArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    let Slices { rows, width } =
+        Slices::at(args.params.shape(), args.indices, args.bad_indices_policy)?;
+    copy_rows(cpu, args.params.data(), width, args.output.overwrite(), |row| rows[row]);
+    Ok(())
+}

@@ -1,0 +1,13 @@
+//! The kernel of `tf.MaxPool3D`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{pool, sliding};
+use opsmith_cpu::Fold;
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add(ops::MaxPool3dArgs::kernel(run))
+}
+
+fn run(args: ops::MaxPool3dArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    pool(cpu, Fold::Max, &sliding!(args), &args.ksize, args.input, args.output.tensor())
+}

@@ -1,0 +1,12 @@
+//! The kernel of `tf.SegmentSum`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{Number, add_each, fold_sorted};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    add_each!(runtime, number T => ops::SegmentSumArgs::kernel(run::<T>))
+}
+
+fn run<T: Number>(args: ops::SegmentSumArgs<'_, T, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
+    fold_sorted(args.data, args.segment_ids, args.output, T::ZERO, T::plus, |sum, _| sum)
+}

@@ -1,0 +1,15 @@
+//! The kernel of `tf.UnsortedSegmentProd`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{Number, add_each, fold_unsorted};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    add_each!(runtime, number T => ops::UnsortedSegmentProdArgs::kernel(run::<T>))
+}
+
+fn run<T: Number>(
+    args: ops::UnsortedSegmentProdArgs<'_, T, ir::Dyn, ir::Dyn>,
+    _: &Cpu,
+) -> ir::Result<()> {
+    fold_unsorted(args.data, args.segment_ids, args.output, T::ONE, T::times)
+}

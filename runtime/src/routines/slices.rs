@@ -1,0 +1,160 @@
+//! Reading and updating the slices that indices pick.
+
+use super::{Number, around};
+use crate::Cpu;
+use opsmith_ir::shapes::GatherAxes;
+use opsmith_ir::{OpenOutput, Output};
+use opsmith_model::{BStr, Native, Result, Tensor, bail, ensure};
+
+pub(crate) fn gather<T: Native>(
+    cpu: &Cpu,
+    params: &Tensor<T>,
+    indices: &Tensor,
+    GatherAxes { axis, batch }: GatherAxes,
+    output: Output<'_, T>,
+) -> Result<()> {
+    let [_, len, width] = around(params.shape(), axis);
+    // Each batch has its own indices, which apply to each of its blocks of `len` rows.
+    let chosen: usize = indices.shape()[batch..].iter().product();
+    let blocks_in_batch: usize = params.shape()[batch..axis].iter().product();
+    let (indices, output) = (indices.to_ints()?, output.overwrite());
+    let is_outside = |index: &&i64| !output.is_empty() && !(0..len as i64).contains(index);
+    if let Some(index) = indices.iter().find(is_outside) {
+        bail!("index {index} is out of range for an axis of size {len}");
+    }
+    copy_rows(cpu, params.data(), width, output, |row| {
+        let block = row / chosen;
+        Some(block * len + indices[block / blocks_in_batch * chosen + row % chosen] as usize)
+    });
+    Ok(())
+}
+
+/// Fills each row of `output` with the row of `input` that `source` gives, or with zeros.
+pub(crate) fn copy_rows<T: Native>(
+    cpu: &Cpu,
+    input: &[T],
+    width: usize,
+    output: &mut [T],
+    source: impl Fn(usize) -> Option<usize> + Sync,
+) {
+    cpu.for_each_chunk(output, width, 1, |start, chunk| {
+        for (row, output) in (start / width..).zip(chunk.chunks_exact_mut(width)) {
+            match source(row) {
+                Some(row) => output.clone_from_slice(&input[row * width..][..width]),
+                None => output.fill(T::default()),
+            }
+        }
+    });
+}
+
+/// Slices of a tensor, as rows of one width. `None` stands for one that is left out.
+pub(crate) struct Slices {
+    pub rows: Vec<Option<usize>>,
+    pub width: usize,
+}
+
+impl Slices {
+    /// The slices of `shape` at `indices`, whose last axis holds coordinates.
+    pub fn at(shape: &[usize], indices: &Tensor, policy: &BStr) -> Result<Self> {
+        let is_known = ["", "DEFAULT", "ERROR", "IGNORE"].iter().any(|it| policy == it);
+        ensure!(is_known, "`bad_indices_policy` must be DEFAULT, ERROR or IGNORE");
+        let (&depth, outer) = indices.shape().split_last().unwrap_or((&0, &[]));
+        let (count, ints) = (outer.iter().product(), indices.to_ints()?);
+        Tensor::checked_len(opsmith_model::DType::I64, &[count])?;
+        let row = |at: usize| {
+            let coordinates = &ints[at * depth..][..depth];
+            let row = coordinates.iter().zip(shape).try_fold(0, |row, (&index, &size)| {
+                (0..size as i64).contains(&index).then(|| row * size + index as usize)
+            });
+            let is_fine = row.is_some() || policy == "IGNORE";
+            ensure!(is_fine, "index {coordinates:?} is out of range for shape {shape:?}");
+            Ok(row)
+        };
+        Ok(Self {
+            rows: (0..count).map(row).collect::<Result<_>>()?,
+            width: shape[depth..].iter().product(),
+        })
+    }
+
+    /// Changes each element of the slices of `target` by its element of `updates`, in order.
+    pub fn update<T>(&self, target: &mut [T], updates: &[T], change: impl Fn(&mut T, &T)) {
+        for (row, updates) in self.rows.iter().zip(updates.chunks_exact(self.width.max(1))) {
+            let slice = row.map_or(&mut [][..], |row| &mut target[row * self.width..]);
+            slice.iter_mut().zip(updates).for_each(|(old, update)| change(old, update));
+        }
+    }
+}
+
+/// The operands of a scatter.
+pub(crate) struct Scatter<'a, T> {
+    /// What is updated; `None` for zeros.
+    pub tensor: Option<&'a Tensor<T>>,
+    pub indices: &'a Tensor,
+    pub updates: &'a Tensor<T>,
+    pub policy: &'a BStr,
+}
+
+impl<T: Native> Scatter<'_, T> {
+    pub fn run(self, output: Output<'_, T>, change: impl Fn(&mut T, &T)) -> Result<()> {
+        let indices = match self.indices.shape() {
+            &[rows] => &self.indices.clone().reshaped(&[rows, 1])?,
+            _ => self.indices,
+        };
+        let (slices, output) =
+            (Slices::at(output.shape(), indices, self.policy)?, output.overwrite());
+        match self.tensor {
+            Some(tensor) => output.clone_from_slice(tensor.data()),
+            None => output.fill(T::default()),
+        }
+        slices.update(output, self.updates.data(), change);
+        Ok(())
+    }
+}
+
+/// Folds each slice of `data` into the row of `output` that its id names, beginning with `start`.
+pub(crate) fn fold_unsorted<T: Number>(
+    data: &Tensor<T>,
+    ids: &Tensor,
+    output: Output<'_, T>,
+    start: T,
+    combine: impl Fn(T, T) -> T,
+) -> Result<()> {
+    let [_, count, width] = around(output.shape(), 0);
+    let row = |id: i64| {
+        ensure!(id < count as i64, "id {id} is out of range for {count} segments");
+        Ok(usize::try_from(id).ok())
+    };
+    let rows = ids.to_ints()?.into_iter().map(row).collect::<Result<_>>()?;
+    let output = output.overwrite();
+    output.fill(start);
+    Slices { rows, width }
+        .update(output, data.data(), |total, &next| *total = combine(*total, next));
+    Ok(())
+}
+
+/// Reduces each run of rows that share an id, column by column. An id with no row gives `absent`.
+pub(crate) fn fold_sorted<T: Number>(
+    data: &Tensor<T>,
+    ids: &Tensor,
+    output: OpenOutput<'_, T>,
+    absent: T,
+    combine: impl Fn(T, T) -> T,
+    finish: impl Fn(T, usize) -> T,
+) -> Result<()> {
+    let (ids, [_, _, width]) = (ids.to_ints()?, around(data.shape(), 0));
+    let is_valid = ids.is_sorted() && ids.first().is_none_or(|&id| id >= 0);
+    ensure!(is_valid, "`segment_ids` must not be negative, and must not fall");
+    let count = ids.last().map_or(0, |&last| last as usize + 1);
+    let mut result = Tensor::from_fn([&[count], &data.shape()[1..]].concat(), |_| absent)?;
+    let (totals, mut rows) = (result.data_mut(), data.data().chunks_exact(width.max(1)));
+    for run in ids.chunk_by(i64::eq) {
+        let totals = &mut totals[run[0] as usize * width..][..width];
+        totals.copy_from_slice(rows.next().unwrap_or_default());
+        for row in rows.by_ref().take(run.len() - 1) {
+            totals.iter_mut().zip(row).for_each(|(total, &next)| *total = combine(*total, next));
+        }
+        totals.iter_mut().for_each(|total| *total = finish(*total, run.len()));
+    }
+    output.set(result);
+    Ok(())
+}

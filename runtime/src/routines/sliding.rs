@@ -1,0 +1,109 @@
+//! Convolution and pooling.
+
+use super::{broadcast, rearrange};
+use crate::{Cpu, Sizes};
+use opsmith_cpu::{Fold, MatMul, Rhs, Slide, Windows};
+use opsmith_ir::shapes::Sliding;
+use opsmith_model::{BString, Dims, Error, Result, Tensor};
+use std::slice::from_mut;
+
+/// The [`Sliding`] in the `…Args` of an op, which has the named attrs beside the three that all have.
+macro_rules! sliding {
+    ($args:ident $(, $attr:ident)*) => {{
+        let mut _sliding = opsmith_ir::shapes::Sliding {
+            data_format: $crate::routines::spelling($args.data_format),
+            strides: $args.strides,
+            padding: $crate::routines::spelling($args.padding),
+            dilations: None,
+            explicit_paddings: Vec::new(),
+        };
+        $(_sliding.$attr = $args.$attr.into();)*
+        _sliding
+    }};
+}
+
+pub(crate) use sliding;
+
+/// TensorFlow's own CPU kernels have the same limit.
+pub(crate) fn expect_channels_last(data_format: &BString) -> Result<()> {
+    match data_format.ends_with(b"WC") {
+        true => Ok(()),
+        false => Err(Error::not_implemented(format_args!("images in the format {data_format}"))),
+    }
+}
+
+/// The windows over images of `shape`. Their sizes are the leading ones of `window`.
+pub(crate) fn windows(sliding: &Sliding, shape: &[usize], window: &[usize]) -> Result<Windows> {
+    expect_channels_last(&sliding.data_format)?;
+    let image = &shape[1..shape.len() - 1];
+    let dims = |sizes: &[usize]| -> Dims { sizes.iter().map(|&size| Some(size as i64)).collect() };
+    let slides = sliding.over(&dims(image), &dims(&window[..image.len()]))?;
+    let slides = slides.iter().zip(image).zip(window).map(|((slide, &size), &window)| Slide {
+        size,
+        window,
+        count: slide.count.unwrap_or_default() as usize,
+        stride: slide.stride as usize,
+        dilation: slide.dilation as usize,
+        before: slide.before.unwrap_or_default() as usize,
+    });
+    Windows::new(shape[0], &slides.collect::<Vec<_>>(), shape[shape.len() - 1])
+}
+
+/// The last two sizes of a filter: its inputs and its outputs.
+pub(crate) fn filter_channels(filter: &[usize]) -> [usize; 2] {
+    filter.last_chunk().copied().unwrap_or_default()
+}
+
+pub(crate) fn convolve(
+    cpu: &Cpu,
+    sliding: &Sliding,
+    [input, filter]: [&Tensor; 2],
+    output: &mut Tensor,
+) -> Result<()> {
+    let (dtype, [depth, outputs]) = (input.dtype(), filter_channels(filter.shape()));
+    let groups = input.shape()[input.shape().len() - 1] / depth;
+    if groups > 1 && depth == 1 && dtype.is_float() {
+        return convolve_depthwise(cpu, sliding, [input, filter], output);
+    }
+    let windows = windows(sliding, input.shape(), filter.shape())?;
+    let (pixels, weights, share) = (windows.count(), windows.taps() * depth, outputs / groups);
+    let product = MatMul::convolution(dtype, windows, groups, share)?;
+    if groups == 1 {
+        return product.run(cpu, input, Rhs::Tensor(filter), &[], from_mut(output));
+    }
+    let mut filters = Tensor::zeros(dtype, &[groups, weights, share])?;
+    rearrange(cpu, filter, &[weights, groups, share], &[1, 0, 2], &mut filters)?;
+    let mut grouped = Tensor::zeros(dtype, product.shape())?;
+    product.run(cpu, input, Rhs::Tensor(&filters), &[], from_mut(&mut grouped))?;
+    rearrange(cpu, &grouped, &[groups, pixels, share], &[1, 0, 2], output)
+}
+
+/// Makes each channel of `output` from one of `input`, which may serve several in a row.
+pub(crate) fn convolve_depthwise(
+    cpu: &Cpu,
+    sliding: &Sliding,
+    [input, filter]: [&Tensor; 2],
+    output: &mut Tensor,
+) -> Result<()> {
+    let (mut shape, last) = (Sizes::from_slice(input.shape()), input.shape().len() - 1);
+    let channels = std::mem::replace(&mut shape[last], output.shape()[last]);
+    let input = match shape[last].checked_div(channels) {
+        None | Some(1) => input,
+        Some(times) => {
+            &broadcast(cpu, &input.clone().reshaped(&[input.len(), 1])?, &[input.len(), times])?
+        }
+    };
+    windows(sliding, &shape, filter.shape())?.fold(cpu, Fold::Weighted(filter), input, output)
+}
+
+pub(crate) fn pool(
+    cpu: &Cpu,
+    fold: Fold<'_>,
+    sliding: &Sliding,
+    ksize: &[i64],
+    input: &Tensor,
+    output: &mut Tensor,
+) -> Result<()> {
+    let window: Sizes = ksize[1..].iter().map(|&size| size as usize).collect();
+    windows(sliding, input.shape(), &window)?.fold(cpu, fold, input, output)
+}
