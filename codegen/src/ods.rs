@@ -1,6 +1,7 @@
 //! MLIR's Operation Definition Specification: ops as TableGen records, read and written.
 
 mod attr;
+mod classes;
 mod cpp;
 mod derived;
 mod dtype;
@@ -29,10 +30,14 @@ pub fn read(path: &Path, include_dirs: &[PathBuf]) -> Result<Vec<Located>, Diagn
 /// The ops among evaluated records, in the order of their definitions.
 pub fn ops(records: &Records) -> Result<Vec<Located>, Diagnostics> {
     let mut reader = op::Reader::default();
+    let classes = classes::Classes::new(records);
     let (mut ops, mut errors) = (Vec::new(), Diagnostics::default());
     for def in records.defs().filter(|def| def.is_a("Op")) {
         match reader.op(def) {
-            Ok(op) => ops.push(op),
+            Ok(mut op) => {
+                classes.explain(&mut op.def, def);
+                ops.push(op);
+            }
             Err(error) => errors.add(def.trace(error)),
         }
     }

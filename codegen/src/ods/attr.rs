@@ -49,7 +49,7 @@ pub fn read(def: Def, flattener: &mut Flattener) -> Result<AttrDef, Diagnostic> 
     attr.minimum =
         attr.minimum.filter(|&it| if attr.list { it >= 0 } else { attr.kind == AttrKind::Int });
 
-    let enumeration = core.field("enum").def().unwrap_or(core);
+    let enumeration = item.unwrap_or(core).field("enum").def().unwrap_or(core);
     if let Some(text) = default
         .filter(|it| !attr.optional || !it.ends_with("nullopt") || attr.kind == AttrKind::Shape)
     {

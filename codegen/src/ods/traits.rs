@@ -246,7 +246,7 @@ pub fn apply(
             && matches!(name, "ConditionallySpeculatable" | "AlwaysSpeculatableImplTrait")
         {
             // The rest of `Pure`, which a tensor op has exactly when it is not stateful.
-        } else if !relation.apply(slots, &mut names) {
+        } else if !relation.apply(slots, &mut names) || says_more(name, record, is_tensor_op) {
             let predicate = written.is_a("PredTrait").then(|| flattener.of(written)).transpose()?;
             def.ods_traits.push(OdsTrait { name: name.into(), params: params(written), predicate });
         }
@@ -261,6 +261,13 @@ pub fn apply(
         def.ods_traits.push(OdsTrait { name: CPP_VERIFIER.into(), ..OdsTrait::default() });
     }
     Ok(())
+}
+
+/// Whether a trait demands more than the shape rules that stand for it. They ask only that shapes
+/// could be equal, and only of tensors of a dtype.
+fn says_more(name: &str, record: Def, is_tensor_op: bool) -> bool {
+    let is_exact = matches!(name, "AllTypesMatch" | "AllShapesMatch" | "SameTypeOperands");
+    !record.is_a("TF_Op") && (is_exact || !is_tensor_op)
 }
 
 /// The def's name, or for an anonymous one that of its interface, C++ trait or class.

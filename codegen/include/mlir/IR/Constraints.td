@@ -139,6 +139,8 @@ class Interface<string name, list<Interface> bases = []> {
 }
 class OpInterface<string name, list<Interface> bases = []>
     : Interface<name, bases>, OpInterfaceTrait<name>;
+// An interface whose verifier is in MLIR's C++.
+class VerifiedOpInterface<string name> : OpInterface<name> { let verify = "// in MLIR"; }
 class DeclareOpInterfaceMethods<OpInterface of, list<string> overridden = []>
     : OpInterface<of.cppInterfaceName, of.baseInterfaces>;
 

@@ -5,6 +5,6 @@
 
 include "mlir/IR/OpBase.td"
 
-def CastOpInterface : OpInterface<"CastOpInterface">;
+def CastOpInterface : VerifiedOpInterface<"CastOpInterface">;
 
 #endif

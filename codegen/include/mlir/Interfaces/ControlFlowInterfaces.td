@@ -5,8 +5,8 @@
 
 include "mlir/IR/OpBase.td"
 
-def BranchOpInterface : OpInterface<"BranchOpInterface">;
-def RegionBranchOpInterface : OpInterface<"RegionBranchOpInterface">;
+def BranchOpInterface : VerifiedOpInterface<"BranchOpInterface">;
+def RegionBranchOpInterface : VerifiedOpInterface<"RegionBranchOpInterface">;
 def RegionBranchTerminatorOpInterface : OpInterface<"RegionBranchTerminatorOpInterface">;
 def SelectLikeOpInterface : OpInterface<"SelectLikeOpInterface">;
 def ReturnLike : TraitList<[RegionBranchTerminatorOpInterface, NativeOpTrait<"ReturnLike">]>;

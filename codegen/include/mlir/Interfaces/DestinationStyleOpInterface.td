@@ -5,6 +5,6 @@
 
 include "mlir/IR/OpBase.td"
 
-def DestinationStyleOpInterface : OpInterface<"DestinationStyleOpInterface">;
+def DestinationStyleOpInterface : VerifiedOpInterface<"DestinationStyleOpInterface">;
 
 #endif

@@ -6,6 +6,6 @@
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/CallInterfaces.td"
 
-def FunctionOpInterface : OpInterface<"FunctionOpInterface">;
+def FunctionOpInterface : VerifiedOpInterface<"FunctionOpInterface">;
 
 #endif

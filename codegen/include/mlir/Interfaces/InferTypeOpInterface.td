@@ -5,7 +5,7 @@
 
 include "mlir/IR/OpBase.td"
 
-def InferTypeOpInterface : OpInterface<"InferTypeOpInterface">;
+def InferTypeOpInterface : VerifiedOpInterface<"InferTypeOpInterface">;
 def InferShapedTypeOpInterface : OpInterface<"InferShapedTypeOpInterface">;
 def ReifyRankedShapedTypeOpInterface : OpInterface<"ReifyRankedShapedTypeOpInterface">;
 def SameOperandsAndResultType : NativeOpTrait<"SameOperandsAndResultType">;

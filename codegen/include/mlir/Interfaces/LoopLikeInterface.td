@@ -5,7 +5,7 @@
 
 include "mlir/IR/OpBase.td"
 
-def LoopLikeOpInterface : OpInterface<"LoopLikeOpInterface">;
+def LoopLikeOpInterface : VerifiedOpInterface<"LoopLikeOpInterface">;
 def HasParallelRegion : NativeOpTrait<"HasParallelRegion">;
 
 #endif

@@ -6,6 +6,6 @@
 include "mlir/IR/OpBase.td"
 
 def ViewLikeOpInterface : OpInterface<"ViewLikeOpInterface">;
-def OffsetSizeAndStrideOpInterface : OpInterface<"OffsetSizeAndStrideOpInterface">;
+def OffsetSizeAndStrideOpInterface : VerifiedOpInterface<"OffsetSizeAndStrideOpInterface">;
 
 #endif

@@ -106,11 +106,12 @@ impl<'r> Vocabulary<'r> {
                 | "AllRanksMatch"),
                 _,
             ) => Some(format!("{name}<[{params}]>")),
-            (name, Some(demand)) => {
+            (name @ "SingleBlockImplicitTerminator", Some(_)) => Some(format!("{name}<{params}>")),
+            (name, Some(demand)) if *demand != Predicate::default() => {
                 let words = if let [summary] = &kept.params[..] { summary } else { name };
                 Some(format!("PredOpTrait<{}, {}>", quoted(words), predicate(demand)))
             }
-            (_, None) => None,
+            _ => None,
         }
     }
 }
