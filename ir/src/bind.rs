@@ -8,6 +8,7 @@ mod derive;
 mod infer;
 mod split;
 mod type_traits;
+mod upstream;
 
 pub use constraints::{Unchecked, unchecked};
 

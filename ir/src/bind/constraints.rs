@@ -1,6 +1,6 @@
 //! What ODS demands of an op beyond its signature.
 
-use super::{attribute, type_traits};
+use super::{attribute, type_traits, upstream};
 use crate::mlir::Attribute;
 use crate::predicate::{Expr, Subject, Truth, Value};
 use crate::verify::{self, Demand};
@@ -20,6 +20,7 @@ enum Constraint {
     Predicate(usize, Expr),
     Types(type_traits::Rule),
     Structure(verify::Rule),
+    Upstream(&'static upstream::Rule),
     /// A trait that only its C++ can check.
     Cpp(usize),
 }
@@ -46,7 +47,7 @@ pub fn unchecked(def: &OpDef) -> Vec<Unchecked> {
         | Constraint::Attr(_, expr)
         | Constraint::Region(_, expr)
         | Constraint::Predicate(_, expr) => expr.is_opaque(),
-        Constraint::Types(_) | Constraint::Structure(_) => false,
+        Constraint::Types(_) | Constraint::Structure(_) | Constraint::Upstream(_) => false,
         Constraint::Cpp(_) => true,
     };
     Constraints::new(def).0.iter().filter(is_opaque).filter_map(|it| it.unchecked(def)).collect()
@@ -85,6 +86,9 @@ impl Constraints {
             }
             let expr = predicate.as_ref().and_then(parse);
             all.extend(expr.map(|it| Constraint::Predicate(position, it)));
+        }
+        if all.iter().any(|it| matches!(it, Constraint::Cpp(_))) {
+            all.extend(upstream::rules(def).map(Constraint::Upstream));
         }
         Self(all)
     }
@@ -186,6 +190,9 @@ impl Constraint {
             Self::Types((demand, holds)) => {
                 known = judge(Some(holds(subject)), || with_types(demand))?
             }
+            Self::Upstream((_, demand, holds)) => {
+                known = judge(holds(subject), || with_types(demand))?
+            }
             Self::Structure(rule) => op.map_or(Ok(()), rule)?,
             Self::Cpp(_) => known = None,
         }
@@ -207,7 +214,9 @@ impl Constraint {
                 OdsTrait { name, params, .. } if params.is_empty() => name.clone(),
                 OdsTrait { name, params, .. } => format!("{name}<{}>", commas(params)),
             },
-            Self::Region(..) | Self::Types(_) | Self::Structure(_) => String::new(),
+            Self::Region(..) | Self::Types(_) | Self::Structure(_) | Self::Upstream(_) => {
+                String::new()
+            }
         }
     }
 
@@ -220,7 +229,7 @@ impl Constraint {
             Self::Predicate(position, _) | Self::Cpp(position) => {
                 (self.summary(def), Some(def.ods_traits[position].name.clone()))
             }
-            Self::Types(_) | Self::Structure(_) => return None,
+            Self::Types(_) | Self::Structure(_) | Self::Upstream(_) => return None,
         };
         Some(Unchecked { demand, trait_name })
     }

@@ -1,7 +1,6 @@
 //! Dividing a flat list of operands or results among an op's arguments.
 
 use crate::Attrs;
-use crate::mlir::{Attribute, MlirType, Scalar};
 use opsmith_model::words::count;
 use opsmith_model::{
     ArgDef, ArgType, Arity, AttrValue, FromAttr, Groups, OpDef, Result, Side, Trait,
@@ -23,7 +22,7 @@ pub(crate) fn groups(def: &OpDef, side: Side, total: usize, attrs: &Attrs) -> Re
         Side::Output => Trait::SameVariadicResultSize,
     };
     let sizes: Vec<Option<i64>> = match segment_attr(def, side) {
-        Some(name) => segment_sizes(name, attrs.get(name))?.into_iter().map(Some).collect(),
+        Some(name) => Vec::<i64>::read(name, attrs.get(name))?.into_iter().map(Some).collect(),
         None => def.args(side).iter().map(|input| stated_size(def, input, attrs)).collect(),
     };
     if let Some(size) = sizes.iter().flatten().find(|&&size| size < 0) {
@@ -48,21 +47,9 @@ pub(crate) fn groups(def: &OpDef, side: Side, total: usize, attrs: &Attrs) -> Re
         .collect())
 }
 
-/// The sizes in an attr, which in MLIR's text is an `array<i32>`.
-fn segment_sizes(name: &str, value: Option<&AttrValue>) -> Result<Vec<i64>> {
-    let Some(AttrValue::Foreign(text)) = value else { return Vec::read(name, value) };
-    let size = |it: &Scalar| if let &Scalar::Int(int) = it { Some(int as i64) } else { None };
-    match text.parse() {
-        Ok(Attribute::DenseArray(ty, sizes)) if ty == MlirType::signless(32) => {
-            Ok(sizes.iter().filter_map(size).collect())
-        }
-        _ => bail!("attr `{name}` must be an `array<i32>`, but is {text}"),
-    }
-}
-
 /// The number of values in all the subgroups whose sizes an attr lists.
-pub(super) fn nested_total(name: &str, sizes: Option<&AttrValue>) -> Result<usize> {
-    segment_sizes(name, sizes)?.into_iter().try_fold(0usize, |total, size| {
+pub(super) fn nested_total(name: &str, sizes: Vec<i64>) -> Result<usize> {
+    sizes.into_iter().try_fold(0usize, |total, size| {
         ensure!(size >= 0, "attr `{name}` cannot hold the size {size}");
         Ok(total.saturating_add(size as usize))
     })
