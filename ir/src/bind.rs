@@ -78,10 +78,13 @@ impl Bound {
 pub fn bind(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
     let bound = bind_signature(def, usage)?;
     let types = || {
-        let mut results: Vec<_> = bound.results.iter().map(|result| &result.ty).collect();
-        // The constraints are on the types as they were given, before inference refined them.
-        for (group, given) in usage.results.iter().rev().filter(|it| it.0 < def.outputs.len()) {
-            results.splice(bound.result_groups.range(*group), given);
+        let mut results = Vec::new();
+        for (group, range) in bound.result_groups.ranges().enumerate() {
+            // The constraints are on the types as they were given, before inference refined them.
+            match usage.results.iter().find(|given| given.0 == group) {
+                Some((_, given)) => results.extend(given),
+                None => results.extend(bound.results[range].iter().map(|result| &result.ty)),
+            }
         }
         Ok([usage.operands.iter().map(|operand| &operand.ty).collect(), results])
     };

@@ -6,6 +6,9 @@ mod structure;
 mod symbols;
 mod traits;
 
+#[cfg(test)]
+mod tests;
+
 pub use hooks::Hooks;
 pub(crate) use traits::{Demand, Rule, demand};
 

@@ -11,6 +11,7 @@ mod models;
 mod register_op;
 mod shapes;
 mod tablegen;
+mod verifier;
 
 use crate::suites::Suite;
 
@@ -35,4 +36,5 @@ pub const SUITES: &[Suite] = &[
     ("base-files", tablegen::base_files),
     ("register-op", register_op::check),
     ("shapes", shapes::check),
+    ("verifier", verifier::check),
 ];

@@ -87,7 +87,7 @@ impl Constraints {
             let expr = predicate.as_ref().and_then(parse);
             all.extend(expr.map(|it| Constraint::Predicate(position, it)));
         }
-        if all.iter().any(|it| matches!(it, Constraint::Cpp(_))) {
+        if !def.ods_traits.is_empty() {
             all.extend(upstream::rules(def).map(Constraint::Upstream));
         }
         Self(all)

@@ -22,6 +22,10 @@ pub(crate) fn groups(def: &OpDef, side: Side, total: usize, attrs: &Attrs) -> Re
         Side::Output => Trait::SameVariadicResultSize,
     };
     let sizes: Vec<Option<i64>> = match segment_attr(def, side) {
+        // MLIR takes sizes that are left out to be zeros.
+        Some(name) if total == 0 && attrs.get(name).is_none() => {
+            vec![Some(0); def.args(side).len()]
+        }
         Some(name) => Vec::<i64>::read(name, attrs.get(name))?.into_iter().map(Some).collect(),
         None => def.args(side).iter().map(|input| stated_size(def, input, attrs)).collect(),
     };

@@ -9,7 +9,7 @@ mod scalars;
 mod tosa;
 mod vectors;
 
-use crate::mlir::{MlirType, ShapedType};
+use crate::mlir::{Attribute, MlirType, ShapedType};
 use crate::predicate::{Subject, Truth};
 use opsmith_model::{Dim, FromAttr, OpDef, Shape};
 
@@ -17,15 +17,9 @@ use opsmith_model::{Dim, FromAttr, OpDef, Shape};
 pub(super) type Rule = (&'static [&'static str], &'static str, fn(&Subject) -> Truth);
 
 pub(super) fn rules(def: &OpDef) -> impl Iterator<Item = &'static Rule> {
-    let all = match def.dialect.as_str() {
-        "arith" | "complex" | "index" => scalars::RULES,
-        "cf" | "scf" => control::RULES,
-        "memref" | "tensor" => containers::RULES,
-        "tosa" => tosa::RULES,
-        "vector" => vectors::RULES,
-        _ => &[],
-    };
-    all.iter().filter(|(names, ..)| names.contains(&&*def.full_name()))
+    let name = def.full_name();
+    let all = [containers::RULES, control::RULES, scalars::RULES, tosa::RULES, vectors::RULES];
+    all.into_iter().flatten().filter(move |(names, ..)| names.contains(&&*name))
 }
 
 impl<'a> Subject<'a> {
@@ -42,6 +36,10 @@ impl<'a> Subject<'a> {
 
     fn shaped_ends(&self) -> Option<(&'a ShapedType, &'a ShapedType)> {
         self.ends().and_then(|(from, to)| from.as_shaped().zip(to.as_shaped()))
+    }
+
+    fn attribute(&self, name: &str) -> Option<Attribute> {
+        Attribute::of(self.read(name)?, self.def.attr(name)).ok()?
     }
 
     fn read<T: FromAttr<'a>>(&self, attr: &str) -> Option<T> {
@@ -84,7 +82,7 @@ fn permutes(op: &Subject, order: Vec<i64>) -> Truth {
 /// Whether the result is the operands joined along `axis`.
 fn joins(op: &Subject, axis: i64) -> Truth {
     let mut shapes = op.operands.iter().map(dims).collect::<Option<Vec<_>>>()?.into_iter();
-    let mut whole = shapes.next()?.to_vec();
+    let Some(mut whole) = shapes.next().map(<[_]>::to_vec) else { return Some(false) };
     let Some(axis) = usize::try_from(axis).ok().filter(|&it| it < whole.len()) else {
         return (!whole.is_empty()).then_some(false);
     };

@@ -39,15 +39,22 @@ impl Dominance {
         if (home.id() == there.id() && is_earlier()) || is_unordered(home.region()) {
             return Ok(());
         }
-        let Tree(spans) =
-            self.0.entry(home.region().id()).or_insert_with(|| Tree::of(home.region()));
-        let Some(inner) = &spans[there.position()] else { return Ok(()) };
+        // As in MLIR, anything goes where it can never run.
+        if op.block().is_some_and(|own| self.span(own).is_none()) {
+            return Ok(());
+        }
         ensure!(home.id() != there.id(), "operand {position} is used before it is defined");
+        let (outer, inner) = (self.span(home), self.span(there));
         ensure!(
-            spans[home.position()].as_ref().is_some_and(|outer| outer.contains(&inner.start)),
+            inner.is_none_or(|inner| outer.is_some_and(|outer| outer.contains(&inner.start))),
             "operand {position} is not defined on every path to this block"
         );
         Ok(())
+    }
+
+    fn span(&mut self, block: Block) -> Option<Range<usize>> {
+        let region = block.region();
+        self.0.entry(region.id()).or_insert_with(|| Tree::of(region)).0[block.position()].clone()
     }
 }
 

@@ -3,7 +3,9 @@
 use super::{
     Rule, dims, has_one_element, indexes_each_dim, joins, keeps_count, keeps_element, may_have,
 };
-use crate::predicate::{Subject, Truth};
+use crate::mlir::MlirType;
+use crate::predicate::{Subject, Truth, every};
+use opsmith_model::AttrValue;
 
 /// Whether each list of numbers has one for each dimension, and an operand for each that is unknown.
 fn lists_each_dim(op: &Subject, lists: &[&str]) -> Truth {
@@ -13,7 +15,11 @@ fn lists_each_dim(op: &Subject, lists: &[&str]) -> Truth {
         let unknown = numbers.iter().filter(|&&it| it == i64::MIN).count();
         Some(numbers.len() == rank && op.group(&[name])?.len() == unknown)
     };
-    crate::predicate::every(true, lists.iter().map(fits))
+    every(true, lists.iter().map(fits))
+}
+
+fn has_groups_for(op: &Subject, collapsed: &MlirType) -> Truth {
+    Some(op.read::<Vec<&AttrValue>>("reassociation")?.len() == dims(collapsed)?.len())
 }
 
 pub(super) const RULES: &[Rule] = &[
@@ -43,7 +49,6 @@ pub(super) const RULES: &[Rule] = &[
             "tensor.collapse_shape",
             "tensor.expand_shape",
             "tensor.extract_slice",
-            "tensor.pad",
             "tensor.reshape",
             "memref.cast",
             "memref.collapse_shape",
@@ -99,5 +104,18 @@ pub(super) const RULES: &[Rule] = &[
             dim.filter(|_| low.min(high) > i64::MIN)?.checked_add(low)?.checked_add(high)
         });
         may_have(to, padded)
+    }),
+    (
+        &["tensor.collapse_shape", "memref.collapse_shape"],
+        "it must have a group for each dimension of its result",
+        |op| has_groups_for(op, op.results.first()?),
+    ),
+    (
+        &["tensor.expand_shape", "memref.expand_shape"],
+        "it must have a group for each dimension of its operand",
+        |op| has_groups_for(op, op.operands.first()?),
+    ),
+    (&["memref.distinct_objects"], "its results must be its operands", |op| {
+        Some(op.operands == op.results)
     }),
 ];

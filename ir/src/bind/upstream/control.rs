@@ -1,4 +1,4 @@
-//! `scf` and `cf`.
+//! `scf`, `cf`, and other ops that pass values to blocks.
 
 use super::Rule;
 use crate::mlir::MlirType;
@@ -70,5 +70,8 @@ pub(super) const RULES: &[Rule] = &[
         Some(
             branches_with(op, 0, "trueDestOperands")? && branches_with(op, 1, "falseDestOperands")?,
         )
+    }),
+    (&["memref.alloca_scope"], "its region must return its results", |op| {
+        passes(op, "memref.alloca_scope.return", 0, op.results)
     }),
 ];

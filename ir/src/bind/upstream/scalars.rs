@@ -1,7 +1,7 @@
 //! `arith`, `complex` and `index`.
 
 use super::Rule;
-use crate::mlir::{MlirType, Signedness};
+use crate::mlir::{Attribute, MlirType, Signedness};
 use crate::predicate::Subject;
 use std::cmp::Ordering;
 
@@ -41,5 +41,13 @@ pub(super) const RULES: &[Rule] = &[
     (&["arith.select"], "its condition must be i1, or have the result's shape", |op| {
         op.ends()
             .map(|(flag, to)| *flag == MlirType::BOOL || *flag == to.with_element(MlirType::BOOL))
+    }),
+    (&["complex.constant"], "its value must be two numbers of its element type", |op| {
+        let (Attribute::Array(parts), [MlirType::Complex(part)]) =
+            (op.attribute("value")?, op.results)
+        else {
+            return None;
+        };
+        Some(parts.len() == 2 && parts.iter().all(|it| it.ty().as_ref() == Some(part)))
     }),
 ];

@@ -1,7 +1,7 @@
 //! `tosa`
 
 use super::{Rule, dims, has_one_element, joins, keeps_element, may_have, permutes};
-use crate::mlir::MlirType;
+use crate::mlir::{MlirType, Signedness};
 use crate::predicate::{Subject, Truth};
 
 const REDUCTIONS: &[&str] = &[
@@ -61,5 +61,12 @@ pub(super) const RULES: &[Rule] = &[
     (&["tosa.mul", "tosa.matmul"], "its factors must have one element type", |op| {
         let [a, b, ..] = is_plain(op).map(|()| op.operands)? else { return None };
         Some(a.element_or_self() == b.element_or_self())
+    }),
+    (&["tosa.clamp"], "its bounds must be of its element type", |op| {
+        let element = op.operands.first()?.element_or_self();
+        let is_signless =
+            matches!(element, MlirType::Float(..) | MlirType::Integer(Signedness::Signless, _));
+        let fits = |name| Some(op.attribute(name)?.ty().as_ref() == Some(element));
+        is_signless.then_some(fits("min_val")? && fits("max_val")?)
     }),
 ];

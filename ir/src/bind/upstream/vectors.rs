@@ -29,6 +29,12 @@ fn is_part(op: &Subject, part: &MlirType, whole: &MlirType) -> Truth {
     )
 }
 
+fn is_half(half: &MlirType, whole: &MlirType) -> Truth {
+    let (last, outer) = dims(half)?.split_last().unwrap_or((&Some(1), &[]));
+    let doubled = outer.iter().copied().chain([(*last)?.checked_mul(2)]);
+    Some(half.element_or_self() == whole.element_or_self() && may_have(whole, doubled)?)
+}
+
 pub(super) const RULES: &[Rule] = &[
     (ACCESSES, "it must have an index for each dimension", indexes_each_dim),
     (ACCESSES, "its vector must have the element type of its memref", |op| {
@@ -75,5 +81,16 @@ pub(super) const RULES: &[Rule] = &[
         let (from, to) = op.ends()?;
         let rows = op.read::<Vec<i64>>("mask")?.len() as i64;
         may_have(to, [Some(rows)].into_iter().chain(dims(from)?.iter().copied().skip(1)))
+    }),
+    (&["vector.interleave"], "its result must have rows twice as long", |op| {
+        op.ends().and_then(|(half, whole)| is_half(half, whole))
+    }),
+    (&["vector.deinterleave"], "its results must have rows half as long", |op| {
+        op.ends().and_then(|(whole, half)| is_half(half, whole))
+    }),
+    (&["vector.multi_reduction"], "its result must lack the reduced dimensions", |op| {
+        let ((from, to), reduced) = (op.ends()?, op.read::<Vec<i64>>("reduction_dims")?);
+        let kept = (0..).zip(dims(from)?).filter(|(dim, _)| !reduced.contains(dim));
+        Some(keeps_element(op)? && kept.map(|(_, size)| size).eq(dims(to).unwrap_or_default()))
     }),
 ];
