@@ -48,11 +48,19 @@ fn namespace(op: Def<'_>) -> &str {
 /// The test for an enum that is stored as an integer.
 fn enum_test(def: Def) -> Option<String> {
     let width = def.field("valueType").def()?.field("bitwidth").int()?;
+    // `getInt` extends the sign.
+    let spare = 64 - width.clamp(1, 64);
     let values = def.field("enumerants").defs().filter_map(|case| case.field("value").int());
     let int = "::llvm::cast<::mlir::IntegerAttr>($_self)";
     let is_case = match def.is_a("BitEnumBase") {
-        true => format!("({int}.getInt() & ~{}) == 0", values.fold(0, |all, bits| all | bits)),
-        false => format!("::llvm::is_contained({{{}}}, {int}.getInt())", commas(values)),
+        true => {
+            let unused = values.fold(u64::MAX >> spare, |left, bits| left & !bits as u64);
+            format!("({int}.getInt() & {unused:#x}u) == 0")
+        }
+        false => {
+            let values = commas(values.map(|value| value << spare >> spare));
+            format!("::llvm::is_contained({{{values}}}, {int}.getInt())")
+        }
     };
     Some(format!(
         "::llvm::isa<::mlir::IntegerAttr>($_self) && {int}.getType().isSignlessInteger({width}) && {is_case}"

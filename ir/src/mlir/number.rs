@@ -57,7 +57,7 @@ impl Scalar {
     }
 
     /// The value that this literal has in `ty`, or why it has none.
-    pub(super) fn in_type(self, ty: &MlirType) -> Result<Self, String> {
+    pub(crate) fn in_type(self, ty: &MlirType) -> Result<Self, String> {
         let (signedness, width) = match (ty, &self) {
             (&MlirType::Integer(signedness, width), _) => (signedness, width),
             (MlirType::Index, _) => (Signedness::Signed, 64),

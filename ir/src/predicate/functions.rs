@@ -2,7 +2,7 @@
 
 use super::{Function, Value, every};
 use crate::bind::are_cast_compatible;
-use crate::mlir::MlirType;
+use crate::mlir::{Attribute, MlirType, Scalar};
 
 /// Whether `name{a, b}` is a list.
 pub(super) fn is_list(name: &str) -> bool {
@@ -36,6 +36,11 @@ pub(super) fn named(name: &str) -> Option<Function> {
         "is_contained" => |it| {
             let (list, wanted) = pair(it)?;
             every(false, list.items()?.iter().map(|item| item.equals(wanted))).map(Into::into)
+        },
+        "APInt" => |it| {
+            let (width, int) = pair(it)?;
+            let ty = MlirType::signless(width.int()?.try_into().ok()?);
+            Some(Value::Attr(Attribute::Scalar(Scalar::Int(int.int()?).in_type(&ty).ok()?, ty)))
         },
         "hasNItems" => |it| counts(it).map(|(len, wanted)| (len == wanted).into()),
         "hasNItemsOrLess" => |it| counts(it).map(|(len, most)| (len <= most).into()),

@@ -155,6 +155,7 @@ pub(super) fn unwrap<'a>(arguments: &[Value<'a>]) -> Option<Value<'a>> {
 fn of_attributes_and_lists(name: &str) -> Option<Function> {
     Some(match name {
         "getValue" | "getInt" | "getSInt" | "getUInt" | "getSExtValue" | "asArrayRef" => unwrap,
+        "eq" => |it| it[0].equals(it.get(1)?).map(Into::into),
         "isNegative" => |it| Some((it[0].int()? < 0).into()),
         "isNonNegative" => |it| Some((it[0].int()? >= 0).into()),
         "isStrictlyPositive" => |it| Some((it[0].int()? > 0).into()),

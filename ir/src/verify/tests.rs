@@ -36,7 +36,7 @@ fn valid_ops_have_no_finding() {
     for body in [
         r#"%0 = "k.blend"(%two, %some) : (tensor<2xf32>, tensor<?xf32>) -> tensor<2xf32>"#,
         r#"%0:4 = "k.taste"(%v) : (vector<2xf32>) -> (vector<2xi1>, f32, vector<2xf32>, index)"#,
-        r#""k.cook"(%pot) {heat = 2 : i32, fuel = #k.fuel<gas>, minutes = 9, lid, guests = 1 : i32} : (!k.pot) -> ()"#,
+        r#""k.cook"(%pot) {heat = 2 : i32, fuel = #k.fuel<gas>, minutes = 9, lid, spice = 5 : i32, guests = 1 : i32} : (!k.pot) -> ()"#,
         r#"%0 = "k.plate"(%b, %b) {sizes = array<i32: 2, 0>, resultSegmentSizes = array<i32: 0, 1>} : (i8, i8) -> f32"#,
         r#""k.oven"() ({ "k.serve"() : () -> () }) : () -> ()"#,
         r#"%0 = "k.blend"(%f, %f) : (f32, f32) -> f32 "k.leave"()[^a] : () -> ()
@@ -52,6 +52,7 @@ fn broken_ops_say_what_is_wrong() {
     let oven = |body| format!(r#""k.oven"() ({{ {body} }}) : () -> ()"#);
     let attrs = [
         "heat = 1 : i32",
+        "spice = 3 : i32",
         "fuel = #k.fuel<wool>",
         "fuel = #k.pan<gas>",
         "minutes = 9 : i32",

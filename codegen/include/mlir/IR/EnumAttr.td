@@ -83,7 +83,11 @@ class IntEnumAttr<I of, string name, string words, list<EnumCase> cases> : EnumA
                                                   of.bitwidth # ", " # it.value # "))">)>]>;
 }
 class BitEnumAttr<I of, string name, string words, list<EnumCase> cases>
-    : EnumAttrInfo<of, name, words, cases>, BitEnumBase;
+    : EnumAttrInfo<of, name, words, cases>, BitEnumBase {
+  defvar unused = !foldl(!srl(-1, !sub(64, of.bitwidth)), cases, left, it, !xor(!or(left, it.value), it.value));
+  let predicate = And<[SignlessIntegerAttrBase<of, words>.predicate,
+                       Neg<_As<"IntegerAttr", "getInt() & " # unused>>]>;
+}
 
 class I32Enum<string name, string words, list<EnumCase> cases> : IntEnum<name, words, cases, 32>;
 class I32EnumAttr<string name, string words, list<EnumCase> cases> : IntEnumAttr<I32, name, words, cases>;

@@ -11,6 +11,7 @@ class K_Op<string name, list<Trait> traits = []> : Op<Kitchen, name, traits>;
 
 def K_Pot : TypeDef<Kitchen, "Pot"> { let mnemonic = "pot"; let summary = "a pot"; }
 def K_Heat : I32EnumAttr<"Heat", "a heat", [I32EnumAttrCase<"low", 0>, I32EnumAttrCase<"high", 2>]>;
+def K_Spice : I32BitEnumAttr<"Spice", "spices", [I32BitEnumAttrCaseBit<"salt", 0>, I32BitEnumAttrCaseBit<"mace", 2>]>;
 def K_Fuel : I32Enum<"Fuel", "a fuel", [I32EnumCase<"gas", 0>, I32EnumCase<"wood", 1>]>;
 def K_FuelAttr : EnumAttr<Kitchen, K_Fuel, "fuel">;
 
@@ -28,7 +29,7 @@ def K_TasteOp : K_Op<"taste", [
 }
 def K_CookOp : K_Op<"cook"> {
   let arguments = (ins K_Pot:$pot, OptionalAttr<K_Heat>:$heat, OptionalAttr<K_FuelAttr>:$fuel,
-                       OptionalAttr<I64Attr>:$minutes, UnitAttr:$lid,
+                       OptionalAttr<I64Attr>:$minutes, UnitAttr:$lid, OptionalAttr<K_Spice>:$spice,
                        OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$guests);
 }
 def K_PlateOp : K_Op<"plate", [AttrSizedResultSegments]> {
