@@ -78,6 +78,9 @@ fn check_contents(name: &str, ods: &AttrConstraint, item: &Attribute) -> Result<
     if ods.cases.is_empty() {
         return Ok(inside.is_empty().then_some(()));
     }
+    if let Some(prefix) = &ods.case_prefix {
+        ensure!(text.starts_with(prefix), "attr `{name}` must be written `{prefix}{inside}>`");
+    }
     let cases = || ods.cases.iter().map(|(word, _)| word);
     for word in inside.split(|it| ods.is_flags && matches!(it, ',' | '|')) {
         let word = word.trim_matches([' ', '"']);

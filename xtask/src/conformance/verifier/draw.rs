@@ -5,7 +5,6 @@ use anyhow::Result;
 use fastrand::Rng;
 use opsmith_ir::mlir::{Attribute, Lexer, MlirType};
 use opsmith_ir::{Attrs, Definition, Type, Usage, bind};
-use opsmith_model::ods::Predicate;
 use opsmith_model::words::commas;
 use opsmith_model::{ArgDef, Arity, AttrDef, OpDef, Side, Trait};
 
@@ -129,10 +128,8 @@ impl Probe {
 fn enum_case(attr: &AttrDef, rng: &mut Rng) -> Option<String> {
     let ods = attr.ods.as_ref()?;
     let (word, number) = rng.choice(&ods.cases)?;
-    let Predicate::Cpp(cpp) = &ods.predicate else { return None };
-    Some(match cpp.split('"').nth(1).and_then(|name| name.split_once('.')) {
-        Some((dialect @ ("gpu" | "index"), name)) => format!("#{dialect}<{name} {word}>"),
-        Some((dialect, name)) => format!("#{dialect}.{name}<{word}>"),
+    Some(match &ods.case_prefix {
+        Some(prefix) => format!("{prefix}{word}>"),
         None => format!("{number} : {}", pick(rng, &["i32", "i64"])),
     })
 }
