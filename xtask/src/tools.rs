@@ -12,6 +12,17 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the repository")
 }
 
+/// The files of definitions in one of the repository's folders, in the order of their names.
+pub fn definition_files(folder: &str) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(root().join(folder))? {
+        files.push(entry?.path());
+    }
+    files.retain(|file| opsmith_codegen::Form::of(file).is_ok());
+    files.sort();
+    Ok(files)
+}
+
 /// The folder of all that is built.
 pub fn target() -> PathBuf {
     root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))

@@ -1,6 +1,6 @@
 //! TensorFlow's live registry, against each form of definitions and against the catalogue.
 
-use crate::tools::{llvm, peer_script, root, run, scratch};
+use crate::tools::{definition_files, llvm, peer_script, root, run, scratch};
 use anyhow::{Result, ensure};
 use opsmith_codegen::{Form, convert::convert, generate::Config, load::Sources, oplist};
 use opsmith_model::{OpDef, words::commas};
@@ -94,9 +94,7 @@ fn decode(path: &Path) -> Result<Vec<proto::OpDef>> {
 
 fn all_ops() -> Result<Vec<OpDef>> {
     let mut files = Config::read(&root().join(Config::FILE))?.sources.files;
-    for entry in fs::read_dir(root().join("ops/catalogue"))? {
-        files.push(entry?.path());
-    }
+    files.extend(definition_files("ops/catalogue")?);
     load(files)
 }
 

@@ -7,11 +7,11 @@ mod draw;
 mod judge;
 mod peer;
 
-use crate::tools::{root, scratch};
+use crate::tools::{definition_files, scratch};
 use anyhow::{Context, Result, ensure};
 use draw::Drawer;
 use judge::{Flaw, Verdict};
-use opsmith_codegen::{Form, load::Sources};
+use opsmith_codegen::load::Sources;
 use opsmith_ir::{Definition, ShapeFunction, shapes};
 use opsmith_model::{OpDef, ShapeFn, Trait};
 use peer::Peer;
@@ -90,12 +90,7 @@ fn has_rule(def: &OpDef) -> bool {
 
 /// The ops of the `tf` dialect in a folder.
 fn load(folder: &str, only: Option<&str>) -> Result<Vec<Definition>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(root().join(folder))? {
-        files.push(entry?.path());
-    }
-    files.retain(|file| Form::of(file).is_ok());
-    files.sort();
+    let files = definition_files(folder)?;
     let wanted = |name: &str| only.is_none_or(|only| only.split(',').any(|it| it == name));
     let mut whole = files.clone();
     whole.retain(|file| file.file_stem().is_some_and(|stem| wanted(&stem.to_string_lossy())));
