@@ -62,6 +62,8 @@ def concrete(operand: Json) -> Any:
     dtype, shape = tf.as_dtype(operand["dtype"]), operand["shape"]
     if operand["elements"] is not None:
         return tf.constant(operand["elements"], dtype, shape)
+    if dtype.is_bool:
+        return tf.ones(shape, dtype)
     if not (dtype.is_floating or dtype.is_complex):
         return tf.zeros(shape, dtype)
     # Matrices of this kind can be inverted and factored.
@@ -92,7 +94,7 @@ def run(use: Json) -> list[Json]:
             "shape": list(it.shape),
             "ints": it.numpy().reshape(-1).tolist() if it.dtype in (tf.int32, tf.int64) else None,
         }
-        for it in results
+        for it in results or []
     ]
 
 

@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FloorDiv", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"FloorDiv","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"let":["division_truncates",{"infix":["==",{"infix":["/",{"cast":[{"int":1},"T"]},{"int":2}]},{"int":0}]},{"let":["quotient",{"call":["floor",[{"cast":[{"infix":["/",{"name":"x"},{"name":"y"}]},"T"]}]]},{"let":["is_too_high",{"infix":["&&",{"infix":["!=",{"infix":["%",{"name":"x"},{"name":"y"}]},{"int":0}]},{"infix":["!=",{"infix":["<",{"name":"x"},{"int":0}]},{"infix":["<",{"name":"y"},{"int":0}]}]}]},{"if":[{"name":"division_truncates"},{"infix":["-",{"name":"quotient"},{"cast":[{"name":"is_too_high"},"T"]}]},{"name":"quotient"}]}]}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"FloorDiv","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["/",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"let":["division_truncates",{"infix":["==",{"infix":["/",{"cast":[{"int":1},"T"]},{"int":2}]},{"int":0}]},{"let":["quotient",{"call":["floor",[{"cast":[{"infix":["/",{"name":"x"},{"name":"y"}]},"T"]}]]},{"let":["is_too_high",{"infix":["&&",{"infix":["!=",{"infix":["%",{"name":"x"},{"name":"y"}]},{"int":0}]},{"infix":["!=",{"infix":["<",{"name":"x"},{"int":0}]},{"infix":["<",{"name":"y"},{"int":0}]}]}]},{"if":[{"name":"division_truncates"},{"infix":["-",{"name":"quotient"},{"cast":[{"name":"is_too_high"},"T"]}]},{"name":"quotient"}]}]}]}]}}"#;
 
 /// Divides `x` by `y`, and rounds down.
 ///
 /// ```text
-/// FloorDiv<T: {Float, u8, i8, u16, i16, i32, u32, u64, i64, Complex}>(x: T, y: T) -> (z: T) {
+/// FloorDiv<T: {Float, u8, i8, u16, i16, i32, u32, u64, i64, Complex}>(x: T, y: T)
+///     -> (z: T = value(x) / value(y)) {
 ///     let division_truncates = 1 as T / 2 == 0;
 ///     let quotient = floor((x / y) as T);
 ///     let is_too_high = x % y != 0 && (x < 0) != (y < 0);

@@ -6,28 +6,28 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FusedBatchNorm", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"FusedBatchNorm","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NHWC"}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]}]}},{"name":"scale","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"offset","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"mean","ty":{"attr":"T"},"shape":{"list":[{"name":"m"}]}},{"name":"variance","ty":{"attr":"T"},"shape":{"list":[{"name":"m"}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["shape",[{"name":"x"}]]}}]}},{"name":"batch_mean","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"batch_variance","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_1","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_2","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32"]},{"name":"epsilon","kind":"float","default":{"float":"9.999999747378752e-5"}},{"name":"exponential_avg_factor","kind":"float","default":{"float":"1.0"}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"is_training","kind":"bool","default":{"bool":true}}],"conditions":[{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":2}]},{"infix":["||",{"infix":["==",{"name":"m"},{"name":"c"}]},{"infix":["&&",{"name":"is_training"},{"infix":["==",{"name":"exponential_avg_factor"},{"float":"1.0"}]}]}]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"FusedBatchNorm","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NHWC"}]},{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]},{"list":[{"name":"n"},{"name":"c"},{"name":"h"},{"name":"w"}]}]}},{"name":"scale","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"offset","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"mean","ty":{"attr":"T"},"shape":{"if":[{"infix":["&&",{"name":"is_training"},{"infix":["==",{"name":"exponential_avg_factor"},{"float":"1.0"}]}]},{"list":["unknown"]},{"list":[{"name":"c"}]}]}},{"name":"variance","ty":{"attr":"T"},"shape":{"if":[{"infix":["&&",{"name":"is_training"},{"infix":["==",{"name":"exponential_avg_factor"},{"float":"1.0"}]}]},{"list":["unknown"]},{"list":[{"name":"c"}]}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NHWC"}]},{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]},{"list":[{"name":"n"},{"name":"c"},{"name":"h"},{"name":"w"}]}]}},{"name":"batch_mean","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"batch_variance","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_1","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_2","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32"]},{"name":"epsilon","kind":"float","default":{"float":"9.999999747378752e-5"}},{"name":"exponential_avg_factor","kind":"float","default":{"float":"1.0"}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"is_training","kind":"bool","default":{"bool":true}}]}"#;
 
 /// The oldest form of `FusedBatchNormV3`.
 ///
 /// ```text
 /// FusedBatchNorm<T: {f32}>(
-///     x: if data_format == "NHWC" { T[n, ..s, c] } else { T[n, c, ..s] },
+///     x: if data_format == "NHWC" { T[n, h, w, c] } else { T[n, c, h, w] },
 ///     scale: T[c],
 ///     offset: T[c],
-///     mean: T[m],
-///     variance: T[m];
+///     mean: if is_training && exponential_avg_factor == 1.0 { T[_] } else { T[c] },
+///     variance: if is_training && exponential_avg_factor == 1.0 { T[_] } else { T[c] };
 ///     epsilon: float = 0.0001,
 ///     exponential_avg_factor: float = 1.0,
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 ///     is_training: bool = true,
 /// ) -> (
-///     y: T[..shape(x)],
+///     y: if data_format == "NHWC" { T[n, h, w, c] } else { T[n, c, h, w] },
 ///     batch_mean: T[c],
 ///     batch_variance: T[c],
 ///     reserve_space_1: T[c],
 ///     reserve_space_2: T[c],
-/// ) where rank(s) == 2, m == c || is_training && exponential_avg_factor == 1.0;
+/// );
 /// ```
 pub fn fused_batch_norm<T: dtypes::F32, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -6,29 +6,31 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FusedBatchNormV3", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"FusedBatchNormV3","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"infix":["||",{"infix":["==",{"name":"data_format"},{"string":"NHWC"}]},{"infix":["==",{"name":"data_format"},{"string":"NDHWC"}]}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]}]}},{"name":"scale","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"offset","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"mean","ty":{"attr":"U"},"shape":{"list":[{"name":"m"}]}},{"name":"variance","ty":{"attr":"U"},"shape":{"list":[{"name":"m"}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["shape",[{"name":"x"}]]}}]}},{"name":"batch_mean","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"batch_variance","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_1","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_2","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_3","ty":{"attr":"U"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32"]},{"name":"U","kind":"type","dtypes":["bf16","f32"]},{"name":"epsilon","kind":"float","default":{"float":"9.999999747378752e-5"}},{"name":"exponential_avg_factor","kind":"float","default":{"float":"1.0"}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NDHWC","NCDHW"]},{"name":"is_training","kind":"bool","default":{"bool":true}}],"conditions":[{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":2}]},{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":3}]}]},{"infix":["||",{"infix":["==",{"name":"m"},{"name":"c"}]},{"infix":["&&",{"name":"is_training"},{"infix":["==",{"name":"exponential_avg_factor"},{"float":"1.0"}]}]}]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"FusedBatchNormV3","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NHWC"}]},{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]},{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"name":"h"},{"name":"w"}]},{"if":[{"infix":["==",{"name":"data_format"},{"string":"NDHWC"}]},{"list":[{"name":"n"},{"name":"d"},{"name":"h"},{"name":"w"},{"name":"c"}]},{"list":[{"name":"n"},{"name":"c"},{"name":"d"},{"name":"h"},{"name":"w"}]}]}]}]}},{"name":"scale","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"offset","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"mean","ty":{"attr":"U"},"shape":{"if":[{"infix":["&&",{"name":"is_training"},{"infix":["==",{"name":"exponential_avg_factor"},{"float":"1.0"}]}]},{"list":["unknown"]},{"list":[{"name":"c"}]}]}},{"name":"variance","ty":{"attr":"U"},"shape":{"if":[{"infix":["&&",{"name":"is_training"},{"infix":["==",{"name":"exponential_avg_factor"},{"float":"1.0"}]}]},{"list":["unknown"]},{"list":[{"name":"c"}]}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NHWC"}]},{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]},{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"name":"h"},{"name":"w"}]},{"if":[{"infix":["==",{"name":"data_format"},{"string":"NDHWC"}]},{"list":[{"name":"n"},{"name":"d"},{"name":"h"},{"name":"w"},{"name":"c"}]},{"list":[{"name":"n"},{"name":"c"},{"name":"d"},{"name":"h"},{"name":"w"}]}]}]}]}},{"name":"batch_mean","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"batch_variance","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_1","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_2","ty":{"attr":"U"},"shape":{"list":[{"name":"c"}]}},{"name":"reserve_space_3","ty":{"attr":"U"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32"]},{"name":"U","kind":"type","dtypes":["bf16","f32"]},{"name":"epsilon","kind":"float","default":{"float":"9.999999747378752e-5"}},{"name":"exponential_avg_factor","kind":"float","default":{"float":"1.0"}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NDHWC","NCDHW"]},{"name":"is_training","kind":"bool","default":{"bool":true}}]}"#;
 
 /// Normalises, scales and shifts each channel. In training it uses the batch's own mean and variance, and moves the given ones towards them by `exponential_avg_factor`.
 ///
 /// ```text
 /// FusedBatchNormV3<T: {f16, bf16, f32}, U: {bf16, f32}>(
-///     x: if data_format == "NHWC" || data_format == "NDHWC" { T[n, ..s, c] } else { T[n, c, ..s] },
+///     x: if data_format == "NHWC" { T[n, h, w, c] } else if data_format == "NCHW" { T[n, c, h, w] }
+///         else if data_format == "NDHWC" { T[n, d, h, w, c] } else { T[n, c, d, h, w] },
 ///     scale: U[c],
 ///     offset: U[c],
-///     mean: U[m],
-///     variance: U[m];
+///     mean: if is_training && exponential_avg_factor == 1.0 { U[_] } else { U[c] },
+///     variance: if is_training && exponential_avg_factor == 1.0 { U[_] } else { U[c] };
 ///     epsilon: float = 0.0001,
 ///     exponential_avg_factor: float = 1.0,
 ///     data_format: {"NHWC", "NCHW", "NDHWC", "NCDHW"} = "NHWC",
 ///     is_training: bool = true,
 /// ) -> (
-///     y: T[..shape(x)],
+///     y: if data_format == "NHWC" { T[n, h, w, c] } else if data_format == "NCHW" { T[n, c, h, w] }
+///         else if data_format == "NDHWC" { T[n, d, h, w, c] } else { T[n, c, d, h, w] },
 ///     batch_mean: U[c],
 ///     batch_variance: U[c],
 ///     reserve_space_1: U[c],
 ///     reserve_space_2: U[c],
 ///     reserve_space_3: U,
-/// ) where rank(s) == 2 || rank(s) == 3, m == c || is_training && exponential_avg_factor == 1.0;
+/// );
 /// ```
 pub fn fused_batch_norm_v3<T: dtypes::Bf16OrF16OrF32, U: dtypes::Bf16OrF32, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

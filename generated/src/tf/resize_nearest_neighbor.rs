@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeNearestNeighbor", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighbor","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"call":["value",[{"name":"size"}]]}},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"conditions":[{"prefix":["!",{"infix":["&&",{"name":"align_corners"},{"name":"half_pixel_centers"}]}]},{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighbor","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"conditions":[{"prefix":["!",{"infix":["&&",{"name":"align_corners"},{"name":"half_pixel_centers"}]}]},{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}]}"#;
 
 /// Resizes images to a height and width, taking the nearest pixel.
 ///
@@ -14,7 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighbor","inputs":[{
 /// ResizeNearestNeighbor<T: {i8, u8, i16, u16, i32, i64, f16, f32, f64, bf16}>(
 ///     images: T[n, h, w, c], size: i32[2];
 ///     align_corners: bool = false, half_pixel_centers: bool = false,
-/// ) -> (resized_images: T[n, ..value(size), c])
+/// ) -> (resized_images: T[n, value(size)[0], value(size)[1], c])
 /// where
 ///     !(align_corners && half_pixel_centers),
 ///     h > 0 && w > 0 && c > 0;

@@ -1,7 +1,7 @@
 //! The equations of `Einsum`.
 
 use opsmith_model::rule::{Inferred, ShapeContext};
-use opsmith_model::{BStr, Dim, Result, Shape, bail, ensure};
+use opsmith_model::{BStr, Dim, Dims, Result, Shape, bail, ensure};
 
 /// The name of an axis in an [`Equation`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,8 +82,19 @@ fn labels(term: &str, elided: usize) -> Result<Vec<Label>> {
 
 /// The size of each label of the equation's result.
 pub fn einsum(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
-    let shapes: Option<Vec<_>> = cx.operands.iter().map(|it| it.ty.shape().dims()).collect();
-    let Some(shapes) = shapes else { return Ok(vec![Inferred::default()]) };
+    let text = cx.attr::<&BStr>("equation")?.to_string();
+    let (terms, result) = text.split_once("->").unwrap_or((&text, ""));
+    let mut shapes = Vec::new();
+    for (operand, term) in cx.operands.iter().zip(terms.split(',').chain(std::iter::repeat(""))) {
+        shapes.push(match operand.ty.shape().0.clone() {
+            Some(dims) => dims,
+            None if term.contains(ELLIPSIS) && result.contains(ELLIPSIS) => {
+                return Ok(vec![Inferred::default()]);
+            }
+            None => Dims::from_elem(None, labels(term, 0)?.len()),
+        });
+    }
+    let shapes: Vec<_> = shapes.iter().map(Dims::as_slice).collect();
     let ranks: Vec<_> = shapes.iter().map(|dims| dims.len()).collect();
     let equation = Equation::parse(cx.attr("equation")?, &ranks)?;
     let size = |label: &Label| equation.size(*label, &shapes);

@@ -2,7 +2,7 @@
 
 use super::sliding::{Format, Images};
 use opsmith_model::rule::{Inferred, ShapeContext};
-use opsmith_model::{Dim, Dims, Error, Result, Shape, ensure};
+use opsmith_model::{Dim, Dims, Error, Fact, Result, Shape, ensure};
 
 fn checked(a: Dim, b: Dim, operation: fn(i64, i64) -> Option<i64>) -> Result<Dim> {
     let overflow = || Error::invalid("a size overflows");
@@ -23,7 +23,10 @@ fn divided(size: Dim, block: Dim) -> Result<Dim> {
 
 /// The sum of each row of the input called `name`, which has two columns.
 fn margins(cx: &ShapeContext<'_>, name: &str) -> Result<Option<Dims>> {
-    let Some(margins) = cx.ints(name)? else { return Ok(None) };
+    let Some(margins) = cx.ints(name)? else {
+        let rows = cx.shape(name)?.dims().and_then(|dims| usize::try_from((*dims.first()?)?).ok());
+        return Ok(rows.filter(|&it| it <= Fact::MAX_INTS).map(|it| Dims::from_elem(None, it)));
+    };
     ensure!(margins.iter().flatten().all(|&it| it >= 0), "`{name}` must not be negative");
     let sums = margins.chunks_exact(2).map(|pair| checked(pair[0], pair[1], i64::checked_add));
     sums.collect::<Result<_>>().map(Some)
@@ -49,11 +52,10 @@ fn with_blocks(
     spatial: fn(Dim, Dim, Dim) -> Result<Dim>,
 ) -> Result<Vec<Inferred>> {
     let input = cx.shape("input")?;
-    let (Some(mut dims), Some(block), Some(margins)) =
-        (input.0.clone(), cx.ints("block_shape")?, margins(cx, margins_name)?)
-    else {
+    let (Some(mut dims), Some(block)) = (input.0.clone(), cx.ints("block_shape")?) else {
         return Ok(vec![input.rank().map(Shape::of_rank).unwrap_or_default().into()]);
     };
+    let margins = margins(cx, margins_name)?.unwrap_or_else(|| Dims::from_elem(None, block.len()));
     ensure!(block.iter().flatten().all(|&it| it > 0), "`block_shape` must be positive");
     ensure!(block.len() < dims.len(), "`input` needs a batch axis, and one for each of the block");
     dims[0] = batch(dims[0], block.iter().copied().try_fold(Some(1), times)?)?;

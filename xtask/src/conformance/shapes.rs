@@ -37,8 +37,31 @@ macro_rules! shape_functions {
     };
 }
 
-const SHAPE_FUNCTIONS: &[(&str, ShapeFunction)] =
-    shape_functions![gather, slice, split_v, strided_slice];
+const SHAPE_FUNCTIONS: &[(&str, ShapeFunction)] = shape_functions![
+    batch_to_space,
+    conv2d,
+    conv2d_backprop_input,
+    conv3d,
+    depth_to_space,
+    depthwise_conv2d,
+    einsum,
+    ensure_shape,
+    equality,
+    gather,
+    gather_nd,
+    pad,
+    pool2d,
+    pool3d,
+    scatter_nd,
+    shape_n,
+    slice,
+    space_to_batch,
+    space_to_depth,
+    split_v,
+    strided_slice,
+    tensor_scatter,
+    unsorted_segments
+];
 
 /// No rule may be wrong, and those of ops with kernels must know all that TensorFlow knows.
 pub fn check() -> Result<()> {

@@ -118,8 +118,11 @@ impl Verdict {
             Err(_) => vec![Flaw::Refuses],
         };
         let shapes = |all: &[Answer]| commas(all.iter().map(|it| &it.shape));
+        let is_empty = view.operands.iter().any(|it| it.ty.shape().element_count() == Some(0));
         for flaw in flaws {
-            let record = if truth.computed.is_some() { &mut self.flaws } else { &mut self.doubts };
+            // Kernels return early on empty operands, before they check the others.
+            let is_proven = truth.computed.is_some() && !(flaw == Flaw::Refuses && is_empty);
+            let record = if is_proven { &mut self.flaws } else { &mut self.doubts };
             record.entry(flaw).or_insert_with(|| {
                 let ours = match &ours {
                     Ok(ours) => commas(ours.iter().map(|it| it.ty.shape())),
@@ -178,5 +181,5 @@ fn is_self_contained(def: &Definition, case: &Case) -> bool {
     let is_handle = |it: &Fact| matches!(it.ty.dtype(), Some(DType::Resource | DType::Variant));
     let has_refs = def.inputs.iter().chain(&def.outputs).any(|arg| arg.is_ref);
     let is_pure = !def.has(Trait::Stateful) && !def.outputs.is_empty();
-    is_pure && !has_refs && !case.operands.iter().any(is_handle)
+    (is_pure || def.name == "Assert") && !has_refs && !case.operands.iter().any(is_handle)
 }

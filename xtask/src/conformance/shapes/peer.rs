@@ -37,6 +37,8 @@ impl Peer {
     pub fn start(folder: &Path) -> Result<Self> {
         let mut script = peer_script("shapes.py")?;
         script.current_dir(folder).stderr(std::fs::File::create(folder.join("tensorflow.log"))?);
+        // oneDNN's kernels give wrong shapes for empty images.
+        script.env("TF_ENABLE_ONEDNN_OPTS", "0");
         let child = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (questions, answers) = child.stdin.zip(child.stdout).context("there are no pipes")?;
         Ok(Self { questions, answers: BufReader::new(answers) })
