@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import op_def_library, op_def_registry
 
-from kernel_cases import CASES, Data, Use
+from kernel_cases import CASES, ChannelsFirst, Data, Use
 
 DTYPES = """float32 float64 float16 bfloat16 int32 int64 int8 int16 uint8 uint16 uint32
     uint64 bool string"""
@@ -62,6 +62,9 @@ def cast(tensors: Any, old: Any, new: Any) -> Any:
 
 def answer(op: Any, use: Use, dtype: Any) -> list[Any] | None:
     """Like `ask`, but in f32 where TensorFlow has no kernel for bf16."""
+    if isinstance(use, ChannelsFirst):
+        results = answer(op, use.original, dtype)
+        return results and [tf.transpose(images, use.order) for images in results]
     inputs = list(map(tensor, use.inputs))
     try:
         return ask(op, inputs, use.attrs)
@@ -119,7 +122,8 @@ def describe(value: Any) -> str:
 
 
 def write(folder: Path, op: Any) -> None:
-    graph, listed, expected, refused = tf.compat.v1.GraphDef(), [], {}, set()
+    graph, expected, refused = tf.compat.v1.GraphDef(), {}, set()
+    listed: list[dict[str, Any]] = []
     for dtype in dtypes(op):
         data = Data(dtype)
         for use in (use for cases in CASES[op.name] for use in cases(data)):

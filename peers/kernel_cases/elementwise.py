@@ -17,7 +17,7 @@ def unary(d: Data) -> Uses:
 @cases("Erf")
 def erf(d: Data) -> Uses:
     # TensorFlow's f64 polynomial overflows to NaN on the largest finite values.
-    yield from (Use(d.of(np.clip(*use.inputs, -100, 100))) for use in unary(d))
+    yield from (Use(d.of(np.clip(use.inputs[0], -100, 100))) for use in unary(d))
 
 
 @cases("""Add AddV2 ApproximateEqual Atan2 BitwiseAnd BitwiseOr BitwiseXor Div DivNoNan

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .table import Data, Use, Uses, cases
+from .table import ChannelsFirst, Data, Use, Uses, cases
 
 
 def sliding(padding: Any, *strides: int, **attrs: Any) -> dict[str, Any]:
@@ -41,6 +41,7 @@ def convolution(d: Data) -> Uses:
     yield Use(d(1, 4, 4, 3), d(3, 3, 2, 2), **same)
     yield Use(d(4, 4, 3), d(3, 3, 3, 2), **same)
     yield Use(d(1, 2, 2, 1), d(5, 5, 1, 1), **sliding("VALID", 1, 1))
+    yield ChannelsFirst(Use(d(2, 7, 8, 3), d(3, 2, 3, 5), **WINDOWS[4]))
     if d.dtype.size > 2:
         yield Use(d(2, 23, 19, 83), d.of(d(3, 3, 83, 1) / 8), **same)
 
@@ -48,6 +49,7 @@ def convolution(d: Data) -> Uses:
 @cases("Conv2D")
 def grouped_and_dilated(d: Data) -> Uses:
     yield from (Use(d(2, 7, 8, 3), d(3, 2, 3, 5), **window) for window in DILATED)
+    yield from (ChannelsFirst(Use(d(2, 7, 8, 4), d(3, 2, 2, 6), **it)) for it in DILATED)
     for depth, filters in [(2, 9), (3, 4), (1, 6), (1, 12), (2, 4)]:
         yield Use(d(2, 5, 4, 6), d(3, 2, depth, filters), **sliding("SAME", 1, 2))
 
@@ -66,7 +68,8 @@ def transposed_convolution(d: Data) -> Uses:
 @cases("Conv3D")
 def convolution_3d(d: Data) -> Uses:
     for window in [sliding("SAME", 1, 2, 1), sliding("VALID", 2, 1, 2)]:
-        yield Use(d(2, 4, 5, 6, 2), d(2, 3, 2, 2, 3), **window)
+        use = Use(d(2, 4, 5, 6, 2), d(2, 3, 2, 2, 3), **window)
+        yield from [use, ChannelsFirst(use)]
 
 
 @cases("AvgPool MaxPool")
@@ -74,6 +77,7 @@ def pool(d: Data) -> Uses:
     for window in [*WINDOWS[:4], WINDOWS[5], DILATED[0]]:
         yield Use(d(2, 7, 8, 19), ksize=[1, 3, 2, 1], **window)
     same = sliding("SAME", 1, 1)
+    yield ChannelsFirst(Use(d(2, 7, 8, 3), ksize=[1, 3, 2, 1], **DILATED[0]))
     yield Use(d(0, 4, 4, 2), ksize=[1, 2, 2, 1], **same)
     yield Use(d(1, 2, 2, 2), ksize=[1, 5, 5, 1], **same)
     yield Use(d(2, 4, 4, 2), ksize=[2, 1, 1, 1], **same)
@@ -88,7 +92,8 @@ def padded_pool(d: Data) -> Uses:
 @cases("AvgPool3D MaxPool3D")
 def pool_3d(d: Data) -> Uses:
     for window in [sliding("SAME", 1, 2, 1), sliding("VALID", 2, 1, 2)]:
-        yield Use(d(2, 4, 5, 6, 3), ksize=[1, 2, 3, 2, 1], **window)
+        use = Use(d(2, 4, 5, 6, 3), ksize=[1, 2, 3, 2, 1], **window)
+        yield from [use, ChannelsFirst(use)]
 
 
 @cases("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 
@@ -16,6 +15,24 @@ class Use:
 
     def __init__(self, *inputs: Any, **attrs: Any) -> None:
         self.inputs, self.attrs = inputs, attrs
+
+
+class ChannelsFirst(Use):
+    """A use on images, restated with their channels first.
+
+    TensorFlow's own kernels lack that layout, so they are asked about the original.
+    """
+
+    def __init__(self, original: Use) -> None:
+        images, *others = original.inputs
+        self.original, self.order = original, [0, images.ndim - 1, *range(1, images.ndim - 1)]
+        attrs = {
+            name: np.reshape(value, (images.ndim, -1))[self.order].ravel().tolist()
+            for name, value in original.attrs.items()
+            if isinstance(value, list)
+        }
+        attrs["data_format"] = "NCHW" if images.ndim == 4 else "NCDHW"
+        super().__init__(images.transpose(self.order), *others, **original.attrs | attrs)
 
 
 class Data:
@@ -48,7 +65,7 @@ class Data:
     def edges(self) -> Any:
         """The values at which kernels tend to go wrong."""
         if self.dtype.is_floating:
-            largest = float(ml_dtypes.finfo(self.numpy).max)
+            largest = float(self.dtype.max)
             sizes = [0.0, 1e-3, 0.5, 1, 1.5, 2, 2.5, 6, 20, 100, largest, np.inf]
             return self.of([*sizes, *(-size for size in sizes), np.nan])
         if self.dtype.is_integer:

@@ -1,6 +1,6 @@
 //! Ops that run as matrix products.
 
-use super::{filter_channels, windows};
+use super::{expect_channels_last, filter_channels, windows};
 use crate::{Cpu, Sizes};
 use opsmith_cpu::{MatMul, Rhs};
 use opsmith_ir::ShapeContext;
@@ -27,12 +27,13 @@ impl Product {
         Some(Self { routine, b_shape: b, transposes_b: transposed[1] })
     }
 
-    /// A convolution of one group.
+    /// A convolution of one group, with the channels last.
     pub fn of_convolution(cx: &ShapeContext<'_>) -> Option<Self> {
         let (dtype, images, filter) = operands(cx)?;
         let [depth, outputs] = filter_channels(&filter);
-        let windows = windows(&Sliding::of(cx).ok()?, &images, &filter).ok();
-        let windows = windows.filter(|_| images.last() == Some(&depth))?;
+        let sliding = Sliding::of(cx).ok().filter(|_| images.last() == Some(&depth))?;
+        expect_channels_last(&sliding.data_format).ok()?;
+        let windows = windows(&sliding, &images, &filter).ok()?;
         let b_shape = Sizes::from_slice(&[windows.taps() * depth, outputs]);
         let routine = MatMul::convolution(dtype, windows, 1, outputs).ok()?;
         Some(Self { routine, b_shape, transposes_b: false })

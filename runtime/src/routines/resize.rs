@@ -10,7 +10,7 @@ pub(crate) struct Anchors {
 }
 
 impl Anchors {
-    /// The coordinates in images of shape `from` of the rows, and the columns, of those of shape `to`.
+    /// Where the rows and the columns of images of shape `to` lie in those of shape `from`.
     /// They are `f32`, as TensorFlow's are, so that a tie falls the same way.
     pub fn coordinates(self, from: &[usize], to: &[usize]) -> Result<[Vec<f32>; 2]> {
         ensure!(to[1] > 0 && to[2] > 0, "`size` must be positive");

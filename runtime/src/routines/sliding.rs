@@ -1,13 +1,13 @@
 //! Convolution and pooling.
 
-use super::{broadcast, rearrange};
+use super::{around, broadcast, rearrange};
 use crate::{Cpu, Sizes};
 use opsmith_cpu::{Fold, MatMul, Rhs, Slide, Windows};
 use opsmith_ir::shapes::Sliding;
 use opsmith_model::{BString, Dims, Error, Result, Tensor};
 use std::slice::from_mut;
 
-/// The [`Sliding`] in the `…Args` of an op, which has the named attrs beside the three that all have.
+/// The [`Sliding`] in the `…Args` of an op. Name the attrs that it has and some others lack.
 macro_rules! sliding {
     ($args:ident $(, $attr:ident)*) => {{
         let mut _sliding = opsmith_ir::shapes::Sliding {
@@ -24,7 +24,6 @@ macro_rules! sliding {
 
 pub(crate) use sliding;
 
-/// TensorFlow's own CPU kernels have the same limit.
 pub(crate) fn expect_channels_last(data_format: &BString) -> Result<()> {
     match data_format.ends_with(b"WC") {
         true => Ok(()),
@@ -32,9 +31,31 @@ pub(crate) fn expect_channels_last(data_format: &BString) -> Result<()> {
     }
 }
 
-/// The windows over images of `shape`. Their sizes are the leading ones of `window`.
+/// Gives `run` the images and its output with their channels last, whatever the format.
+fn with_channels_last(
+    cpu: &Cpu,
+    sliding: &Sliding,
+    input: &Tensor,
+    output: &mut Tensor,
+    run: impl FnOnce(&Tensor, &mut Tensor) -> Result<()>,
+) -> Result<()> {
+    if !sliding.data_format.ends_with(b"HW") {
+        return expect_channels_last(&sliding.data_format).and_then(|()| run(input, output));
+    }
+    let moved = |images: &Tensor| {
+        let mut shape = Sizes::from_slice(images.shape());
+        shape[1..].rotate_left(1);
+        Tensor::zeros(images.dtype(), &shape)
+    };
+    let (mut images, mut result) = (moved(input)?, moved(output)?);
+    rearrange(cpu, input, &around(input.shape(), 1), &[0, 2, 1], &mut images)?;
+    run(&images, &mut result)?;
+    let [batch, channels, pixels] = around(output.shape(), 1);
+    rearrange(cpu, &result, &[batch, pixels, channels], &[0, 2, 1], output)
+}
+
+/// The windows over images of `shape`, channels last. Their sizes are the first of `window`.
 pub(crate) fn windows(sliding: &Sliding, shape: &[usize], window: &[usize]) -> Result<Windows> {
-    expect_channels_last(&sliding.data_format)?;
     let image = &shape[1..shape.len() - 1];
     let dims = |sizes: &[usize]| -> Dims { sizes.iter().map(|&size| Some(size as i64)).collect() };
     let slides = sliding.over(&dims(image), &dims(&window[..image.len()]))?;
@@ -60,10 +81,32 @@ pub(crate) fn convolve(
     [input, filter]: [&Tensor; 2],
     output: &mut Tensor,
 ) -> Result<()> {
+    with_channels_last(cpu, sliding, input, output, |input, output| {
+        in_groups(cpu, sliding, [input, filter], output)
+    })
+}
+
+pub(crate) fn convolve_depthwise(
+    cpu: &Cpu,
+    sliding: &Sliding,
+    [input, filter]: [&Tensor; 2],
+    output: &mut Tensor,
+) -> Result<()> {
+    with_channels_last(cpu, sliding, input, output, |input, output| {
+        by_channel(cpu, sliding, [input, filter], output)
+    })
+}
+
+fn in_groups(
+    cpu: &Cpu,
+    sliding: &Sliding,
+    [input, filter]: [&Tensor; 2],
+    output: &mut Tensor,
+) -> Result<()> {
     let (dtype, [depth, outputs]) = (input.dtype(), filter_channels(filter.shape()));
     let groups = input.shape()[input.shape().len() - 1] / depth;
     if groups > 1 && depth == 1 && dtype.is_float() {
-        return convolve_depthwise(cpu, sliding, [input, filter], output);
+        return by_channel(cpu, sliding, [input, filter], output);
     }
     let windows = windows(sliding, input.shape(), filter.shape())?;
     let (pixels, weights, share) = (windows.count(), windows.taps() * depth, outputs / groups);
@@ -79,7 +122,7 @@ pub(crate) fn convolve(
 }
 
 /// Makes each channel of `output` from one of `input`, which may serve several in a row.
-pub(crate) fn convolve_depthwise(
+fn by_channel(
     cpu: &Cpu,
     sliding: &Sliding,
     [input, filter]: [&Tensor; 2],
@@ -104,6 +147,9 @@ pub(crate) fn pool(
     input: &Tensor,
     output: &mut Tensor,
 ) -> Result<()> {
-    let window: Sizes = ksize[1..].iter().map(|&size| size as usize).collect();
-    windows(sliding, input.shape(), &window)?.fold(cpu, fold, input, output)
+    let first = if sliding.data_format.ends_with(b"C") { 1 } else { 2 };
+    let window: Sizes = ksize[first..].iter().map(|&size| size as usize).collect();
+    with_channels_last(cpu, sliding, input, output, |input, output| {
+        windows(sliding, input.shape(), &window)?.fold(cpu, fold, input, output)
+    })
 }

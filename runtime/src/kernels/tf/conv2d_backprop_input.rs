@@ -1,7 +1,7 @@
 //! The kernel of `tf.Conv2DBackpropInput`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{filter_channels, multiply, sliding, windows};
+use crate::routines::{expect_channels_last, filter_channels, multiply, sliding, windows};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     runtime.add(ops::Conv2dBackpropInputArgs::kernel(run))
@@ -9,6 +9,7 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
 
 fn run(args: ops::Conv2dBackpropInputArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
     let (sliding, output) = (sliding!(args, dilations, explicit_paddings), args.output.tensor());
+    expect_channels_last(&sliding.data_format)?;
     let windows = windows(&sliding, output.shape(), args.filter.shape())?;
     let [depth, outputs] = filter_channels(args.filter.shape());
     if depth != output.shape()[3] {
