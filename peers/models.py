@@ -45,7 +45,10 @@ def build(name: str, random: np.random.Generator) -> tuple[Any, Any]:
 def enliven(model: Any, x: Any, random: np.random.Generator) -> None:
     """Sets the weights so that the input affects the output, and each bias does too."""
     for weight in model.trainable_weights:
-        if weight.name in ["bias", "beta"]:
+        if weight.name == "beta":
+            # A deep stack that clips half of all values is chaotic: it magnifies each rounding.
+            weight.assign(random.uniform(0, 2, weight.shape))
+        elif weight.name == "bias":
             weight.assign(random.normal(0, 0.1, weight.shape))
         elif len(weight.shape) == 1:
             weight.assign(random.uniform(0.2, 0.6, weight.shape))

@@ -26,7 +26,7 @@ class ChannelsFirst(Use):
     def __init__(self, original: Use) -> None:
         images, *others = original.inputs
         self.original, self.order = original, [0, images.ndim - 1, *range(1, images.ndim - 1)]
-        attrs = {
+        attrs: dict[str, Any] = {
             name: np.reshape(value, (images.ndim, -1))[self.order].ravel().tolist()
             for name, value in original.attrs.items()
             if isinstance(value, list)
