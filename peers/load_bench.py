@@ -53,7 +53,9 @@ def main(opsmith: str, folder: Path) -> None:
     write_chain(binary, 100_000)
     ours = best_seconds(lambda: run("verify", binary))
     theirs = best_seconds(lambda: import_natively(binary))
-    print(f"100,000 nodes: {ours:.3f} s, TensorFlow {theirs:.3f} s, {theirs / ours:.1f}x", flush=True)
+    print(
+        f"100,000 nodes: {ours:.3f} s, TensorFlow {theirs:.3f} s, {theirs / ours:.1f}x", flush=True
+    )
     if theirs < 2 * ours:
         sys.exit("loading is less than twice as fast as TensorFlow's")
 

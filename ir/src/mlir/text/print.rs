@@ -238,8 +238,7 @@ fn spelling(op: Op<'_>) -> Result<(String, Entries, Entries)> {
     }
     if let Some(def) = def.filter(|_| op.full_name().starts_with(tensorflow::PREFIX)) {
         // TensorFlow drops a property that its own ODS record lacks, but no attribute.
-        let (name, added) = tensorflow::spelling(op, def)?;
-        all.extend(added);
+        let name = tensorflow::adapt(op, def, &mut all)?;
         return Ok((name, Vec::new(), all));
     }
     let written: FxHashSet<_> = op.properties().iter().collect();

@@ -10,7 +10,7 @@ use crate::{Attrs, Op};
 use opsmith_model::{
     ArgDef, ArgType, Arity, AttrValue, FromAttr, OpDef, Result, Shape, Side, Type,
 };
-use opsmith_model::{bail, ensure, words::commas};
+use opsmith_model::{AttrDef, AttrKind, FuncRef, bail, ensure, words::commas};
 use opsmith_proto::{VersionDef, parse_text, to_line};
 use std::collections::BTreeMap;
 
@@ -19,9 +19,12 @@ pub const PREFIX: &str = "tf.";
 /// The ops that stand for their `Stateless` twins too, as `is_stateless` says.
 const TWINNED: [&str; 3] = ["tf.If", "tf.While", "tf.Case"];
 
-/// The op whose `dtype` and `shape` are the subtype of its result.
-const VARIABLE: &str = "tf.VarHandleOp";
-const RESOURCE: &str = "!tf_type.resource<";
+/// The ops whose result's subtype says what it holds, each with the attr for that dtype.
+const HANDLES: [(&str, &str); 3] = [
+    ("tf.VarHandleOp", "dtype"),
+    ("tf.TensorListReserve", "element_dtype"),
+    ("tf.EmptyTensorList", "element_dtype"),
+];
 
 const VERSIONS: &str = "tf.versions";
 
@@ -69,9 +72,16 @@ pub fn restore<'a>(
     if def.attr("output_shapes").is_some_and(|attr| attr.list && attr.default.is_none()) {
         fill(entries, "output_shapes", op.results.iter().map(|it| it.shape().clone()).collect())?;
     }
-    if let (VARIABLE, Some(Type::Tensor(dtype, shape))) = (def.full_name(), subtype(results)) {
-        fill(entries, "dtype", dtype.into())?;
-        fill(entries, "shape", shape.into())?;
+    if let (Some(attr), Some(Type::Tensor(dtype, shape))) =
+        (held_dtype(def.full_name()), subtype(results))
+    {
+        fill(entries, attr, dtype.into())?;
+        if def.attr("shape").is_some() {
+            fill(entries, "shape", shape.into())?;
+        }
+    }
+    for attr in def.attrs.iter().filter(|attr| attr.kind == AttrKind::Func) {
+        gather_func_attrs(&attr.name, entries, &mut parser.lexer)?;
     }
     for (side, name) in SEGMENTS.into_iter().filter(|it| has_open_groups(&def, it.0)) {
         let types: Vec<&Type> = match side {
@@ -87,10 +97,29 @@ pub fn restore<'a>(
     Ok(())
 }
 
-/// The type of the tensor that a resource holds.
+/// Moves each `f.key = value` into the reference `f`, whose function has the attr `key`.
+fn gather_func_attrs(name: &str, entries: &mut Entries, lexer: &mut Lexer) -> Result<()> {
+    let Some((_, Attribute::Symbol(path))) = entries.iter().find(|it| it.0 == name) else {
+        return Ok(());
+    };
+    let (mut func, prefix) = (FuncRef::from(&*path.join("::")), format!("{name}."));
+    for (key, attribute) in entries.extract_if(.., |entry| entry.0.starts_with(&prefix)) {
+        func.attrs.insert(key[prefix.len()..].into(), attribute.to_value(None, lexer));
+    }
+    if !func.attrs.is_empty() {
+        take(entries, name);
+    }
+    fill(entries, name, func.into())
+}
+
+fn held_dtype(full_name: &str) -> Option<&'static str> {
+    HANDLES.iter().find(|handle| handle.0 == full_name).map(|handle| handle.1)
+}
+
+/// The type of the tensors that a resource or variant holds.
 fn subtype(results: &[MlirType]) -> Option<Type> {
     let MlirType::Dialect(text) = results.first()?.element_or_self() else { return None };
-    Some((&text.strip_prefix(RESOURCE)?.strip_suffix('>')?.parse::<MlirType>().ok()?).into())
+    Some((&text.split_once('<')?.1.strip_suffix('>')?.parse::<MlirType>().ok()?).into())
 }
 
 /// Whether only attrs that TensorFlow leaves out say how values divide among the arguments.
@@ -133,19 +162,36 @@ fn restore_sizes(
     Ok(())
 }
 
-/// The name under which to print an op of `tf`, and the attrs that go with its stored ones.
-pub fn spelling(op: Op<'_>, def: &OpDef) -> Result<(String, Entries)> {
-    let (mut name, mut entries) = (op.full_name().to_owned(), Entries::new());
-    let stored = op.stored_attrs();
-    for attr in def.attrs.iter().filter(|it| stored.get(&it.name).is_none()) {
-        let default = attr.default.as_ref().filter(|it| !matches!(it, AttrValue::Foreign(_)));
-        if let Some(default) = default.filter(|_| def.derivations(attr).next().is_none()) {
-            entries.extend(Attribute::of(default, Some(attr))?.map(|it| (attr.name.clone(), it)));
+/// Adds to an op's stored `entries` what TensorFlow wants, and gives the name to print.
+pub fn adapt(op: Op<'_>, def: &OpDef, entries: &mut Entries) -> Result<String> {
+    let (mut name, stored) = (op.full_name().to_owned(), op.stored_attrs());
+    let is_open = SEGMENTS.iter().any(|&(side, _)| has_open_groups(def, side));
+    // TensorFlow derives each `T`, `N` and `dtype` again, but not every `num_sparse` or `dtypes`.
+    let is_derived = |attr: &AttrDef| {
+        let is_usual = attr.name.starts_with(char::is_uppercase) || attr.name == "dtype";
+        is_usual && !is_open && def.derivations(attr).next().is_some()
+    };
+    let lacks = |attr: &AttrDef| stored.get(&attr.name).is_none() && !is_derived(attr);
+    if op.is_bound() && def.attrs.iter().any(lacks) {
+        for (attr, value) in def.attrs.iter().zip(op.bind()?.attrs).filter(|it| lacks(it.0)) {
+            let attribute = value.map_or(Ok(None), |value| Attribute::of(&value, Some(attr)))?;
+            entries.extend(attribute.map(|it| (attr.name.clone(), it)));
+        }
+    }
+    for (attr, func) in
+        stored.iter().filter_map(|(name, it)| Some((name, <&FuncRef>::from_attr(it)?)))
+    {
+        if def.attr(attr).is_some() {
+            take(entries, attr);
+            fill(entries, attr, FuncRef::from(&*func.name).into())?;
+            func.attrs
+                .iter()
+                .try_for_each(|(key, it)| fill(entries, &format!("{attr}.{key}"), it.clone()))?;
         }
     }
     let stateful = name.replacen("Stateless", "", 1);
     if TWINNED.contains(&&*stateful) && def.attr("is_stateless").is_none() {
-        fill(&mut entries, "is_stateless", (stateful != name).into())?;
+        fill(entries, "is_stateless", (stateful != name).into())?;
         name = stateful;
         // Without this, TensorFlow takes a loop to keep the shapes of its operands.
         let has_shapes =
@@ -161,15 +207,17 @@ pub fn spelling(op: Op<'_>, def: &OpDef) -> Result<(String, Entries)> {
             op.groups(side).iter().flat_map(|it| it.ranges()).map(|it| it.len() as i64).collect();
         entries.extend(Attribute::of(&sizes, Some(&SEGMENT_SIZES))?.map(|it| (name.into(), it)));
     }
-    Ok((name, entries))
+    Ok(name)
 }
 
-/// The type of a variable's handle, whose subtype TensorFlow demands; `None` for any other op.
+/// The type of the op's result, if that is a handle whose subtype TensorFlow demands.
 pub fn handle_type(op: Op<'_>) -> Option<String> {
-    let attrs = (op.full_name() == VARIABLE).then(|| op.stored_attrs())?;
-    let shape = <&Shape>::from_attr(attrs.get("shape")?)?.clone();
-    let held = MlirType::try_from(&Type::Tensor(FromAttr::from_attr(attrs.get("dtype")?)?, shape));
-    Some(format!("tensor<{RESOURCE}{}>>", held.ok()?))
+    let attrs = op.stored_attrs();
+    let dtype = FromAttr::from_attr(attrs.get(held_dtype(op.full_name())?)?)?;
+    let shape = attrs.get("shape").and_then(<&Shape>::from_attr).cloned();
+    let held = MlirType::try_from(&Type::Tensor(dtype, shape.unwrap_or(Shape::UNKNOWN))).ok()?;
+    let handle = MlirType::from(op.graph().ty(op.results().next()?).ok()?.dtype()?);
+    Some(format!("tensor<{handle}<{held}>>"))
 }
 
 /// What the attrs of a program's own module say.
