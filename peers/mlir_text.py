@@ -50,14 +50,15 @@ def groups(x: Any) -> Any:
 
 
 def control_flow(x: Any) -> Any:
-    @tf.function
     def step(value: Any) -> Any:
         tf.debugging.Assert(tf.size(value) > 0, [tf.strings.format("{}", value)])
         return tf.cond(tf.reduce_sum(value) > 0, lambda: value * -0.5, lambda: value + 1)
 
-    looped = tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, step(y)), [0, x])[1]
-    mapped = tf.map_fn(tf.sin, looped)
-    return tf.switch_case(tf.rank(x) - 1, [lambda: x, lambda: mapped])
+    traced = tf.function(step)
+    looped = tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, traced(y)), [0, x])[1]
+    both = tf.TensorArray(tf.float32, 2, element_shape=[None, 6]).write(0, x).write(1, looped)
+    total = tf.reduce_sum(both.stack(), 0)
+    return tf.switch_case(tf.rank(x) - 1, [lambda: x, lambda: total])
 
 
 def variables(x: Any) -> Any:

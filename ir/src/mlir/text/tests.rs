@@ -1,5 +1,5 @@
-use crate::{Builtin, Definition, Graph, MAX_NESTING, Registry, Severity};
-use opsmith_model::ods::TypeConstraint;
+use crate::{Builtin, Context, Definition, Graph, MAX_NESTING, Registry, Severity};
+use opsmith_model::ods::{SuccessorDef, TypeConstraint};
 use opsmith_model::{ArgDef, ArgType, Arity, AttrDef, AttrKind, DType, OpDef, Shape, Trait, Type};
 use opsmith_proto::{GraphDef, parse_text};
 
@@ -169,6 +169,50 @@ fn an_entry_function_becomes_the_nodes() {
         "y = Identity(b)",
     ];
     assert_eq!(nodes.collect::<Vec<_>>(), wanted);
+}
+
+#[test]
+fn seeded_graphs_survive_mlir_text() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..20 {
+        let mut nodes = vec![
+            r#"name: "n0" op: "Placeholder" attr { key: "dtype" value { type: DT_HALF } }"#
+                .to_owned(),
+        ];
+        for at in 1..random.usize(2..30) {
+            let (input, control, note) = (random.usize(..at), random.usize(..at), random.u8(..));
+            nodes.push(format!(
+                r#"name: "n{at}" op: "Neg" input: "n{input}" input: "^n{control}" device: "/gpu:{input}"
+                attr {{ key: "T" value {{ type: DT_HALF }} }} attr {{ key: "_a" value {{ s: "\{note:03o}" }} }}"#
+            ));
+        }
+        random.shuffle(&mut nodes);
+        let text: String = nodes.iter().map(|node| format!("node {{ {node} }}")).collect();
+        let mut original: GraphDef = parse_text(&text).unwrap();
+        let graph = Graph::from_graph_def(original.clone(), &registry()).unwrap();
+        let mut back = read(&graph.to_mlir().unwrap()).to_graph_def().unwrap();
+        for nodes in [&mut original.node, &mut back.node] {
+            nodes.sort_by_key(|node| node.name.clone());
+        }
+        assert_eq!(back.node, original.node);
+    }
+}
+
+#[test]
+fn blocks_are_built_and_branched_to() {
+    let target = SuccessorDef { name: "target".into(), variadic: false };
+    let jump = OpDef { successors: vec![target], ..OpDef::new("lab", "jump") };
+    let (jump, mut graph) = (Definition::new(jump, None).unwrap(), Graph::new());
+    let body = |graph: &mut Graph, _: &[_]| {
+        let exit = graph.block(&[Type::Foreign("i1".into())])?;
+        assert!(graph.apply(jump.call()).is_err());
+        graph.apply(jump.call().successors(&[exit]))?;
+        graph.enter(exit)
+    };
+    graph.function("f", &[], body).unwrap();
+    let wanted = "\"lab.jump\"()[^bb1] : () -> ()\n  ^bb1(%arg0: i1):\n    func.return %arg0 : i1";
+    assert!(graph.to_mlir().unwrap().contains(wanted));
+    assert!(graph.block(&[]).is_err());
 }
 
 #[test]
