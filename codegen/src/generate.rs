@@ -61,7 +61,7 @@ impl Config {
     /// Brings the files up to date, and says what changed. Other files are not touched.
     pub fn write(&self) -> Result<Vec<Change>, Diagnostics> {
         let changes = self.check()?;
-        changes.iter().try_for_each(Change::apply)?;
+        sync::apply(&changes)?;
         Ok(changes)
     }
 }
@@ -76,7 +76,11 @@ fn rust_path(text: &str) -> Result<syn::Path, Diagnostic> {
 fn check_shape_fns(ops: &[Located]) -> Result<(), Diagnostics> {
     let broken = ops.iter().filter_map(|op| {
         let Some(ShapeFn::Rust(path)) = &op.def.shape_fn else { return None };
-        let Diagnostic { message, help, .. } = rust_path(path).err()?;
+        if rust_path(path).is_ok_and(|path| path.segments.len() > 1) {
+            return None;
+        }
+        let message = format!("generated code cannot reach `{path}`");
+        let help = "give the whole path, such as `crate::shapes::pool`".to_owned();
         Some(op.diagnose(Fault::new(Place::ShapeFn, message).help(help)))
     });
     Diagnostics(broken.collect()).or(())

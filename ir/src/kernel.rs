@@ -73,7 +73,7 @@ impl<C> Kernel<C> {
                 bail!("the kernel did not write {}", name());
             };
             let (dtype, shape, ty) = (tensor.dtype(), tensor.shape(), &inferred.ty);
-            if ty.dtype() != Some(dtype) || !ty.shape().admits(shape) {
+            if !ty.admits(dtype, shape) {
                 bail!("the kernel made {} {dtype}{shape:?}, but it must be {ty}", name());
             }
         }

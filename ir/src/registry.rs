@@ -6,9 +6,6 @@ use opsmith_model::{Result, bail, ensure};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
-/// The dialect that a name with none means first.
-const GRAPH_DEF_DIALECT: &str = "tf";
-
 /// Definitions by name, for reading programs.
 #[derive(Clone, Default)]
 pub struct Registry {
@@ -71,20 +68,21 @@ impl Registry {
         self.dialects.contains(dialect)
     }
 
-    /// The op that a GraphDef calls `name`: that of `tf`, or else of the one dialect that has it.
+    /// The op that a GraphDef calls `name`: that of the one dialect which has it, or a full name.
     pub fn resolve(&self, name: &str) -> Result<&Definition> {
-        let within = |dialect: &str| self.get(&format!("{dialect}.{name}"));
-        if let Some(found) = within(GRAPH_DEF_DIALECT) {
-            return Ok(found);
-        }
-        match self.dialects.iter().filter_map(|dialect| within(dialect)).collect::<Vec<_>>()[..] {
+        let within =
+            self.dialects.iter().filter_map(|dialect| self.get(&format!("{dialect}.{name}")));
+        match within.chain(self.get(name)).collect::<Vec<_>>()[..] {
             [only] => Ok(only),
             [] => {
                 let known = self.ops.keys().filter_map(|full| Some(full.split_once('.')?.1));
                 bail!("unknown op `{name}`{}", hint(name, known))
             }
             ref several => {
-                bail!("`{name}` may be {}", either(several.iter().map(|it| it.full_name())))
+                bail!(
+                    "`{name}` may be {}; rename one, or write the full name",
+                    either(several.iter().map(|it| it.full_name()))
+                )
             }
         }
     }

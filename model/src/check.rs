@@ -1,7 +1,7 @@
 //! The rules that every definition must follow, whichever form it was written in.
 
 use crate::words::{did_you_mean, either};
-use crate::{ArgDef, ArgType, Arity, AttrKind, DType, OpDef, Side, Trait, body, rule};
+use crate::{ArgDef, ArgType, Arity, AttrKind, DType, Expr, OpDef, Side, Trait, body, rule};
 use std::collections::HashSet;
 
 /// A part of a definition.
@@ -28,6 +28,8 @@ pub struct Fault {
     pub place: Place,
     /// The word at fault within that part, if there is one.
     pub word: Option<String>,
+    /// How many earlier uses of that word are not at fault.
+    pub skipped: usize,
     /// What is wrong.
     pub message: String,
     /// What to do about it.
@@ -37,7 +39,7 @@ pub struct Fault {
 impl Fault {
     /// A fault of a whole part, with no suggestion.
     pub fn new(place: Place, message: impl Into<String>) -> Self {
-        Self { place, word: None, message: message.into(), help: None }
+        Self { place, word: None, skipped: 0, message: message.into(), help: None }
     }
 
     /// Narrows the fault to one word.
@@ -60,6 +62,8 @@ impl OpDef {
         }
         faults.extend((0..self.attrs.len()).filter_map(|index| self.check_attr(index).err()));
         faults.extend(self.check_view());
+        faults.extend(self.check_constant());
+        faults.extend(self.unknown_choices());
         // Rules and bodies refer to the signature, so its faults would only echo in them.
         if faults.is_empty() {
             faults.extend(rule::check(self));
@@ -165,6 +169,33 @@ impl OpDef {
             Some(element) => self.expect_attr(place, element, AttrKind::Type, false),
             None => Ok(()),
         }
+    }
+
+    fn check_constant(&self) -> Option<Fault> {
+        let tensors = self.attrs.iter().filter(|it| it.type_name() == "tensor" && !it.optional);
+        let is_whole =
+            || tensors.count() == 1 && matches!(&self.outputs[..], [it] if it.is_single());
+        (self.has(Trait::Constant) && !is_whole()).then(|| {
+            Fault::new(Place::Op, "a constant needs one `tensor` attr and one output")
+                .help("write it like `Name<T>(; value: tensor<T>) -> (y: T[..value])`".to_owned())
+        })
+    }
+
+    /// Tests of a string attr against a value that it cannot have.
+    fn unknown_choices(&self) -> impl Iterator<Item = Fault> {
+        let shapes = self.placed_args().flat_map(|(place, arg)| Some((place, arg.shape.as_ref()?)));
+        let conditions = (0..).map(Place::Condition).zip(&self.conditions);
+        let exprs = shapes.chain(conditions).chain(self.body.iter().map(|it| (Place::Body, it)));
+        let parts = exprs.flat_map(|(place, expr)| expr.parts().map(move |part| (place, part)));
+        parts.filter_map(|(place, part)| {
+            let Expr::Infix(_, a, b) = part else { return None };
+            let (Expr::Name(name), Expr::String(text)) = (&**a, &**b) else { return None };
+            let choices = &self.attr(name)?.choices;
+            (!choices.is_empty() && !choices.contains(text)).then(|| {
+                let help = format!("it is {}", either(choices.iter().map(|it| format!("{it:?}"))));
+                Fault::new(place, format!("`{name}` is never {text:?}")).help(help)
+            })
+        })
     }
 
     fn check_view(&self) -> Option<Fault> {

@@ -137,6 +137,13 @@ impl DType {
         Self::FLOAT.contains(&self)
     }
 
+    /// Whether this is an integer dtype that can hold `int`.
+    pub fn holds(self, int: i64) -> bool {
+        let bits = 8 * self.size() as u32;
+        let least = || if Self::SIGNED.contains(&self) { -1i128 << (bits - 1) } else { 0 };
+        self.is_int() && (least()..least() + (1 << bits)).contains(&int.into())
+    }
+
     /// Whether this is one of [`DType::INT`].
     pub fn is_int(self) -> bool {
         Self::INT.contains(&self)

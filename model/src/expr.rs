@@ -127,6 +127,25 @@ impl Expr {
         boxed.into_iter().flatten().chain(listed)
     }
 
+    /// This expression and all inside it, each before its own parts and those to its right.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let (next, rest) = (pending.pop()?, pending.len());
+            pending.extend(next.children());
+            pending[rest..].reverse();
+            Some(next)
+        })
+    }
+
+    /// The name that this expression itself reads, calls or defines.
+    pub(crate) fn word(&self) -> Option<&str> {
+        match self {
+            Self::Name(word) | Self::Call(word, _) | Self::Let(word, ..) => Some(word),
+            _ => None,
+        }
+    }
+
     /// Whether `test` holds for this expression or for one inside it.
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.children().any(|child| child.any(test))

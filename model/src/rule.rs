@@ -16,7 +16,8 @@ use crate::{Real, Shape, ShapeFn, Trait, Type, bail, ensure};
 use eval::Scope;
 use value::Value;
 
-/// A Rust function that gives the shapes which a signature cannot state: one for each result.
+/// A Rust function that gives the shapes which a signature cannot state: one for each result,
+/// or none at all if it knows nothing.
 pub type ShapeFunction = fn(&ShapeContext<'_>) -> Result<Vec<Inferred>>;
 
 /// What a [`ShapeFunction`] knows of one result. A [`Shape`] converts into it.
@@ -108,7 +109,8 @@ impl<'a> ShapeContext<'a> {
         }
         if let Some(function) = function {
             let (inferred, wanted) = (function(self)?, results.len());
-            ensure!(inferred.len() == wanted, "the shape function must give {wanted} shapes");
+            let is_whole = inferred.is_empty() || inferred.len() == wanted;
+            ensure!(is_whole, "the shape function must give {wanted} shapes, or none");
             results.iter_mut().zip(inferred).try_for_each(|(result, it)| refine(result, it))?;
         }
         Ok(())
@@ -125,7 +127,7 @@ impl<'a> ShapeContext<'a> {
         let viewed = self.def.has(Trait::View).then(|| self.group(group));
         let shapes = match (&arg.shape, viewed) {
             (Some(shape), _) => scope.eval(shape)?,
-            (None, _) if self.def.shape_fn.is_some() => Value::Unknown,
+            (None, _) if matches!(self.def.shape_fn, Some(ShapeFn::Rust(_))) => Value::Unknown,
             (None, Some(operands)) => Value::Shapes(Value::Operands(operands.into()).shapes()),
             (None, None) if self.def.body.is_some() => {
                 let shapes = self.operands.iter().map(|it| it.ty.shape().clone());
@@ -233,17 +235,10 @@ fn refine(result: &mut Fact, Inferred { shape, ints }: Inferred) -> Result<()> {
     };
     let usable = |ints: &Dims| {
         known.element_count() == Some(ints.len() as i64)
-            && ints.iter().flatten().all(|&it| holds(*dtype, it))
+            && ints.iter().flatten().all(|&it| dtype.holds(it))
     };
     result.ints = ints.filter(|ints| dtype.is_int() && usable(ints)).or(result.ints.take());
     Ok(())
-}
-
-/// Whether an integer dtype can hold `int`.
-fn holds(dtype: DType, int: i64) -> bool {
-    let bits = 8 * dtype.size() as u32;
-    let least = if DType::SIGNED.contains(&dtype) { -1i128 << (bits - 1) } else { 0 };
-    (least..least + (1 << bits)).contains(&int.into())
 }
 
 fn calls(expr: &Expr, functions: &[&str]) -> bool {
@@ -257,7 +252,7 @@ impl OpDef {
         matches!(self.shape_fn, Some(ShapeFn::Rust(_)))
             || match &output.shape {
                 Some(shape) => !shape.any(&is_open),
-                None => self.shape_fn.is_none() && (self.body.is_some() || self.has(Trait::View)),
+                None => self.body.is_some() || self.has(Trait::View),
             }
     }
 

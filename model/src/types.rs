@@ -22,6 +22,11 @@ impl Type {
         if let Self::Tensor(dtype, _) = self { Some(*dtype) } else { None }
     }
 
+    /// Whether a concrete tensor has this type.
+    pub fn admits(&self, dtype: DType, sizes: &[usize]) -> bool {
+        self.dtype() == Some(dtype) && self.shape().admits(sizes)
+    }
+
     /// The shape; unknown unless this is a tensor.
     pub fn shape(&self) -> &Shape {
         static UNKNOWN: Shape = Shape::UNKNOWN;

@@ -14,6 +14,7 @@ use crate::buffers::Buffers;
 use crate::task::{Outputs, Task};
 use crate::{Profile, Runtime, Sizes};
 use opsmith_ir::{Graph, OpId, ValueId};
+use opsmith_model::words::either;
 use opsmith_model::{DType, Error, Fact, Result, Tensor};
 use smallvec::SmallVec;
 use std::{ops::Range, time::Instant};
@@ -52,6 +53,8 @@ struct Step {
     task: Option<Task>,
     /// The op that gives the outputs.
     op: OpId,
+    /// The ops that were fused into it.
+    fused: Vec<OpId>,
     /// What the step's ops are: `MatMul + BiasAdd`.
     label: String,
     inputs: Vec<Source>,
@@ -143,10 +146,7 @@ impl Step {
                 .and_then(|it| it.run(runtime.cpu(), &inputs, buffers)),
         };
         drop(inputs);
-        let outputs = match outputs {
-            Ok(outputs) => outputs,
-            Err(error) => return Err(error.within(graph.op(self.op)?)),
-        };
+        let outputs = outputs.map_err(|error| error.within(self.place(graph)))?;
         for (register, output) in registers[self.outputs.clone()].iter_mut().zip(outputs) {
             *register = Some(output);
         }
@@ -154,6 +154,12 @@ impl Step {
         let freed = self.frees.iter().filter_map(|&register| registers[register].take());
         freed.filter(Tensor::is_unique).for_each(|tensor| buffers.give(tensor));
         Ok(())
+    }
+
+    /// What messages call the step.
+    fn place(&self, graph: &Graph) -> String {
+        let ops = self.fused.iter().chain([&self.op]).filter_map(|&op| graph.op(op).ok());
+        format!("node {}", either(ops.map(|op| format!("`{}`", op.name()))))
     }
 
     fn prepare(&self, runtime: &Runtime, graph: &Graph, inputs: &[&Tensor]) -> Result<Task> {

@@ -1,7 +1,7 @@
 //! Kernels by op and dtype, and the threads that run them.
 
 use crate::routines::{PlanProduct, Product};
-use crate::task::Task;
+use crate::task::{Task, own_formula};
 use crate::{Cpu, Eager, Session, kernels};
 use opsmith_ir::{Bound, Definition, Embedded, Graph, Kernel, Op, Severity};
 use opsmith_model::words::commas;
@@ -110,7 +110,12 @@ impl Runtime {
     }
 }
 
+/// Why an op that has no kernel cannot run.
 pub(crate) fn no_kernel(def: &Definition, bound: &Bound) -> Error {
+    let in_body = def.body().and_then(|_| own_formula(def, &bound.attrs).err());
+    if let Some(fault) = in_body.filter(|it| it.kind() == ErrorKind::Invalid) {
+        return fault;
+    }
     let types = def.attrs.iter().filter(|attr| attr.kind == AttrKind::Type);
     let dtypes = types.filter_map(|it| {
         Some(format!("{} = {}", it.name, bound.attr::<DType>(def, &it.name).ok()?))

@@ -41,9 +41,16 @@ impl Task {
         } else if def.has(Trait::View) {
             Ok(Self::View(bound.results.iter().map(|result| result.ty.shape().sizes()).collect()))
         } else if def.has(Trait::Constant) {
-            Ok(Self::Constant(
-                bound.attrs.iter().flatten().filter_map(<&Tensor>::from_attr).cloned().collect(),
-            ))
+            let tensors = bound.attrs.iter().flatten().filter_map(<&Tensor>::from_attr);
+            let tensors: Outputs = tensors.cloned().collect();
+            for (tensor, Fact { ty, .. }) in tensors.iter().zip(&bound.results) {
+                ensure!(
+                    ty.admits(tensor.dtype(), tensor.shape()),
+                    "the constant is {}, but must be {ty}",
+                    Fact::of(tensor).ty
+                );
+            }
+            Ok(Self::Constant(tensors))
         } else if def.has(Trait::Placeholder) {
             bail!("this placeholder must be fed")
         } else if def.body().is_some() {
@@ -144,7 +151,7 @@ pub(crate) fn output_dtypes(formula: &Formula) -> Vec<DType> {
 }
 
 /// The formula of one op's body, with the op's inputs as its own.
-fn own_formula(def: &Definition, attrs: &[Option<AttrValue>]) -> Result<Formula> {
+pub(crate) fn own_formula(def: &Definition, attrs: &[Option<AttrValue>]) -> Result<Formula> {
     let mut formula = Formula::default();
     let inputs = def.inputs.iter().enumerate().map(|(position, input)| {
         let dtype = match &input.ty {

@@ -19,7 +19,7 @@ impl Located {
     pub fn diagnose(&self, fault: Fault) -> Diagnostic {
         let part = self.parts.iter().find(|(place, _)| *place == fault.place);
         let span = part.map_or(&self.span, |(_, span)| span);
-        let word = fault.word.and_then(|word| span.find_word(&word));
+        let word = fault.word.and_then(|word| span.words(&word).nth(fault.skipped));
         Diagnostic::new(word.unwrap_or_else(|| span.clone()), fault.message).help(fault.help)
     }
 

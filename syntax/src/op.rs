@@ -31,7 +31,10 @@ impl Parsed {
         let Some((_, part)) = self.parts.iter().find(|(place, _)| *place == fault.place) else {
             return syn::Error::new(self.name, message);
         };
-        match fault.word.and_then(|word| tokens::find_word(part.clone(), &word)) {
+        match fault
+            .word
+            .and_then(|word| tokens::words(part.clone(), &word).get(fault.skipped).copied())
+        {
             Some(span) => syn::Error::new(span, message),
             None => syn::Error::new_spanned(part, message),
         }
@@ -67,7 +70,14 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Located>, Diagnostics> {
         Located { def: op.def, span: source.span(op.name.byte_range()), parts: parts.collect() }
     };
     let errors = errors.iter().map(|it| diagnostic(it, source.span(it.span().byte_range())));
-    Diagnostics(errors.collect()).or(ops.into_iter().map(locate).collect())
+    let (mut errors, ops): (_, Vec<_>) =
+        (Diagnostics(errors.collect()), ops.into_iter().map(locate).collect());
+    // The caller checks only what it is given, and it is given nothing after an error.
+    if !errors.0.is_empty() {
+        ops.iter().for_each(|op| errors.add(op.check()));
+        errors.0.sort_by_key(|error| error.span.as_ref().map(|span| span.range.start));
+    }
+    errors.or(ops)
 }
 
 /// Reads a condition, or a body without its braces. Errors point at `origin`.

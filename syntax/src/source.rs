@@ -20,7 +20,11 @@ impl Source {
     /// A source from text in memory.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into() };
+        let text = if text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n")
+        } else {
+            text.into()
+        };
         Arc::new(Self { name: name.into(), text })
     }
 
@@ -76,13 +80,18 @@ impl Span {
 
     /// The first place inside the span where `word` stands alone.
     pub fn find_word(&self, word: &str) -> Option<Self> {
+        self.words(word).next()
+    }
+
+    /// Each place inside the span where `word` stands alone.
+    pub fn words(&self, word: &str) -> impl Iterator<Item = Self> {
         let text = self.text();
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
-        let (offset, _) = text.match_indices(word).find(|&(at, _)| {
+        let alone = text.match_indices(word).filter(move |&(at, _)| {
             !text[..at].ends_with(in_word) && !text[at + word.len()..].starts_with(in_word)
-        })?;
-        let start = self.range.start + offset;
-        Some(self.source.span(start..start + word.len()))
+        });
+        let starts = alone.map(|(at, _)| self.range.start + at);
+        starts.map(|start| self.source.span(start..start + word.len()))
     }
 }
 

@@ -229,3 +229,9 @@ fn the_verifier_sees_later_edits() -> Result<()> {
     assert_snapshot!(refusal(g.verify()), @"node `MatMul`: tf.MatMul: `b` has shape [3, 4], but must be [k, n] = [2, ?], as `a` has shape [2, 3]");
     Ok(())
 }
+
+#[test]
+fn a_filled_stub_stands_in_for_a_cpp_shape_function() -> Result<()> {
+    assert_eq!(cards::cut(of::<i32>().shaped([52])).infer()?.shape(), &Shape::from([26]));
+    Ok(())
+}

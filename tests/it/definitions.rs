@@ -39,7 +39,12 @@ E<T: Float>(x: T, n: i32) -> (y: T) { x * n }
 F<T: Int>(x: T) -> (y: T) { exp(x) }
 G<T>(x: T; x: int) -> (y: T);
 H<T>(x: T[m, n]) -> (y: T[n, m]) { x }
-I<T>(x: T; mode: {\"a\", \"b\"} = \"c\") -> (y: T);"
+I<T>(x: T; mode: {\"a\", \"b\"} = \"c\") -> (y: T);
+J(x: f32; mode: {\"fast\"}) -> (y: f32) { if mode == \"fsat\" { x } else { -x } }
+K(x: f32, n: i32) -> (y: f32) { let a = exp(x); a * exp(n) as f32 }
+L<T>(x: T[n, c], g: T[n, _, _]) -> (y: T[n, c]) { x * g }
+#[constant] M() -> (y: f32);
+N(x: f32) -> (y: f32) { x x }"
     )));
 }
 

@@ -42,6 +42,14 @@ fn each_kind_of_code() {
 }
 
 #[test]
+fn a_cpp_lambda_gets_a_stub() {
+    let files = Config::new(sources(fixture("lab/cards.cc")), "out").files().unwrap();
+    assert_snapshot!(
+        files.iter().find(|file| file.path.ends_with("cut/shape_fn.rs")).unwrap().text
+    );
+}
+
+#[test]
 fn a_clash_of_names_shows_both_definitions() {
     assert_snapshot!(refusal(Config::new(sources(fixture("lab/collide.td")), "out").files()));
 }
@@ -93,7 +101,9 @@ fn a_stub_is_never_changed_or_removed() {
     fs::write(project.path("out/demo/notes.rs"), "// mine too").unwrap();
     assert_eq!(project.generate(&TWO_OPS.replacen("x: f32", "x: f64", 1)), ["Update demo/a.rs"]);
 
-    assert!(project.generate("B(x: f32) -> (y: f32) { -x }").contains(&"Remove demo/a.rs".into()));
+    let changes = project.generate("B(x: f32) -> (y: f32) { -x }");
+    assert_eq!(changes[..2], ["Remove demo/a.rs", "Detach kernels/demo/a.rs"]);
+    assert!(refusal(project.config("").write()).contains("define no op"));
     assert_eq!(fs::read_to_string(stub).unwrap(), "// mine");
     assert!(project.path("out/demo/notes.rs").exists());
 }

@@ -2,7 +2,8 @@
 
 use crate::{fixture, refusal};
 use insta::assert_snapshot;
-use opsmith::ir::Severity;
+use opsmith::ir::{Definition, Severity};
+use opsmith::model::OpDef;
 use opsmith::{Dyn, Graph, Registry, Result, Runtime, Tensor, of, tf};
 use std::fs;
 
@@ -97,4 +98,13 @@ fn broken_structure_is_refused() {
         assert!(refused.contains(message), "{refused}");
     }
     assert!(refusal(read("graph.pb", b"\x0a\x7f")).contains("graph.pb: not a valid GraphDef"));
+}
+
+#[test]
+fn a_name_that_two_dialects_have_is_refused() -> Result<()> {
+    let mut registry = registry();
+    registry.define(Definition::new(OpDef::new("demo", "Neg"), None)?)?;
+    assert!(refusal(registry.resolve("Neg")).contains("demo.Neg or tf.Neg"));
+    assert_eq!(registry.resolve("demo.Neg")?.dialect, "demo");
+    Ok(())
 }

@@ -12,6 +12,12 @@ op! {
 
     Extremes<T: RealNumber>(a: T, b: T) -> (low: T, is_tie: bool) { (min(a, b), a == b) }
 
+    Rows<T: Float>(x: T[n, c, w], gain: T[n, 1]) -> (y: T[n, c, w]) { x * gain }
+
+    Cap<T: RealNumber>(x: T; most: int, rate: float = 0.1) -> (y: T) where rate <= 0.1 {
+        if rate == 0.1 && most / 2 * 2 != most { min(x, most) } else { x }
+    }
+
     Diagonal<T>(x: T[n]; scale: float = 1.0) -> (y: T[n, n]);
 
     Positive<T>(x: T[_]) -> (y: T[_]);
@@ -88,5 +94,21 @@ fn a_stub_says_that_it_is_not_implemented() -> Result<()> {
     let error = cards::tune(Tensor::scalar(1f32), &[]).build(&mut runtime.eager()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotImplemented);
     assert_snapshot!(error, @"cards.Tune: not implemented: the kernel of cards.Tune");
+    Ok(())
+}
+
+#[test]
+fn a_dimension_of_1_does_not_move_a_named_one() -> Result<()> {
+    let (x, gain) = (Tensor::new([2, 2, 1], [1f32; 4])?, Tensor::from([[1f32], [10.]]));
+    assert_eq!(demo::rows(x, gain).build(&mut Runtime::new().eager())?.data(), [1., 1., 10., 10.]);
+    Ok(())
+}
+
+#[test]
+fn attrs_keep_their_own_types_and_must_fit() -> Result<()> {
+    let (eager, x) = (&mut Runtime::new().eager(), Tensor::from([0u8, 200]));
+    assert_eq!(demo::cap(&x, 7).build(eager)?.data(), [0, 7]);
+    assert!(refusal(demo::cap(&x, 301).build(eager)).contains("301 does not fit in u8"));
+    assert!(refusal(demo::cap(&x, 7).rate(f32::NAN).build(eager)).contains("does not hold"));
     Ok(())
 }

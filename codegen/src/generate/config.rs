@@ -4,7 +4,7 @@ use crate::Form;
 use crate::load::Sources;
 use opsmith_syntax::{Diagnostic, Source};
 use serde::Deserialize;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// The folder of stubs inside the output folder, unless they go elsewhere.
 const KERNELS: &str = "kernels";
@@ -87,18 +87,32 @@ impl Config {
             let at = error.location().map_or(0, |location| location.index());
             Diagnostic::new(source.span(at..at), error.to_string())
         })?;
-        let beside = |relative: &PathBuf| path.with_file_name(relative);
+        if written.output.as_os_str().is_empty() {
+            return Err(Diagnostic::general(format!("{}: `output` names no folder", source.name)));
+        }
+        let beside = |relative: &PathBuf| -> PathBuf {
+            path.with_file_name(relative)
+                .components()
+                .filter(|it| *it != Component::CurDir)
+                .collect()
+        };
         let mut files = Vec::new();
-        for listed in written.sources.iter().map(beside) {
+        for listed in written.sources.iter().map(|it| path.with_file_name(it)) {
             files.extend(if listed.is_dir() { definitions_in(&listed)? } else { vec![listed] });
         }
-        let include_dirs = written.include.iter().map(beside).collect();
+        let include_dirs = written.include.iter().map(|it| path.with_file_name(it)).collect();
         let mut config = Self::new(
             Sources { files, include_dirs, dialect: written.dialect },
             beside(&written.output),
         );
         config.ir = written.ir.unwrap_or(config.ir);
         let output = written.kernels.output.as_ref().map(beside);
+        if output.as_ref() == Some(&config.output) {
+            return Err(Diagnostic::general(format!(
+                "{}: stubs need a folder of their own",
+                source.name
+            )));
+        }
         config.kernels = written.stubs.then_some(Kernels { output, ..written.kernels });
         Ok(config)
     }

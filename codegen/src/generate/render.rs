@@ -4,7 +4,7 @@ use super::layout::formatted;
 use super::sync::MARK;
 use super::{File, rust_path, stubs};
 use opsmith_model::{OpDef, ShapeFn};
-use opsmith_syntax::expand::{self, DialectCode, Extent, allowed_lints};
+use opsmith_syntax::expand::{self, DialectCode, Extent, OpCode, allowed_lints};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use std::path::{Path, PathBuf};
@@ -14,19 +14,27 @@ pub(super) struct Rendered<'a> {
     pub def: &'a OpDef,
     module: String,
     pub stub: Option<String>,
+    /// The stub of a Rust function that stands in for a C++ shape function.
+    shape_stub: Option<String>,
 }
 
 pub(super) fn op(def: &OpDef, extent: Extent) -> Rendered<'_> {
-    let shape_fn = match &def.shape_fn {
-        Some(ShapeFn::Rust(path)) => rust_path(path).ok().map(ToTokens::into_token_stream),
-        _ => None,
+    let lacks_shapes = def.outputs.iter().any(|output| !def.states_shape_of(output));
+    let (shape_fn, shape_stub) = match &def.shape_fn {
+        Some(ShapeFn::Rust(path)) => (rust_path(path).ok().map(ToTokens::into_token_stream), None),
+        Some(ShapeFn::Cpp(code)) if lacks_shapes && extent == Extent::Kernel => {
+            (Some(quote!(shape_fn::infer)), Some(stubs::shape_stub(def, code)))
+        }
+        _ => (None, None),
     };
-    let code = expand::op(def, shape_fn, extent);
-    Rendered {
-        def,
-        module: formatted(code.items),
-        stub: code.kernel.map(|it| stubs::stub(def, &it)),
-    }
+    let OpCode { mut items, kernel } = expand::op(def, shape_fn, extent);
+    items.extend(shape_stub.is_some().then(|| {
+        quote!(
+            mod shape_fn;
+        )
+    }));
+    let stub = kernel.map(|signature| stubs::stub(def, &signature));
+    Rendered { def, module: formatted(items), stub, shape_stub }
 }
 
 /// The files of the module in `folder`, each module's own file after those of its children.
@@ -41,11 +49,12 @@ pub(super) fn files(
     for DialectCode { module, items, dtypes, ops } in dialects {
         let folder = folder.join(module.to_string());
         let children = ops.iter().map(|(child, _)| child);
-        files.extend(
-            ops.iter().map(|(child, at)| {
-                marked(folder.join(format!("{child}.rs")), &rendered[*at].module)
-            }),
-        );
+        for (child, at) in &ops {
+            let Rendered { module, shape_stub, .. } = &rendered[*at];
+            let path = folder.join(format!("{child}/shape_fn.rs"));
+            files.extend(shape_stub.clone().map(|text| File { path, text, is_stub: true }));
+            files.push(marked(folder.join(format!("{child}.rs")), module));
+        }
         files.push(file(folder.join("dtypes.rs"), dtypes));
         files.push(file(folder.join("mod.rs"), quote!(#items pub mod dtypes; #(mod #children;)*)));
     }

@@ -30,6 +30,14 @@ struct Stub {
 }
 
 #[derive(Template)]
+#[template(path = "shape_fn.rs.txt", escape = "none")]
+struct ShapeStub {
+    op: String,
+    /// The lines of the C++ function.
+    cpp: Vec<String>,
+}
+
+#[derive(Template)]
 #[template(path = "kernels.rs.txt", escape = "none")]
 struct Module<'a> {
     doc: &'a str,
@@ -97,6 +105,15 @@ pub(super) fn files(
 
 pub(super) fn stub(def: &OpDef, signature: &KernelSignature) -> String {
     text(Stub::new(def, signature))
+}
+
+pub(super) fn shape_stub(def: &OpDef, cpp: &str) -> String {
+    let line =
+        |line: &str| line.replace(|c: char| c.is_control() || !c.is_ascii(), " ").trim_end().into();
+    text(ShapeStub {
+        op: def.full_name().escape_default().to_string(),
+        cpp: cpp.lines().map(line).collect(),
+    })
 }
 
 fn text(template: impl Template) -> String {

@@ -30,6 +30,8 @@ pub enum ChangeKind {
     Update,
     /// Its op is gone.
     Remove,
+    /// It is a stub that no op uses any more. It stays as it is, but is no longer compiled.
+    Detach,
 }
 
 impl Change {
@@ -39,6 +41,7 @@ impl Change {
             ChangeKind::Create => create_atomically(&self.path, self.text.as_bytes()),
             ChangeKind::Update => write_atomically(&self.path, self.text.as_bytes()),
             ChangeKind::Remove => fs::remove_file(&self.path),
+            ChangeKind::Detach => Ok(()),
         };
         applied.map_err(|error| Diagnostic::general(format!("cannot {self}: {error}")))
     }
@@ -72,10 +75,10 @@ pub(super) fn changes(files: Vec<File>, roots: Vec<PathBuf>) -> Result<Vec<Chang
         }
     }
     // Removals go first: once the modules are rewritten, nothing leads to these files.
-    let removals = stale.into_iter().map(|path| Change {
-        path,
-        kind: ChangeKind::Remove,
-        text: String::new(),
+    let removals = stale.into_iter().map(|path| {
+        let kind =
+            if generated_text(&path).is_some() { ChangeKind::Remove } else { ChangeKind::Detach };
+        Change { path, kind, text: String::new() }
     });
     errors.or(removals.chain(changes).collect())
 }
@@ -86,19 +89,24 @@ fn generated_text(path: &Path) -> Option<String> {
     source.text.starts_with(MARK).then(|| source.text.clone())
 }
 
-/// The generated files that the modules in `pending` lead to.
+/// The generated files and stubs that the modules in `pending` lead to.
 fn written_before(mut pending: Vec<PathBuf>) -> BTreeSet<PathBuf> {
+    pending.retain(|root| generated_text(root).is_some());
     let mut found = BTreeSet::new();
     while let Some(path) = pending.pop() {
-        let Some(text) = generated_text(&path).filter(|_| found.insert(path.clone())) else {
-            continue;
+        let is_new = path.is_file() && found.insert(path.clone());
+        let Some(text) = is_new.then(|| generated_text(&path)).flatten() else { continue };
+        let folder = if path.ends_with("mod.rs") {
+            path.with_file_name("")
+        } else {
+            path.with_extension("")
         };
         let declared = text.lines().filter_map(|line| {
             let name = line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';')?;
             name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_').then_some(name)
         });
         let places = |name| [format!("{name}.rs"), format!("{name}/mod.rs")];
-        pending.extend(declared.flat_map(places).map(|place| path.with_file_name(place)));
+        pending.extend(declared.flat_map(places).map(|place| folder.join(place)));
     }
     found
 }

@@ -6,6 +6,7 @@ use crate::words::{commas, count, did_you_mean};
 use crate::{
     ArgDef, ArgType, AttrKind, DType, Expr, Fault, Infix, OpDef, Place, Prefix, Real, Side,
 };
+use std::collections::HashMap;
 
 const CONSTANTS: [(&str, f64); 3] =
     [("PI", std::f64::consts::PI), ("INF", f64::INFINITY), ("NAN", f64::NAN)];
@@ -21,6 +22,8 @@ enum Inference {
 struct Compiler<'a> {
     def: &'a OpDef,
     steps: Vec<(Inference, Term<Constant>)>,
+    /// The name or call that each step came from, where there is one.
+    origins: HashMap<Reg, &'a Expr>,
     variables: Vec<(&'a str, Reg)>,
 }
 
@@ -28,7 +31,8 @@ impl Body {
     /// Checks and flattens the definition's body, if it has one.
     pub fn compile(def: &OpDef) -> Result<Option<Self>, Fault> {
         let Some(body) = &def.body else { return Ok(None) };
-        let mut compiler = Compiler { def, steps: Vec::new(), variables: Vec::new() };
+        let mut compiler =
+            Compiler { def, steps: Vec::new(), origins: HashMap::new(), variables: Vec::new() };
         for (index, input) in def.inputs.iter().enumerate() {
             let ty = compiler.arg_type(input, Place::Arg(Side::Input, index))?;
             let reg = compiler.push(Inference::Known(ty), Term::Input(index));
@@ -99,14 +103,16 @@ impl<'a> Compiler<'a> {
             Expr::Int(int) => self.constant(Constant::Literal(Scalar::Int(*int)), false),
             Expr::Float(real) => self.constant(Constant::Literal(Scalar::Float(*real)), false),
             Expr::Bool(flag) => self.constant(Constant::Literal(Scalar::Bool(*flag)), true),
-            Expr::Name(name) => self.name(name)?,
+            Expr::Name(name) => {
+                self.name(name).map_err(|it| self.blame(it, expr)).map(|it| self.trace(it, expr))?
+            }
             Expr::Prefix(Prefix::Neg, operand) => self.unary(Unary::Neg, operand)?,
             Expr::Prefix(Prefix::Not, operand) => self.unary(Unary::Not, operand)?,
             Expr::Infix(operator, a, b) => match self.string_test(*operator, a, b) {
                 Some(test) => self.constant(test, true),
                 None => self.binary((*operator).into(), a, b)?,
             },
-            Expr::Call(name, args) => self.call(name, args)?,
+            Expr::Call(name, args) => self.call(name, args).map(|it| self.trace(it, expr))?,
             Expr::Cast(operand, to) => {
                 let (operand, to) = (self.expr(operand)?, self.named_type(to)?);
                 self.push(Inference::Known(to), Term::Cast(operand))
@@ -130,6 +136,19 @@ impl<'a> Compiler<'a> {
                 ));
             }
         })
+    }
+
+    fn trace(&mut self, reg: Reg, origin: &'a Expr) -> Reg {
+        self.origins.entry(reg).or_insert(origin);
+        reg
+    }
+
+    /// Points a fault at the first word of `culprit`, and at no other use of that word.
+    fn blame(&self, fault: Fault, culprit: &Expr) -> Fault {
+        let first = culprit.parts().find_map(|part| Some((part, part.word()?)));
+        let (Some((first, word)), Some(body)) = (first, &self.def.body) else { return fault };
+        let before = body.parts().take_while(|&part| !std::ptr::eq(part, first));
+        Fault { skipped: before.filter(|part| part.word() == Some(word)).count(), ..fault.at(word) }
     }
 
     fn name(&mut self, name: &str) -> Result<Reg, Fault> {
@@ -256,13 +275,30 @@ impl<'a> Compiler<'a> {
         let message =
             format!("expected a value of type `{wanted}`, but `{expr}` is of type `{found}`");
         let cast = Expr::Cast(expr.clone().into(), wanted.into());
-        let fault = fault(message, format!("convert it: `{cast}`"));
-        if let Expr::Name(name) = expr { fault.at(name) } else { fault }
+        self.blame(fault(message, format!("convert it: `{cast}`")), expr)
+    }
+
+    /// The dtype of steps that meet only literals and attrs: the one that suits those.
+    fn unforced(&self, decider: Reg) -> DType {
+        let alike = (0..self.steps.len()).filter(|&reg| self.decider(reg).0 == decider);
+        let wish = |reg: Reg| match &self.steps[reg].1 {
+            Term::Const(Constant::Attr(attr)) => match self.def.attrs[*attr].kind {
+                AttrKind::Double => (3, DType::F64),
+                AttrKind::Float => (2, DType::F32),
+                _ => (0, DType::I64),
+            },
+            Term::Const(Constant::Literal(Scalar::Float(_))) => (1, DType::F64),
+            Term::Unary(function, _) if function.needs_float() => (1, DType::F64),
+            _ => (0, DType::I64),
+        };
+        alike.map(wish).max().map_or(DType::I64, |(_, dtype)| dtype)
     }
 
     /// A step with its type settled. It must work for at least one dtype that the type can be.
-    fn finished(&self, reg: Reg) -> Result<Step, Fault> {
-        let ty = self.decider(reg).1.unwrap_or(Ty::Fixed(DType::F64));
+    fn finished(&mut self, reg: Reg) -> Result<Step, Fault> {
+        let (decider, ty) = self.decider(reg);
+        let ty = ty.unwrap_or_else(|| Ty::Fixed(self.unforced(decider)));
+        self.steps[decider].0 = Inference::Known(ty);
         let step = Step { ty, term: self.steps[reg].1.clone() };
         let dtypes = match &step.ty {
             Ty::Fixed(dtype) => std::slice::from_ref(dtype),
@@ -272,7 +308,12 @@ impl<'a> Compiler<'a> {
             Some(need) if !dtypes.is_empty() && !dtypes.iter().any(|&it| (need.met_by)(it)) => {
                 let message =
                     format!("{} needs {}, not `{}`", need.what, need.wanted, ty.name(self.def));
-                Err(fault(message, "convert the operand with `as`").at(need.what.trim_matches('`')))
+                let fault = fault(message, "convert the operand with `as`");
+                Err(self
+                    .origins
+                    .get(&reg)
+                    .into_iter()
+                    .fold(fault, |it, origin| self.blame(it, origin)))
             }
             _ => Ok(step),
         }

@@ -112,7 +112,7 @@ impl Body {
                     regs.push(operands[index]);
                     continue;
                 }
-                Term::Const(ref constant) => Term::Const(constant.value(attrs)?.converted(dtype)),
+                Term::Const(ref constant) => Term::Const(constant.value(attrs)?.converted(dtype)?),
                 Term::Unary(function, a) => Term::Unary(function, regs[a]),
                 Term::Binary(function, a, b) => Term::Binary(function, regs[a], regs[b]),
                 Term::Select(a, b, c) => Term::Select(regs[a], regs[b], regs[c]),
@@ -142,11 +142,14 @@ impl Constant {
 }
 
 impl Scalar {
-    fn converted(self, dtype: DType) -> Self {
+    fn converted(self, dtype: DType) -> Result<Self> {
         match self {
-            Self::Int(int) if dtype.is_float() => Self::Float(Real(int as f64)),
-            Self::Float(real) if dtype.is_int() => Self::Int(real.0 as i64),
-            _ => self,
+            Self::Int(int) if dtype.is_float() => Ok(Self::Float(Real(int as f64))),
+            Self::Float(real) if dtype.is_int() => Self::Int(real.0 as i64).converted(dtype),
+            Self::Int(int) if !dtype.holds(int) => {
+                bail!("the body's {int} does not fit in {dtype}")
+            }
+            _ => Ok(self),
         }
     }
 }

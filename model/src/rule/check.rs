@@ -100,6 +100,10 @@ pub(crate) fn check(def: &OpDef) -> Vec<Fault> {
 /// A body pairs elements by position, so its inputs must have the output's order of dimensions.
 fn check_alignment(def: &OpDef) -> Option<Fault> {
     def.body.as_ref()?;
+    if let Some(other) = def.outputs.iter().position(|it| it.shape != def.outputs[0].shape) {
+        let fault = Fault::new(Place::Arg(Side::Output, other), "a body's outputs have one shape");
+        return Some(fault.help("write it as the first output does".to_owned()));
+    }
     let Expr::List(targets) = def.outputs.first()?.shape.as_ref()? else { return None };
     def.inputs.iter().enumerate().find_map(|(index, input)| {
         let Expr::List(items) = input.shape.as_ref()? else { return None };

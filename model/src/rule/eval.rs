@@ -121,9 +121,20 @@ fn compare(operator: Infix, a: &Value<'_>, b: &Value<'_>) -> Option<bool> {
     let order = match (a, b) {
         (Value::Bool(a), Value::Bool(b)) => a.cmp(b),
         (Value::Text(a), Value::Text(b)) => a.cmp(b),
-        (Value::Float(a), Value::Float(b)) => a.total_cmp(b),
-        (Value::Float(a), b) => a.total_cmp(&(b.int()? as f64)),
-        (a, Value::Float(b)) => (a.int()? as f64).total_cmp(b),
+        (Value::Float(_), _) | (_, Value::Float(_)) => match order_of_floats(real(a)?, real(b)?) {
+            Some(order) => order,
+            None => return Some(operator == Infix::Ne),
+        },
+        // An order holds for a vector if it holds for each element.
+        (Value::Dims(Shape(Some(all))), Value::Int(_))
+            if !matches!(operator, Infix::Eq | Infix::Ne) =>
+        {
+            let each = all.iter().map(|&element| compare(operator, &element.into(), b));
+            return each
+                .clone()
+                .find(|&holds| holds == Some(false))
+                .unwrap_or(each.clone().all(|it| it.is_some()).then_some(true));
+        }
         (Value::Dims(a), Value::Dims(b)) if matches!(operator, Infix::Eq | Infix::Ne) => {
             match a.merge(b) {
                 None => Ordering::Less,
@@ -140,4 +151,14 @@ fn compare(operator: Infix, a: &Value<'_>, b: &Value<'_>) -> Option<bool> {
         Infix::Gt => order.is_gt(),
         _ => order.is_ge(),
     })
+}
+
+fn real(value: &Value<'_>) -> Option<f64> {
+    if let Value::Float(real) = value { Some(*real) } else { value.int().map(|int| int as f64) }
+}
+
+/// A `float` attr equals the literal that it was rounded from.
+fn order_of_floats(a: f64, b: f64) -> Option<Ordering> {
+    let rounds_to = |a: f64, b: f64| f64::from(a as f32) == b;
+    if rounds_to(a, b) || rounds_to(b, a) { Some(Ordering::Equal) } else { a.partial_cmp(&b) }
 }

@@ -108,15 +108,29 @@ impl<'a> Scope<'a> {
 /// Says which of `targets` the `items` name; `None` unless they name only those.
 pub(super) fn line_up(items: &[Expr], targets: &[Expr]) -> Result<Option<Vec<bool>>> {
     let is_named = |item: &Expr| item.any(&|part| matches!(part, Expr::Name(_)));
-    if !items.iter().all(|item| is_named(item) && targets.contains(item)) {
+    // A dimension of size 1 is the same wherever it stands.
+    let sized = items.iter().filter(|&item| *item != Expr::Int(1));
+    if !sized.clone().all(|item| is_named(item) && targets.contains(item)) {
+        let lands_well = |(at, item): (usize, &Expr)| {
+            let mut places = (0..targets.len()).filter(|&it| targets[it] == *item).peekable();
+            places.peek().is_none()
+                || places.any(|it| extent(&targets[it..]) == extent(&items[at..]))
+        };
+        let are_in_place = items.iter().enumerate().filter(|it| is_named(it.1)).all(lands_well);
+        ensure!(are_in_place, "this shape broadcasts from its end, which moves a named dimension");
         return Ok(None);
     }
-    let mut remaining = items.iter().rev().peekable();
+    let mut remaining = sized.rev().peekable();
     let mut named: Vec<_> =
         targets.iter().rev().map(|it| remaining.next_if_eq(&it).is_some()).collect();
     named.reverse();
     ensure!(remaining.peek().is_none(), "a body cannot reorder or repeat dimensions");
     Ok(Some(named))
+}
+
+/// What decides the rank of some items: their number, and those that are spread.
+fn extent(items: &[Expr]) -> (usize, Vec<&Expr>) {
+    (items.len(), items.iter().filter(|item| matches!(item, Expr::Spread(_))).collect())
 }
 
 /// An item of a shape without its `..`.

@@ -55,11 +55,14 @@ impl Lowering<'_, '_> {
         let nodes = &self.program.nodes;
         let last = &nodes[group.members[0]];
         let all = group.product.iter().chain(group.members.iter().rev());
+        let fused =
+            all.clone().map(|&node| nodes[node].op.id()).filter(|&op| op != last.op.id()).collect();
         let label = all.map(|&node| nodes[node].op.op_name()).collect::<Vec<_>>().join(" + ");
         let (task, inputs) = self.task(group, last).map_err(|error| error.within(last.op))?;
         Ok(Step {
             task,
             op: last.op.id(),
+            fused,
             label,
             inputs,
             outputs: last.outputs.clone(),

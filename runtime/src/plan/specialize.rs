@@ -66,8 +66,10 @@ pub(super) fn specialize<'g>(
     let mut sources = vec![None; graph.value_count()];
     for (register, (value, dtype, shape)) in request.feeds.iter().enumerate() {
         let (name, ty) = (graph.value_name(*value)?, graph.ty(*value)?);
-        let fits = ty.dtype() == Some(*dtype) && ty.shape().admits(shape);
-        ensure!(fits, "the feed for `{name}` is {dtype}{shape:?}, but must be {ty}");
+        ensure!(
+            ty.admits(*dtype, shape),
+            "the feed for `{name}` is {dtype}{shape:?}, but must be {ty}"
+        );
         ensure!(
             sources[value.index()].replace(Source::Register(register)).is_none(),
             "`{name}` is fed twice"

@@ -13,7 +13,7 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
     virtual where while yield";
 
 /// Names that generated code needs for itself.
-const RESERVED: &str = "ir dtypes kernels std H C DEF DIALECT AsRef Into IntoIterator None Ok \
+const RESERVED: &str = "ir dtypes kernels bindings std H C JSON DEF DIALECT AsRef Into IntoIterator None Ok \
     Option Some Vec";
 
 /// The words of a name: `Conv2DBackpropInput` has `Conv2D`, `Backprop` and `Input`.
@@ -78,7 +78,8 @@ impl OpNames {
         let mut types = Scope::without([&builder]);
         let mut named = |suffix: &str| types.claim(format!("{stem}{suffix}"), "");
         Self {
-            function: format_ident!("{}", snake(name, "op")),
+            // The module of kernels knows the dialect as `ops`.
+            function: Scope::without(["ops"]).value(name, "op"),
             view: named("View"),
             outputs: (def.outputs.len() > 1).then(|| named("Outputs")),
             args: (extent == Extent::Kernel && kernel::is_possible(def)).then(|| named("Args")),

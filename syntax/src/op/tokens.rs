@@ -40,12 +40,14 @@ pub(super) fn check_nesting(tokens: &TokenStream) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn find_word(tokens: TokenStream, word: &str) -> Option<Span> {
-    tokens.into_iter().find_map(|token| match token {
-        TokenTree::Ident(ident) if ident.unraw() == word => Some(ident.span()),
-        TokenTree::Group(group) => find_word(group.stream(), word),
-        _ => None,
-    })
+/// Each place where `word` stands.
+pub(super) fn words(tokens: TokenStream, word: &str) -> Vec<Span> {
+    let within = |token| match token {
+        TokenTree::Ident(ident) if ident.unraw() == word => vec![ident.span()],
+        TokenTree::Group(group) => words(group.stream(), word),
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(within).collect()
 }
 
 /// Runs a parser, and returns the tokens that it read as well.
