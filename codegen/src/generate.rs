@@ -34,6 +34,10 @@ impl Config {
 
     fn files_of(&self, ops: &[Located]) -> Result<Vec<File>, Diagnostics> {
         let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
+        if ops.is_empty() {
+            let help = "check the list of sources; each op needs a definition in one".to_owned();
+            return Err(Diagnostic::general("the sources define no op").help(help).into());
+        }
         check_shape_fns(ops)?;
         let extent = if self.kernels.is_some() { Extent::Kernel } else { Extent::Builder };
         let dialects =
@@ -61,7 +65,7 @@ impl Config {
     /// Brings the files up to date, and says what changed. Other files are not touched.
     pub fn write(&self) -> Result<Vec<Change>, Diagnostics> {
         let changes = self.check()?;
-        sync::apply(&changes)?;
+        Change::apply_all(&changes)?;
         Ok(changes)
     }
 }

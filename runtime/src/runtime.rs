@@ -5,7 +5,7 @@ use crate::task::{Task, own_formula};
 use crate::{Cpu, Eager, Session, kernels};
 use opsmith_ir::{Bound, Definition, Embedded, Graph, Kernel, Op, Severity};
 use opsmith_model::words::commas;
-use opsmith_model::{AttrKind, AttrValue, DType, Error, Fact, Result, Trait, ensure};
+use opsmith_model::{AttrKind, AttrValue, DType, Error, ErrorKind, Fact, Result, Trait, ensure};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 

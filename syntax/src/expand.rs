@@ -97,7 +97,7 @@ fn dialect_items(name: &str, ops: &[(Ident, usize)], ir: &syn::Path) -> TokenStr
     quote! {
         #doc
         use #ir #renamed;
-        #(pub use self::#modules::*;)*
+        pub use self::{#(#modules::*),*};
 
         /// This dialect, to add to a registry.
         pub static DIALECT: ir::Dialect = ir::Dialect { name: #name, ops: &[#(&#modules::DEF),*] };

@@ -1,5 +1,6 @@
 //! Benchmarks beside the peers. Each prints a table for docs/performance.md.
 
+mod compile;
 mod dense;
 mod generate;
 mod tablegen;
@@ -7,5 +8,9 @@ mod timing;
 
 use crate::suites::Suite;
 
-pub const SUITES: &[Suite] =
-    &[("dense", dense::run), ("generate", generate::run), ("tablegen", tablegen::run)];
+pub const SUITES: &[Suite] = &[
+    ("dense", dense::run),
+    ("compile", compile::run),
+    ("generate", generate::run),
+    ("tablegen", tablegen::run),
+];

@@ -7,6 +7,7 @@ mod conformance;
 mod generate;
 mod suites;
 mod tools;
+mod user_crate;
 
 use clap::Parser;
 use opsmith_syntax::{Diagnostic, Diagnostics};

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use opsmith::ir::unchecked;
 use opsmith::model::words::count;
-use opsmith_codegen::generate::Config;
+use opsmith_codegen::generate::{Change, Config};
 use opsmith_codegen::load::Sources;
 use std::path::PathBuf;
 
@@ -46,10 +46,10 @@ impl Args {
 
         let ops = config.sources.load()?;
         let changes = config.changes_for(&ops)?;
+        if !self.check {
+            Change::apply_all(&changes)?;
+        }
         for change in &changes {
-            if !self.check {
-                change.apply()?;
-            }
             eprintln!("{change}");
         }
         let open = ops.iter().map(|op| unchecked(&op.def).len()).filter(|&len| len > 0);

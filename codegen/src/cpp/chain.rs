@@ -61,7 +61,7 @@ impl Chain<'_> {
             Diagnostics(errors.into_iter().map(|error| self.diagnose(error)).collect())
         })?;
 
-        let fault = |Fault { place, word, message, help }| {
+        let fault = |Fault { place, word, message, help, .. }| {
             let call = chain.parts.iter().find(|(it, _)| *it == place).map(|&(_, call)| call);
             let site = call.map_or(Site::Name, |call| {
                 let Argument::Text(spec) = &calls[call].args[0] else { return Site::Method(call) };

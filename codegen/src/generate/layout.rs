@@ -43,10 +43,24 @@ fn joined(text: &str) -> Vec<String> {
             .and_then(|at| Some((at, one_line(&lines[at], &lines[at + 1..], line.trim_start())?)))
         {
             Some((at, whole)) => drop(lines.splice(at.., [whole])),
-            None => lines.push(line.into()),
+            None => match lines.last_mut().and_then(|last| Some((glue(last, line)?, last))) {
+                Some((glue, last)) => last.extend([glue, line.trim_start()]),
+                None => lines.push(line.into()),
+            },
         }
     }
     lines
+}
+
+/// What joins a method call, or an item of a list of references, to the line before, if it fits.
+fn glue(last: &str, line: &str) -> Option<&'static str> {
+    let (last_start, line) = (last.trim_start(), line.trim_start());
+    let glue = match line.chars().next() {
+        Some('.') if !line.ends_with(['(', '{']) => "",
+        Some('&') if last_start.starts_with('&') && last.ends_with(',') => " ",
+        _ => return None,
+    };
+    (last.len() + glue.len() + line.len() <= WIDTH).then_some(glue)
 }
 
 fn one_line(open: &str, inside: &[String], close: &str) -> Option<String> {

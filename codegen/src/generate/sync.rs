@@ -3,6 +3,7 @@
 use super::File;
 use crate::atomic::{create_atomically, write_atomically};
 use opsmith_syntax::{Diagnostic, Diagnostics, Source};
+use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
@@ -35,8 +36,14 @@ pub enum ChangeKind {
 }
 
 impl Change {
-    /// Makes the change.
-    pub fn apply(&self) -> Result<(), Diagnostic> {
+    /// Makes changes. Modules come last, so that none ever names a file that is not there yet.
+    pub fn apply_all(changes: &[Self]) -> Result<(), Diagnostic> {
+        let is_module = |change: &&Self| change.path.ends_with("mod.rs");
+        changes.par_iter().filter(|change| !is_module(change)).try_for_each(Self::apply)?;
+        changes.iter().filter(is_module).try_for_each(Self::apply)
+    }
+
+    fn apply(&self) -> Result<(), Diagnostic> {
         let applied = match self.kind {
             ChangeKind::Create => create_atomically(&self.path, self.text.as_bytes()),
             ChangeKind::Update => write_atomically(&self.path, self.text.as_bytes()),

@@ -28,11 +28,7 @@ pub fn _xla_host_compute_mlir<Tinputs: ir::TypeList, Toutputs: ir::TypeList, H: 
     toutputs: impl ir::ListChoice<Toutputs>,
 ) -> _XlaHostComputeMlir<Toutputs, H> {
     _XlaHostComputeMlir(
-        DEF
-            .call()
-            .operand_list(inputs)
-            .attr("send_key", send_key.as_ref())
-            .attr("recv_key", recv_key.as_ref())
+        DEF.call().operand_list(inputs).attr("send_key", send_key.as_ref()).attr("recv_key", recv_key.as_ref())
             .dtypes("Toutputs", toutputs),
         ir::PhantomData,
     )

@@ -25,11 +25,7 @@ pub fn _xla_recv_at_host<Toutputs: ir::TypeList, H: ir::Handle>(
     toutputs: impl ir::ListChoice<Toutputs>,
 ) -> _XlaRecvAtHost<Toutputs, H> {
     _XlaRecvAtHost(
-        DEF
-            .call()
-            .operand(dynamic_key)
-            .attr("key", key.as_ref())
-            .attr("device_ordinal", device_ordinal)
+        DEF.call().operand(dynamic_key).attr("key", key.as_ref()).attr("device_ordinal", device_ordinal)
             .dtypes("Toutputs", toutputs),
         ir::PhantomData,
     )

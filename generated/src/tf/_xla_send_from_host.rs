@@ -26,11 +26,7 @@ pub fn _xla_send_from_host<Tinputs: ir::TypeList, H: ir::Handle>(
     device_ordinal: i64,
 ) -> _XlaSendFromHost<H> {
     _XlaSendFromHost(
-        DEF
-            .call()
-            .operand_list(inputs)
-            .operand(dynamic_key)
-            .attr("key", key.as_ref())
+        DEF.call().operand_list(inputs).operand(dynamic_key).attr("key", key.as_ref())
             .attr("device_ordinal", device_ordinal),
     )
 }

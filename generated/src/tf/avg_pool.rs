@@ -26,12 +26,7 @@ pub fn avg_pool<T: ir::Float, H: ir::Handle>(
     padding: AvgPoolPadding,
 ) -> AvgPool<T, H> {
     AvgPool(
-        DEF
-            .call()
-            .operand(value)
-            .list("ksize", ksize)
-            .list("strides", strides)
-            .attr("padding", padding),
+        DEF.call().operand(value).list("ksize", ksize).list("strides", strides).attr("padding", padding),
         ir::PhantomData,
     )
 }

@@ -26,12 +26,7 @@ pub fn avg_pool3d<T: ir::Float, H: ir::Handle>(
     padding: AvgPool3dPadding,
 ) -> AvgPool3d<T, H> {
     AvgPool3d(
-        DEF
-            .call()
-            .operand(input)
-            .list("ksize", ksize)
-            .list("strides", strides)
-            .attr("padding", padding),
+        DEF.call().operand(input).list("ksize", ksize).list("strides", strides).attr("padding", padding),
         ir::PhantomData,
     )
 }

@@ -27,15 +27,7 @@ pub fn conv2d<T: dtypes::FloatOrI32, H: ir::Handle>(
     strides: &[i64],
     padding: Conv2dPadding,
 ) -> Conv2d<T, H> {
-    Conv2d(
-        DEF
-            .call()
-            .operand(input)
-            .operand(filter)
-            .list("strides", strides)
-            .attr("padding", padding),
-        ir::PhantomData,
-    )
+    Conv2d(DEF.call().operand(input).operand(filter).list("strides", strides).attr("padding", padding), ir::PhantomData)
 }
 
 /// The builder that [`conv2d()`] starts.

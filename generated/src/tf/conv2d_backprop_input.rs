@@ -35,12 +35,7 @@ pub fn conv2d_backprop_input<T: dtypes::FloatOrI32, H: ir::Handle>(
     padding: Conv2dBackpropInputPadding,
 ) -> Conv2dBackpropInput<T, H> {
     Conv2dBackpropInput(
-        DEF
-            .call()
-            .operand(input_sizes)
-            .operand(filter)
-            .operand(out_backprop)
-            .list("strides", strides)
+        DEF.call().operand(input_sizes).operand(filter).operand(out_backprop).list("strides", strides)
             .attr("padding", padding),
         ir::PhantomData,
     )

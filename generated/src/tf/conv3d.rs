@@ -25,15 +25,7 @@ pub fn conv3d<T: ir::Float, H: ir::Handle>(
     strides: &[i64],
     padding: Conv3dPadding,
 ) -> Conv3d<T, H> {
-    Conv3d(
-        DEF
-            .call()
-            .operand(input)
-            .operand(filter)
-            .list("strides", strides)
-            .attr("padding", padding),
-        ir::PhantomData,
-    )
+    Conv3d(DEF.call().operand(input).operand(filter).list("strides", strides).attr("padding", padding), ir::PhantomData)
 }
 
 /// The builder that [`conv3d()`] starts.

@@ -31,12 +31,7 @@ pub fn depthwise_conv2d_native<T: ir::Float, H: ir::Handle>(
     padding: DepthwiseConv2dNativePadding,
 ) -> DepthwiseConv2dNative<T, H> {
     DepthwiseConv2dNative(
-        DEF
-            .call()
-            .operand(input)
-            .operand(filter)
-            .list("strides", strides)
-            .attr("padding", padding),
+        DEF.call().operand(input).operand(filter).list("strides", strides).attr("padding", padding),
         ir::PhantomData,
     )
 }

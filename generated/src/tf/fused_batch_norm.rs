@@ -37,13 +37,7 @@ pub fn fused_batch_norm<T: dtypes::F32, H: ir::Handle>(
     variance: impl ir::Operand<T, H>,
 ) -> FusedBatchNorm<T, H> {
     FusedBatchNorm(
-        DEF
-            .call()
-            .operand(x)
-            .operand(scale)
-            .operand(offset)
-            .operand(mean)
-            .operand(variance),
+        DEF.call().operand(x).operand(scale).operand(offset).operand(mean).operand(variance),
         ir::PhantomData,
     )
 }

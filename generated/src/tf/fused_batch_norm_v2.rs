@@ -37,13 +37,7 @@ pub fn fused_batch_norm_v2<T: dtypes::Bf16OrF16OrF32, U: dtypes::F32, H: ir::Han
     variance: impl ir::Operand<U, H>,
 ) -> FusedBatchNormV2<T, U, H> {
     FusedBatchNormV2(
-        DEF
-            .call()
-            .operand(x)
-            .operand(scale)
-            .operand(offset)
-            .operand(mean)
-            .operand(variance),
+        DEF.call().operand(x).operand(scale).operand(offset).operand(mean).operand(variance),
         ir::PhantomData,
     )
 }

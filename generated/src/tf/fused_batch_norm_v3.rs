@@ -40,13 +40,7 @@ pub fn fused_batch_norm_v3<T: dtypes::Bf16OrF16OrF32, U: dtypes::Bf16OrF32, H: i
     variance: impl ir::Operand<U, H>,
 ) -> FusedBatchNormV3<T, U, H> {
     FusedBatchNormV3(
-        DEF
-            .call()
-            .operand(x)
-            .operand(scale)
-            .operand(offset)
-            .operand(mean)
-            .operand(variance),
+        DEF.call().operand(x).operand(scale).operand(offset).operand(mean).operand(variance),
         ir::PhantomData,
     )
 }

@@ -27,12 +27,7 @@ pub fn max_pool<T: dtypes::FloatOrSignedOrU8OrU16OrQi8, H: ir::Handle>(
     padding: MaxPoolPadding,
 ) -> MaxPool<T, H> {
     MaxPool(
-        DEF
-            .call()
-            .operand(input)
-            .list("ksize", ksize)
-            .list("strides", strides)
-            .attr("padding", padding),
+        DEF.call().operand(input).list("ksize", ksize).list("strides", strides).attr("padding", padding),
         ir::PhantomData,
     )
 }

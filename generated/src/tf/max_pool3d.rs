@@ -26,12 +26,7 @@ pub fn max_pool3d<T: dtypes::Bf16OrF16OrF32, H: ir::Handle>(
     padding: MaxPool3dPadding,
 ) -> MaxPool3d<T, H> {
     MaxPool3d(
-        DEF
-            .call()
-            .operand(input)
-            .list("ksize", ksize)
-            .list("strides", strides)
-            .attr("padding", padding),
+        DEF.call().operand(input).list("ksize", ksize).list("strides", strides).attr("padding", padding),
         ir::PhantomData,
     )
 }

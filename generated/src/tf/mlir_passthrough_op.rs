@@ -22,11 +22,7 @@ pub fn mlir_passthrough_op<Tinputs: ir::TypeList, Toutputs: ir::TypeList, H: ir:
     toutputs: impl ir::ListChoice<Toutputs>,
 ) -> MlirPassthroughOp<Toutputs, H> {
     MlirPassthroughOp(
-        DEF
-            .call()
-            .operand_list(inputs)
-            .attr("mlir_module", mlir_module.as_ref())
-            .dtypes("Toutputs", toutputs),
+        DEF.call().operand_list(inputs).attr("mlir_module", mlir_module.as_ref()).dtypes("Toutputs", toutputs),
         ir::PhantomData,
     )
 }

@@ -3,418 +3,83 @@
 //! The ops of the `tf` dialect.
 
 use opsmith_ir as ir;
-pub use self::_xla_host_compute_mlir::*;
-pub use self::_xla_recv_at_host::*;
-pub use self::_xla_send_from_host::*;
-pub use self::abs::*;
-pub use self::acos::*;
-pub use self::acosh::*;
-pub use self::add::*;
-pub use self::add_n::*;
-pub use self::add_v2::*;
-pub use self::all::*;
-pub use self::any::*;
-pub use self::approximate_equal::*;
-pub use self::arg_max::*;
-pub use self::arg_min::*;
-pub use self::asin::*;
-pub use self::asinh::*;
-pub use self::assert::*;
-pub use self::atan::*;
-pub use self::atan2::*;
-pub use self::atanh::*;
-pub use self::avg_pool::*;
-pub use self::avg_pool3d::*;
-pub use self::batch_mat_mul::*;
-pub use self::batch_mat_mul_v2::*;
-pub use self::batch_mat_mul_v3::*;
-pub use self::batch_to_space_nd::*;
-pub use self::bias_add::*;
-pub use self::bias_add_grad::*;
-pub use self::bias_add_v1::*;
-pub use self::bitwise_and::*;
-pub use self::bitwise_or::*;
-pub use self::bitwise_xor::*;
-pub use self::broadcast_args::*;
-pub use self::broadcast_gradient_args::*;
-pub use self::broadcast_to::*;
-pub use self::cast::*;
-pub use self::ceil::*;
-pub use self::check_numerics::*;
-pub use self::clip_by_value::*;
-pub use self::concat_v2::*;
-pub use self::constant::*;
-pub use self::conv2d::*;
-pub use self::conv2d_backprop_input::*;
-pub use self::conv3d::*;
-pub use self::cos::*;
-pub use self::cosh::*;
-pub use self::cumprod::*;
-pub use self::cumsum::*;
-pub use self::depth_to_space::*;
-pub use self::depthwise_conv2d_native::*;
-pub use self::div::*;
-pub use self::div_no_nan::*;
-pub use self::einsum::*;
-pub use self::elu::*;
-pub use self::elu_grad::*;
-pub use self::ensure_shape::*;
-pub use self::equal::*;
-pub use self::erf::*;
-pub use self::erfc::*;
-pub use self::exp::*;
-pub use self::expand_dims::*;
-pub use self::expm1::*;
-pub use self::fill::*;
-pub use self::floor::*;
-pub use self::floor_div::*;
-pub use self::floor_mod::*;
-pub use self::fused_batch_norm::*;
-pub use self::fused_batch_norm_v2::*;
-pub use self::fused_batch_norm_v3::*;
-pub use self::gather::*;
-pub use self::gather_nd::*;
-pub use self::gather_v2::*;
-pub use self::greater::*;
-pub use self::greater_equal::*;
-pub use self::identity::*;
-pub use self::identity_n::*;
-pub use self::inv::*;
-pub use self::inv_grad::*;
-pub use self::invert::*;
-pub use self::invert_permutation::*;
-pub use self::is_finite::*;
-pub use self::is_inf::*;
-pub use self::is_nan::*;
-pub use self::l2_loss::*;
-pub use self::leaky_relu::*;
-pub use self::leaky_relu_grad::*;
-pub use self::left_shift::*;
-pub use self::less::*;
-pub use self::less_equal::*;
-pub use self::lgamma::*;
-pub use self::log::*;
-pub use self::log1p::*;
-pub use self::log_softmax::*;
-pub use self::logical_and::*;
-pub use self::logical_not::*;
-pub use self::logical_or::*;
-pub use self::mat_mul::*;
-pub use self::matrix_band_part::*;
-pub use self::max::*;
-pub use self::max_pool::*;
-pub use self::max_pool3d::*;
-pub use self::maximum::*;
-pub use self::mean::*;
-pub use self::min::*;
-pub use self::minimum::*;
-pub use self::mirror_pad::*;
-pub use self::mlir_passthrough_op::*;
-pub use self::modulo::*;
-pub use self::mul::*;
-pub use self::mul_no_nan::*;
-pub use self::neg::*;
-pub use self::no_op::*;
-pub use self::nonzero::*;
-pub use self::not_equal::*;
-pub use self::one_hot::*;
-pub use self::ones_like::*;
-pub use self::pack::*;
-pub use self::pad::*;
-pub use self::pad_v2::*;
-pub use self::placeholder::*;
-pub use self::placeholder_with_default::*;
-pub use self::pow::*;
-pub use self::prevent_gradient::*;
-pub use self::prod::*;
-pub use self::range::*;
-pub use self::rank::*;
-pub use self::real_div::*;
-pub use self::reciprocal::*;
-pub use self::reciprocal_grad::*;
-pub use self::relu::*;
-pub use self::relu6::*;
-pub use self::relu6_grad::*;
-pub use self::relu_grad::*;
-pub use self::reshape::*;
-pub use self::resize_bilinear::*;
-pub use self::resize_nearest_neighbor::*;
-pub use self::reverse_v2::*;
-pub use self::right_shift::*;
-pub use self::rint::*;
-pub use self::round::*;
-pub use self::rsqrt::*;
-pub use self::rsqrt_grad::*;
-pub use self::scatter_nd::*;
-pub use self::segment_max::*;
-pub use self::segment_mean::*;
-pub use self::segment_min::*;
-pub use self::segment_prod::*;
-pub use self::segment_sum::*;
-pub use self::select::*;
-pub use self::select_v2::*;
-pub use self::selu::*;
-pub use self::selu_grad::*;
-pub use self::shape::*;
-pub use self::shape_n::*;
-pub use self::sigmoid::*;
-pub use self::sigmoid_grad::*;
-pub use self::sign::*;
-pub use self::sin::*;
-pub use self::sinh::*;
-pub use self::size::*;
-pub use self::slice::*;
-pub use self::snapshot::*;
-pub use self::softmax::*;
-pub use self::softplus::*;
-pub use self::softplus_grad::*;
-pub use self::softsign::*;
-pub use self::softsign_grad::*;
-pub use self::space_to_batch_nd::*;
-pub use self::space_to_depth::*;
-pub use self::split::*;
-pub use self::split_v::*;
-pub use self::sqrt::*;
-pub use self::sqrt_grad::*;
-pub use self::square::*;
-pub use self::squared_difference::*;
-pub use self::squeeze::*;
-pub use self::stop_gradient::*;
-pub use self::strided_slice::*;
-pub use self::sub::*;
-pub use self::sum::*;
-pub use self::tan::*;
-pub use self::tanh::*;
-pub use self::tanh_grad::*;
-pub use self::tensor_scatter_add::*;
-pub use self::tensor_scatter_max::*;
-pub use self::tensor_scatter_min::*;
-pub use self::tensor_scatter_sub::*;
-pub use self::tensor_scatter_update::*;
-pub use self::tile::*;
-pub use self::top_kv2::*;
-pub use self::transpose::*;
-pub use self::truncate_div::*;
-pub use self::truncate_mod::*;
-pub use self::unique::*;
-pub use self::unique_with_counts::*;
-pub use self::unpack::*;
-pub use self::unsorted_segment_max::*;
-pub use self::unsorted_segment_min::*;
-pub use self::unsorted_segment_prod::*;
-pub use self::unsorted_segment_sum::*;
-pub use self::xdivy::*;
-pub use self::xlog1py::*;
-pub use self::xlogy::*;
-pub use self::zeros_like::*;
+pub use self::{
+    _xla_host_compute_mlir::*, _xla_recv_at_host::*, _xla_send_from_host::*, abs::*,
+    acos::*, acosh::*, add::*, add_n::*, add_v2::*, all::*, any::*, approximate_equal::*,
+    arg_max::*, arg_min::*, asin::*, asinh::*, assert::*, atan::*, atan2::*, atanh::*,
+    avg_pool::*, avg_pool3d::*, batch_mat_mul::*, batch_mat_mul_v2::*,
+    batch_mat_mul_v3::*, batch_to_space_nd::*, bias_add::*, bias_add_grad::*,
+    bias_add_v1::*, bitwise_and::*, bitwise_or::*, bitwise_xor::*, broadcast_args::*,
+    broadcast_gradient_args::*, broadcast_to::*, cast::*, ceil::*, check_numerics::*,
+    clip_by_value::*, concat_v2::*, constant::*, conv2d::*, conv2d_backprop_input::*,
+    conv3d::*, cos::*, cosh::*, cumprod::*, cumsum::*, depth_to_space::*,
+    depthwise_conv2d_native::*, div::*, div_no_nan::*, einsum::*, elu::*, elu_grad::*,
+    ensure_shape::*, equal::*, erf::*, erfc::*, exp::*, expand_dims::*, expm1::*,
+    fill::*, floor::*, floor_div::*, floor_mod::*, fused_batch_norm::*,
+    fused_batch_norm_v2::*, fused_batch_norm_v3::*, gather::*, gather_nd::*,
+    gather_v2::*, greater::*, greater_equal::*, identity::*, identity_n::*, inv::*,
+    inv_grad::*, invert::*, invert_permutation::*, is_finite::*, is_inf::*, is_nan::*,
+    l2_loss::*, leaky_relu::*, leaky_relu_grad::*, left_shift::*, less::*, less_equal::*,
+    lgamma::*, log::*, log1p::*, log_softmax::*, logical_and::*, logical_not::*,
+    logical_or::*, mat_mul::*, matrix_band_part::*, max::*, max_pool::*, max_pool3d::*,
+    maximum::*, mean::*, min::*, minimum::*, mirror_pad::*, mlir_passthrough_op::*,
+    modulo::*, mul::*, mul_no_nan::*, neg::*, no_op::*, nonzero::*, not_equal::*,
+    one_hot::*, ones_like::*, pack::*, pad::*, pad_v2::*, placeholder::*,
+    placeholder_with_default::*, pow::*, prevent_gradient::*, prod::*, range::*, rank::*,
+    real_div::*, reciprocal::*, reciprocal_grad::*, relu::*, relu6::*, relu6_grad::*,
+    relu_grad::*, reshape::*, resize_bilinear::*, resize_nearest_neighbor::*,
+    reverse_v2::*, right_shift::*, rint::*, round::*, rsqrt::*, rsqrt_grad::*,
+    scatter_nd::*, segment_max::*, segment_mean::*, segment_min::*, segment_prod::*,
+    segment_sum::*, select::*, select_v2::*, selu::*, selu_grad::*, shape::*, shape_n::*,
+    sigmoid::*, sigmoid_grad::*, sign::*, sin::*, sinh::*, size::*, slice::*,
+    snapshot::*, softmax::*, softplus::*, softplus_grad::*, softsign::*,
+    softsign_grad::*, space_to_batch_nd::*, space_to_depth::*, split::*, split_v::*,
+    sqrt::*, sqrt_grad::*, square::*, squared_difference::*, squeeze::*,
+    stop_gradient::*, strided_slice::*, sub::*, sum::*, tan::*, tanh::*, tanh_grad::*,
+    tensor_scatter_add::*, tensor_scatter_max::*, tensor_scatter_min::*,
+    tensor_scatter_sub::*, tensor_scatter_update::*, tile::*, top_kv2::*, transpose::*,
+    truncate_div::*, truncate_mod::*, unique::*, unique_with_counts::*, unpack::*,
+    unsorted_segment_max::*, unsorted_segment_min::*, unsorted_segment_prod::*,
+    unsorted_segment_sum::*, xdivy::*, xlog1py::*, xlogy::*, zeros_like::*,
+};
 
 /// This dialect, to add to a registry.
 pub static DIALECT: ir::Dialect = ir::Dialect {
     name: "tf",
     ops: &[
-        &_xla_host_compute_mlir::DEF,
-        &_xla_recv_at_host::DEF,
-        &_xla_send_from_host::DEF,
-        &abs::DEF,
-        &acos::DEF,
-        &acosh::DEF,
-        &add::DEF,
-        &add_n::DEF,
-        &add_v2::DEF,
-        &all::DEF,
-        &any::DEF,
-        &approximate_equal::DEF,
-        &arg_max::DEF,
-        &arg_min::DEF,
-        &asin::DEF,
-        &asinh::DEF,
-        &assert::DEF,
-        &atan::DEF,
-        &atan2::DEF,
-        &atanh::DEF,
-        &avg_pool::DEF,
-        &avg_pool3d::DEF,
-        &batch_mat_mul::DEF,
-        &batch_mat_mul_v2::DEF,
-        &batch_mat_mul_v3::DEF,
-        &batch_to_space_nd::DEF,
-        &bias_add::DEF,
-        &bias_add_grad::DEF,
-        &bias_add_v1::DEF,
-        &bitwise_and::DEF,
-        &bitwise_or::DEF,
-        &bitwise_xor::DEF,
-        &broadcast_args::DEF,
-        &broadcast_gradient_args::DEF,
-        &broadcast_to::DEF,
-        &cast::DEF,
-        &ceil::DEF,
-        &check_numerics::DEF,
-        &clip_by_value::DEF,
-        &concat_v2::DEF,
-        &constant::DEF,
-        &conv2d::DEF,
-        &conv2d_backprop_input::DEF,
-        &conv3d::DEF,
-        &cos::DEF,
-        &cosh::DEF,
-        &cumprod::DEF,
-        &cumsum::DEF,
-        &depth_to_space::DEF,
-        &depthwise_conv2d_native::DEF,
-        &div::DEF,
-        &div_no_nan::DEF,
-        &einsum::DEF,
-        &elu::DEF,
-        &elu_grad::DEF,
-        &ensure_shape::DEF,
-        &equal::DEF,
-        &erf::DEF,
-        &erfc::DEF,
-        &exp::DEF,
-        &expand_dims::DEF,
-        &expm1::DEF,
-        &fill::DEF,
-        &floor::DEF,
-        &floor_div::DEF,
-        &floor_mod::DEF,
-        &fused_batch_norm::DEF,
-        &fused_batch_norm_v2::DEF,
-        &fused_batch_norm_v3::DEF,
-        &gather::DEF,
-        &gather_nd::DEF,
-        &gather_v2::DEF,
-        &greater::DEF,
-        &greater_equal::DEF,
-        &identity::DEF,
-        &identity_n::DEF,
-        &inv::DEF,
-        &inv_grad::DEF,
-        &invert::DEF,
-        &invert_permutation::DEF,
-        &is_finite::DEF,
-        &is_inf::DEF,
-        &is_nan::DEF,
-        &l2_loss::DEF,
-        &leaky_relu::DEF,
-        &leaky_relu_grad::DEF,
-        &left_shift::DEF,
-        &less::DEF,
-        &less_equal::DEF,
-        &lgamma::DEF,
-        &log::DEF,
-        &log1p::DEF,
-        &log_softmax::DEF,
-        &logical_and::DEF,
-        &logical_not::DEF,
-        &logical_or::DEF,
-        &mat_mul::DEF,
-        &matrix_band_part::DEF,
-        &max::DEF,
-        &max_pool::DEF,
-        &max_pool3d::DEF,
-        &maximum::DEF,
-        &mean::DEF,
-        &min::DEF,
-        &minimum::DEF,
-        &mirror_pad::DEF,
-        &mlir_passthrough_op::DEF,
-        &modulo::DEF,
-        &mul::DEF,
-        &mul_no_nan::DEF,
-        &neg::DEF,
-        &no_op::DEF,
-        &nonzero::DEF,
-        &not_equal::DEF,
-        &one_hot::DEF,
-        &ones_like::DEF,
-        &pack::DEF,
-        &pad::DEF,
-        &pad_v2::DEF,
-        &placeholder::DEF,
-        &placeholder_with_default::DEF,
-        &pow::DEF,
-        &prevent_gradient::DEF,
-        &prod::DEF,
-        &range::DEF,
-        &rank::DEF,
-        &real_div::DEF,
-        &reciprocal::DEF,
-        &reciprocal_grad::DEF,
-        &relu::DEF,
-        &relu6::DEF,
-        &relu6_grad::DEF,
-        &relu_grad::DEF,
-        &reshape::DEF,
-        &resize_bilinear::DEF,
-        &resize_nearest_neighbor::DEF,
-        &reverse_v2::DEF,
-        &right_shift::DEF,
-        &rint::DEF,
-        &round::DEF,
-        &rsqrt::DEF,
-        &rsqrt_grad::DEF,
-        &scatter_nd::DEF,
-        &segment_max::DEF,
-        &segment_mean::DEF,
-        &segment_min::DEF,
-        &segment_prod::DEF,
-        &segment_sum::DEF,
-        &select::DEF,
-        &select_v2::DEF,
-        &selu::DEF,
-        &selu_grad::DEF,
-        &shape::DEF,
-        &shape_n::DEF,
-        &sigmoid::DEF,
-        &sigmoid_grad::DEF,
-        &sign::DEF,
-        &sin::DEF,
-        &sinh::DEF,
-        &size::DEF,
-        &slice::DEF,
-        &snapshot::DEF,
-        &softmax::DEF,
-        &softplus::DEF,
-        &softplus_grad::DEF,
-        &softsign::DEF,
-        &softsign_grad::DEF,
-        &space_to_batch_nd::DEF,
-        &space_to_depth::DEF,
-        &split::DEF,
-        &split_v::DEF,
-        &sqrt::DEF,
-        &sqrt_grad::DEF,
-        &square::DEF,
-        &squared_difference::DEF,
-        &squeeze::DEF,
-        &stop_gradient::DEF,
-        &strided_slice::DEF,
-        &sub::DEF,
-        &sum::DEF,
-        &tan::DEF,
-        &tanh::DEF,
-        &tanh_grad::DEF,
-        &tensor_scatter_add::DEF,
-        &tensor_scatter_max::DEF,
-        &tensor_scatter_min::DEF,
-        &tensor_scatter_sub::DEF,
-        &tensor_scatter_update::DEF,
-        &tile::DEF,
-        &top_kv2::DEF,
-        &transpose::DEF,
-        &truncate_div::DEF,
-        &truncate_mod::DEF,
-        &unique::DEF,
-        &unique_with_counts::DEF,
-        &unpack::DEF,
-        &unsorted_segment_max::DEF,
-        &unsorted_segment_min::DEF,
-        &unsorted_segment_prod::DEF,
-        &unsorted_segment_sum::DEF,
-        &xdivy::DEF,
-        &xlog1py::DEF,
-        &xlogy::DEF,
+        &_xla_host_compute_mlir::DEF, &_xla_recv_at_host::DEF, &_xla_send_from_host::DEF, &abs::DEF, &acos::DEF,
+        &acosh::DEF, &add::DEF, &add_n::DEF, &add_v2::DEF, &all::DEF, &any::DEF, &approximate_equal::DEF, &arg_max::DEF,
+        &arg_min::DEF, &asin::DEF, &asinh::DEF, &assert::DEF, &atan::DEF, &atan2::DEF, &atanh::DEF, &avg_pool::DEF,
+        &avg_pool3d::DEF, &batch_mat_mul::DEF, &batch_mat_mul_v2::DEF, &batch_mat_mul_v3::DEF, &batch_to_space_nd::DEF,
+        &bias_add::DEF, &bias_add_grad::DEF, &bias_add_v1::DEF, &bitwise_and::DEF, &bitwise_or::DEF, &bitwise_xor::DEF,
+        &broadcast_args::DEF, &broadcast_gradient_args::DEF, &broadcast_to::DEF, &cast::DEF, &ceil::DEF,
+        &check_numerics::DEF, &clip_by_value::DEF, &concat_v2::DEF, &constant::DEF, &conv2d::DEF,
+        &conv2d_backprop_input::DEF, &conv3d::DEF, &cos::DEF, &cosh::DEF, &cumprod::DEF, &cumsum::DEF,
+        &depth_to_space::DEF, &depthwise_conv2d_native::DEF, &div::DEF, &div_no_nan::DEF, &einsum::DEF, &elu::DEF,
+        &elu_grad::DEF, &ensure_shape::DEF, &equal::DEF, &erf::DEF, &erfc::DEF, &exp::DEF, &expand_dims::DEF,
+        &expm1::DEF, &fill::DEF, &floor::DEF, &floor_div::DEF, &floor_mod::DEF, &fused_batch_norm::DEF,
+        &fused_batch_norm_v2::DEF, &fused_batch_norm_v3::DEF, &gather::DEF, &gather_nd::DEF, &gather_v2::DEF,
+        &greater::DEF, &greater_equal::DEF, &identity::DEF, &identity_n::DEF, &inv::DEF, &inv_grad::DEF, &invert::DEF,
+        &invert_permutation::DEF, &is_finite::DEF, &is_inf::DEF, &is_nan::DEF, &l2_loss::DEF, &leaky_relu::DEF,
+        &leaky_relu_grad::DEF, &left_shift::DEF, &less::DEF, &less_equal::DEF, &lgamma::DEF, &log::DEF, &log1p::DEF,
+        &log_softmax::DEF, &logical_and::DEF, &logical_not::DEF, &logical_or::DEF, &mat_mul::DEF,
+        &matrix_band_part::DEF, &max::DEF, &max_pool::DEF, &max_pool3d::DEF, &maximum::DEF, &mean::DEF, &min::DEF,
+        &minimum::DEF, &mirror_pad::DEF, &mlir_passthrough_op::DEF, &modulo::DEF, &mul::DEF, &mul_no_nan::DEF,
+        &neg::DEF, &no_op::DEF, &nonzero::DEF, &not_equal::DEF, &one_hot::DEF, &ones_like::DEF, &pack::DEF, &pad::DEF,
+        &pad_v2::DEF, &placeholder::DEF, &placeholder_with_default::DEF, &pow::DEF, &prevent_gradient::DEF, &prod::DEF,
+        &range::DEF, &rank::DEF, &real_div::DEF, &reciprocal::DEF, &reciprocal_grad::DEF, &relu::DEF, &relu6::DEF,
+        &relu6_grad::DEF, &relu_grad::DEF, &reshape::DEF, &resize_bilinear::DEF, &resize_nearest_neighbor::DEF,
+        &reverse_v2::DEF, &right_shift::DEF, &rint::DEF, &round::DEF, &rsqrt::DEF, &rsqrt_grad::DEF, &scatter_nd::DEF,
+        &segment_max::DEF, &segment_mean::DEF, &segment_min::DEF, &segment_prod::DEF, &segment_sum::DEF, &select::DEF,
+        &select_v2::DEF, &selu::DEF, &selu_grad::DEF, &shape::DEF, &shape_n::DEF, &sigmoid::DEF, &sigmoid_grad::DEF,
+        &sign::DEF, &sin::DEF, &sinh::DEF, &size::DEF, &slice::DEF, &snapshot::DEF, &softmax::DEF, &softplus::DEF,
+        &softplus_grad::DEF, &softsign::DEF, &softsign_grad::DEF, &space_to_batch_nd::DEF, &space_to_depth::DEF,
+        &split::DEF, &split_v::DEF, &sqrt::DEF, &sqrt_grad::DEF, &square::DEF, &squared_difference::DEF, &squeeze::DEF,
+        &stop_gradient::DEF, &strided_slice::DEF, &sub::DEF, &sum::DEF, &tan::DEF, &tanh::DEF, &tanh_grad::DEF,
+        &tensor_scatter_add::DEF, &tensor_scatter_max::DEF, &tensor_scatter_min::DEF, &tensor_scatter_sub::DEF,
+        &tensor_scatter_update::DEF, &tile::DEF, &top_kv2::DEF, &transpose::DEF, &truncate_div::DEF, &truncate_mod::DEF,
+        &unique::DEF, &unique_with_counts::DEF, &unpack::DEF, &unsorted_segment_max::DEF, &unsorted_segment_min::DEF,
+        &unsorted_segment_prod::DEF, &unsorted_segment_sum::DEF, &xdivy::DEF, &xlog1py::DEF, &xlogy::DEF,
         &zeros_like::DEF,
     ],
 };

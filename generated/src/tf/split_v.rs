@@ -22,12 +22,7 @@ pub fn split_v<T: ir::Element, Tlen: dtypes::I8OrI32OrI64, H: ir::Handle>(
     num_split: i64,
 ) -> SplitV<T, H> {
     SplitV(
-        DEF
-            .call()
-            .operand(value)
-            .operand(size_splits)
-            .operand(split_dim)
-            .attr("num_split", num_split),
+        DEF.call().operand(value).operand(size_splits).operand(split_dim).attr("num_split", num_split),
         ir::PhantomData,
     )
 }

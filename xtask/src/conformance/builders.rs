@@ -1,6 +1,7 @@
 //! Generated Rust for whole dialects, judged by clippy, rustdoc and `mlir-opt`.
 
 use crate::tools;
+use crate::user_crate::UserCrate;
 use anyhow::{Result, ensure};
 use opsmith_codegen::generate::Config;
 use opsmith_codegen::load::Sources;
@@ -10,24 +11,11 @@ use std::{fs, process::Command};
 
 const MAX_LINES_AN_OP: f64 = 40.;
 
-/// A crate in edition 2021, as the tests already use generated code in 2024.
-const MANIFEST: &str = r#"
-[package]
-name = "upstream"
-edition = "2021"
-
-[workspace]
-
-[dependencies]
-opsmith = { path = ROOT, default-features = false }
-
-[lints.rust]
-missing_docs = "warn"
-"#;
-
 /// The builders of every upstream dialect compile with no warning, and build valid modules.
 pub fn upstream() -> Result<()> {
-    let folder = tools::scratch("builders")?;
+    let user = UserCrate::new("upstream")?;
+    let folder = &user.folder;
+
     let include = tools::llvm()?.join("include");
     let has_ops = |file: &PathBuf| {
         let include_dirs = std::slice::from_ref(&include);
@@ -39,21 +27,11 @@ pub fn upstream() -> Result<()> {
     config.write()?;
     report_size(&config)?;
 
-    fs::write(
-        folder.join("Cargo.toml"),
-        MANIFEST.replace("ROOT", &format!("{:?}", tools::root())),
-    )?;
-    fs::copy(tools::root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
     fs::write(folder.join("src/lib.rs"), "//! MLIR's dialects.\n\npub mod dialects;\n")?;
     fs::write(folder.join("src/main.rs"), include_str!("builders/modules.rs.txt"))?;
-    let cargo = || {
-        let mut cargo = tools::cargo();
-        cargo.current_dir(&folder).env("CARGO_TARGET_DIR", tools::target());
-        cargo
-    };
-    lint(cargo, &[])?;
+    lint(|| user.cargo(), &[])?;
     let module = folder.join("module.mlir");
-    tools::run(cargo().args(["run", "--quiet"]).stdout(fs::File::create(&module)?))?;
+    tools::run(user.cargo().args(["run", "--quiet"]).stdout(fs::File::create(&module)?))?;
     judge(&module)
 }
 

@@ -3,14 +3,16 @@
 //! The ops of the `cards` dialect.
 
 use opsmith::ir;
-pub use self::bundle::*;
-pub use self::deal::*;
-pub use self::tune::*;
+pub use self::{bundle::*, cut::*, deal::*, tune::*};
 
 /// This dialect, to add to a registry.
-pub static DIALECT: ir::Dialect = ir::Dialect { name: "cards", ops: &[&bundle::DEF, &deal::DEF, &tune::DEF] };
+pub static DIALECT: ir::Dialect = ir::Dialect {
+    name: "cards",
+    ops: &[&bundle::DEF, &cut::DEF, &deal::DEF, &tune::DEF],
+};
 
 pub mod dtypes;
 mod bundle;
+mod cut;
 mod deal;
 mod tune;

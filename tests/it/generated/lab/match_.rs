@@ -16,15 +16,7 @@ pub fn match_<H: ir::Handle>(
     type_: i64,
     gen_: i64,
 ) -> Match<H> {
-    Match(
-        DEF
-            .call()
-            .operand(self_)
-            .operand(crate_)
-            .operand(in_)
-            .attr("type", type_)
-            .attr("gen", gen_),
-    )
+    Match(DEF.call().operand(self_).operand(crate_).operand(in_).attr("type", type_).attr("gen", gen_))
 }
 
 /// The builder that [`match_()`] starts.

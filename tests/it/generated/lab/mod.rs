@@ -3,28 +3,13 @@
 //! The ops of the `lab` dialect.
 
 use opsmith::ir;
-pub use self::fold::*;
-pub use self::match_::*;
-pub use self::mix::*;
-pub use self::op3x3_blur::*;
-pub use self::repeat::*;
-pub use self::scan::*;
-pub use self::source::*;
-pub use self::tag::*;
-pub use self::zip::*;
+pub use self::{ fold::*, match_::*, mix::*, op3x3_blur::*, repeat::*, scan::*, source::*, tag::*, zip::* };
 
 /// This dialect, to add to a registry.
 pub static DIALECT: ir::Dialect = ir::Dialect {
     name: "lab",
     ops: &[
-        &fold::DEF,
-        &match_::DEF,
-        &mix::DEF,
-        &op3x3_blur::DEF,
-        &repeat::DEF,
-        &scan::DEF,
-        &source::DEF,
-        &tag::DEF,
+        &fold::DEF, &match_::DEF, &mix::DEF, &op3x3_blur::DEF, &repeat::DEF, &scan::DEF, &source::DEF, &tag::DEF,
         &zip::DEF,
     ],
 };

@@ -17,12 +17,7 @@ pub fn tag<H: ir::Handle>(
     location: i64,
 ) -> Tag<H> {
     Tag(
-        DEF
-            .call()
-            .operand(scope)
-            .operand(build_2)
-            .attr("name", name.as_ref())
-            .attr("new", new_2)
+        DEF.call().operand(scope).operand(build_2).attr("name", name.as_ref()).attr("new", new_2)
             .attr("location", location),
     )
 }

@@ -4,6 +4,8 @@
 
 mod bundle;
 
+mod cut;
+
 mod deal;
 
 mod tune;
@@ -15,6 +17,7 @@ use opsmith::runtime::{Cpu, Runtime, ir};
 /// Adds these kernels to a runtime.
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     bundle::register(runtime)?;
+    cut::register(runtime)?;
     deal::register(runtime)?;
     tune::register(runtime)?;
     Ok(())
