@@ -107,7 +107,8 @@ impl OpDef {
     pub fn needs_kernel(&self) -> bool {
         let given =
             [Trait::View, Trait::Constant, Trait::Placeholder].iter().any(|&it| self.has(it));
-        let idle = self.inputs.is_empty() && self.outputs.is_empty() && !self.has(Trait::Stateful);
+        let is_bare = self.inputs.is_empty() && self.outputs.is_empty() && self.attrs.is_empty();
+        let idle = is_bare && !self.has(Trait::Stateful);
         !(given || idle || self.body.is_some())
     }
 

@@ -181,7 +181,7 @@ fn variadic_groups_keep_their_sizes() -> Result<()> {
     let mix = lab::mix(a, [a, a], None, [i]).build(g)?;
     let sizes: AttrValue = [1, 2, 0, 1].into_iter().collect();
     assert_eq!(g.op(mix)?.attrs()?.get("operandSegmentSizes"), Some(&sizes));
-    assert!(refusal(lab::mix(i, [a], Some(a), [i]).build(g)).contains("`base` is i32"));
+    assert!(refusal(lab::mix(i, [a], Some(a), [i]).build(g)).contains("but is i32"));
 
     let zip = lab::zip(i, [i, i], i, i, [i, i]).build(g)?;
     assert_eq!(lab::ZipView::verify(g.op(zip)?)?.vals().len(), 2);
