@@ -13,6 +13,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     prost_build::Config::new()
         .btree_map(["."])
         .bytes([".tensorflow.TensorProto.tensor_content"])
+        // Each node's map of attrs has room for several values, so they must be small.
+        .boxed(".tensorflow.AttrValue.value.list")
+        .boxed(".tensorflow.AttrValue.value.tensor")
+        .boxed(".tensorflow.AttrValue.value.func")
         .disable_comments(["."])
         .enable_type_names()
         .compile_fds(descriptors)?;

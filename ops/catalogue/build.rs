@@ -14,5 +14,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let extent = if cfg!(feature = "builders") { Extent::Builder } else { Extent::Definition };
     let code = block_in(block.parse()?, &syn::parse_quote!(opsmith_ir), extent);
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("catalogue.rs"), code.to_string())?)
+    // Clippy searches a line for each item on it, so one line of all the code would take minutes.
+    let lines = code.to_string().replace("# [doc", "\n# [doc");
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("catalogue.rs"), lines)?)
 }

@@ -89,8 +89,8 @@ impl TryFrom<&AttrValue> for model::AttrValue {
             Some(Value::B(flag)) => Self::Bool(*flag),
             Some(Value::Type(number)) => Self::Type(dtype(*number)?),
             Some(Value::Shape(shape)) => Self::Shape(Box::new(shape.try_into()?)),
-            Some(Value::Tensor(tensor)) => Self::Tensor(Box::new(tensor.try_into()?)),
-            Some(Value::Func(func)) => Self::Func(Box::new(func.try_into()?)),
+            Some(Value::Tensor(tensor)) => Self::Tensor(Box::new(tensor.as_ref().try_into()?)),
+            Some(Value::Func(func)) => Self::Func(Box::new(func.as_ref().try_into()?)),
             Some(Value::Placeholder(name)) => Self::Placeholder(name.clone()),
             Some(Value::List(list)) => Self::List(items(list)?),
             // Old graphs write an empty list as no value at all.
@@ -130,10 +130,10 @@ fn to_value(value: &model::AttrValue) -> Result<Value> {
         Item::Bool(flag) => Value::B(*flag),
         Item::Type(dtype) => Value::Type(*dtype as i32),
         Item::Shape(shape) => Value::Shape(shape.as_ref().into()),
-        Item::Tensor(tensor) => Value::Tensor(tensor.as_ref().into()),
-        Item::Func(func) => Value::Func(func.as_ref().try_into()?),
+        Item::Tensor(tensor) => Value::Tensor(Box::new(tensor.as_ref().into())),
+        Item::Func(func) => Value::Func(Box::new(func.as_ref().try_into()?)),
         Item::Placeholder(name) => Value::Placeholder(name.clone()),
-        Item::List(items) => Value::List(to_list(items)?),
+        Item::List(items) => Value::List(Box::new(to_list(items)?)),
         Item::Foreign(text) => bail!("TensorFlow has no attr value for `{text}`"),
     })
 }
@@ -151,8 +151,8 @@ fn to_list(items: &[model::AttrValue]) -> Result<ListValue> {
             Value::B(flag) => list.b.push(flag),
             Value::Type(number) => list.r#type.push(number),
             Value::Shape(shape) => list.shape.push(shape),
-            Value::Tensor(tensor) => list.tensor.push(tensor),
-            Value::Func(func) => list.func.push(func),
+            Value::Tensor(tensor) => list.tensor.push(*tensor),
+            Value::Func(func) => list.func.push(*func),
             Value::List(_) | Value::Placeholder(_) => bail!("a TensorFlow list cannot hold {item}"),
         }
     }

@@ -101,6 +101,6 @@ fn the_catalogue_and_the_built_in_ops_define_each_of_tensorflows_once() {
     let folders = ["../ops", "../ops/catalogue"].map(|folder| fs::read_dir(folder).unwrap());
     let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let sources =
-        Sources { files: paths.filter(|it| it.is_file()).collect(), ..Sources::default() };
+        Sources { files: paths.filter(|it| Form::of(it).is_ok()).collect(), ..Sources::default() };
     assert_eq!(sources.load().unwrap().len(), 1909);
 }
