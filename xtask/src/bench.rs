@@ -3,6 +3,7 @@
 mod compile;
 mod dense;
 mod generate;
+mod loading;
 mod tablegen;
 mod timing;
 
@@ -12,5 +13,6 @@ pub const SUITES: &[Suite] = &[
     ("dense", dense::run),
     ("compile", compile::run),
     ("generate", generate::run),
+    ("loading", loading::run),
     ("tablegen", tablegen::run),
 ];

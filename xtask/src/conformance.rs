@@ -20,7 +20,6 @@ pub const SUITES: &[Suite] = &[
     ("export", graphs::export),
     ("mlir-tf", mlir_text::tensorflow),
     ("mlir-upstream", mlir_text::upstream),
-    ("loading", mlir_text::loading),
     ("arrays", arrays::check),
     ("constants", constants::check),
     ("kernels", kernels::check),

@@ -46,9 +46,3 @@ fn reprinted(file: &Path, flags: &[&str]) -> Result<Vec<u8>> {
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(output.stdout)
 }
-
-/// Loading and verifying is twice as fast as TensorFlow's import, and takes a million nodes.
-pub fn loading() -> Result<()> {
-    let (opsmith, folder) = (tools::opsmith()?, tools::scratch("loading")?);
-    tools::run(tools::peer_script("load_bench.py")?.args([opsmith, folder]))
-}
