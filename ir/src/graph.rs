@@ -7,13 +7,16 @@ mod op;
 mod order;
 mod read;
 mod region;
+mod rewrite;
 mod symbols;
+mod uses;
 mod value;
 
 pub use build::Placement;
 pub use file::Format;
 pub use op::{Op, Verified};
 pub use region::{Block, BlockId, MAX_NESTING, Region, RegionId};
+pub use rewrite::{Glue, Rewriter, Verbatim, Visitor};
 pub use symbols::{Builtin, Signature};
 pub use value::{Value, ValueId};
 
@@ -46,6 +49,8 @@ pub struct Graph {
     blocks: Vec<BlockData>,
     /// The blocks under construction, outermost first.
     open: Vec<BlockId>,
+    /// How many of those lead to the module in which new functions go.
+    table_depth: usize,
     /// The first op with each `sym_name` in each region; `None` is the top level.
     symbols: FxHashMap<(Option<RegionId>, String), OpId>,
     names: Names,
@@ -138,6 +143,7 @@ impl Graph {
             regions,
             blocks,
             open,
+            table_depth: 0,
             symbols,
             names,
             carried,

@@ -23,8 +23,8 @@ pub use builder::{
 };
 pub use definition::{Definition, Dialect, Embedded};
 pub use graph::{
-    Block, BlockId, Builtin, Format, Graph, MAX_NESTING, Op, OpId, Placement, Region, RegionId,
-    Signature, Value, ValueId, Verified,
+    Block, BlockId, Builtin, Format, Glue, Graph, MAX_NESTING, Op, OpId, Placement, Region,
+    RegionId, Rewriter, Signature, Value, ValueId, Verbatim, Verified, Visitor,
 };
 pub use kernel::{Frame, Kernel, OpenOutput, Output, Slot};
 pub use opsmith_model::rule::{Inferred, ShapeContext, ShapeFunction};

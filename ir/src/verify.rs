@@ -92,12 +92,12 @@ impl<'a> Op<'a> {
     }
 
     /// The regions that it holds.
-    pub(crate) fn held(self) -> impl Iterator<Item = Region<'a>> {
+    pub fn held(self) -> impl DoubleEndedIterator<Item = Region<'a>> {
         self.regions().iter().flat_map(move |&id| self.graph().region_with(id))
     }
 
     /// Whether its definition has the ODS trait or interface of this name.
-    pub(crate) fn has_trait(self, name: &str) -> bool {
+    pub fn has_trait(self, name: &str) -> bool {
         !self.is_opaque()
             && self.definition().is_ok_and(|def| def.ods_traits.iter().any(|it| it.name == name))
     }

@@ -101,7 +101,9 @@ impl Context<ValueId> for Placement<'_> {
             ..Node::new(Kind::Known(call.def.into_owned()))
         };
         let op = graph.push_bound(node, bound);
-        graph.make_up_name(op);
+        if !graph.names.is_deferred {
+            graph.make_up_name(op);
+        }
         Ok(Results::new(graph.op(op)?.results().map(Value::id).collect(), groups, op))
     }
 }

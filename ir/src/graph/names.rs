@@ -9,6 +9,8 @@ pub(super) struct Names {
     ops: FxHashMap<String, OpId>,
     /// How many names have been made up from each stem.
     made: FxHashMap<String, usize>,
+    /// Whether names are made up only once all the ops that have one are there.
+    pub is_deferred: bool,
 }
 
 /// TensorFlow's rule, so that every graph can be exported.

@@ -179,7 +179,11 @@ impl<'a> Op<'a> {
         })
     }
 
-    fn bind_as(self, operands: &[Fact], result_type: fn(&Type) -> Type) -> Result<Bound> {
+    pub(super) fn bind_as(
+        self,
+        operands: &[Fact],
+        result_type: fn(&Type) -> Type,
+    ) -> Result<Bound> {
         let data = self.data();
         if data.groups.is_none() && self.line().is_some() {
             let written = self.results().map(|it| self.graph.ty(it).map(result_type));

@@ -216,8 +216,12 @@ impl Graph {
 
     /// Says that only edges order the ops of the region that is being filled.
     pub(crate) fn mark_dataflow(&mut self) {
+        self.set_dataflow(true);
+    }
+
+    pub(super) fn set_dataflow(&mut self, is_dataflow: bool) {
         if let Some(block) = self.open.last() {
-            self.regions[self.blocks[block.index()].region.index()].is_dataflow = true;
+            self.regions[self.blocks[block.index()].region.index()].is_dataflow = is_dataflow;
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Modules, functions and calls: the ops that need no registry.
 
-use super::{Block, Graph, Kind, Node, Op, OpId, RegionId, Value, ValueId};
+use super::{Block, BlockId, Graph, Kind, Node, Op, OpId, RegionId, Value, ValueId};
 use crate::mlir::MlirType;
 use crate::{Attrs, Context, Definition};
 use opsmith_model::ods::{OdsTrait, RegionDef, TypeConstraint};
@@ -196,27 +196,52 @@ impl Graph {
         }
     }
 
-    /// Adds a function at the top level. `body` builds its ops, and gives what it returns.
+    /// Adds a function at the top level, even while another is being built. `body` builds its
+    /// ops, and gives what it returns.
     pub fn function(
         &mut self,
         name: &str,
         arguments: &[Type],
         body: impl FnOnce(&mut Self, &[Value]) -> Result<Vec<Value>>,
     ) -> Result<OpId> {
-        ensure!(self.open.is_empty(), "function `{name}` must be at the top level");
-        ensure!(self.symbol(None, name).is_none(), "there is already a symbol `{name}`");
-        let mut signature = Signature { inputs: arguments.into(), results: Vec::new() };
-        let fill = |graph: &mut Self, arguments: &[Value]| {
-            let returned = body(graph, arguments)?;
-            let types = returned.iter().map(|&value| graph.written_type(value).cloned());
-            signature.results = types.collect::<Result<_>>()?;
-            graph.apply(Builtin::Return.definition().call().operands(returned)).map(drop)
-        };
+        let inner = self.leave_for_table();
         let outer = self.begin_names();
-        let region = self.region(arguments, fill);
+        let region = self.region(arguments, |graph, arguments| {
+            let returned = body(graph, arguments)?;
+            graph.end_function(returned)
+        });
         self.end_names(outer);
-        let region = region.map_err(|error| error.within(format_args!("function `{name}`")))?;
-        let call = Builtin::Function.definition().call::<ValueId>().regions(&[region]);
+        let region = region.map_err(|error| error.within(format_args!("function `{name}`")));
+        let function = region.and_then(|region| self.declare_function(name, region));
+        self.open.extend(inner);
+        function
+    }
+
+    /// The table of symbols in which new functions go.
+    pub(super) fn table(&self) -> Option<RegionId> {
+        self.open[..self.table_depth].last().map(|block| self.blocks[block.index()].region)
+    }
+
+    /// Goes on building in that table, and gives the blocks that were open inside it.
+    pub(super) fn leave_for_table(&mut self) -> Vec<BlockId> {
+        self.open.split_off(self.table_depth)
+    }
+
+    pub(super) fn end_function(&mut self, returned: Vec<Value>) -> Result<()> {
+        self.apply(Builtin::Return.definition().call().operands(returned)).map(drop)
+    }
+
+    /// Adds a function, whose type follows from its body.
+    pub(super) fn declare_function(&mut self, name: &str, body: RegionId) -> Result<OpId> {
+        ensure!(self.symbol(self.table(), name).is_none(), "there is already a symbol `{name}`");
+        let (arguments, ops) = self.region_contents(body)?;
+        let inputs = arguments.iter().map(|&value| self.written_type(value).cloned());
+        let results = ops.last().map(Op::operand_types).transpose()?.into_iter().flatten();
+        let signature = Signature {
+            inputs: inputs.collect::<Result<_>>()?,
+            results: results.cloned().collect(),
+        };
+        let call = Builtin::Function.definition().call::<ValueId>().regions(&[body]);
         Ok(self
             .apply(call.attr("sym_name", name).attr("function_type", signature.to_attr()?))?
             .done())
