@@ -1,6 +1,6 @@
 //! Element types at compile time: the `T` of `Tensor<T>` and `Value<T>`.
 
-use crate::DType;
+use crate::{DType, Object};
 pub use bstr::BString;
 pub use half::{bf16, f16};
 use std::fmt::Debug;
@@ -65,6 +65,8 @@ macro_rules! native {
             $($variant(Vec<$rust>),)*
             /// The little-endian bytes of a dtype that has no [`Native`] type.
             Raw(Vec<u8>),
+            /// What a `resource` or `variant` scalar holds.
+            Object(Box<dyn Object>),
         }
 
         $(impl Element for $rust {

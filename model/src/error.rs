@@ -13,6 +13,10 @@ pub enum ErrorKind {
     Invalid,
     /// The request is valid, but nothing here can carry it out.
     NotImplemented,
+    /// A run, or a wait for a queue, went past its time-out.
+    TimedOut,
+    /// A queue is closed, so it takes no more elements or has too few left.
+    Closed,
 }
 
 /// A fault, in words that name its place and cause.
@@ -23,10 +27,16 @@ pub struct Error {
 }
 
 impl Error {
+    /// An error of any kind.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: message.to_string().into() }
+    }
+
     /// An error of kind [`ErrorKind::Invalid`].
     #[cold]
     pub fn invalid(message: impl fmt::Display) -> Self {
-        Self { kind: ErrorKind::Invalid, message: message.to_string().into() }
+        Self::new(ErrorKind::Invalid, message)
     }
 
     /// Says that `what` is not implemented.

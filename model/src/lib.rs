@@ -31,7 +31,7 @@ pub use expr::{Expr, Infix, Prefix};
 pub use groups::Groups;
 pub use half::{bf16, f16};
 pub use shape::{Dim, Dims, Shape};
-pub use tensor::Tensor;
+pub use tensor::{Object, Tensor};
 pub use types::{Fact, Type};
 
 /// Keeps fields that hold their default out of a serialised definition.

@@ -2,6 +2,9 @@
 
 mod bytes;
 mod display;
+mod handle;
+
+pub use handle::Object;
 
 use crate::element::Storage;
 use crate::{DType, Dyn, Element, Error, Native, Result, bail, ensure, with_element};
@@ -169,6 +172,19 @@ impl<T: Element> Tensor<T> {
         Ok(self)
     }
 
+    /// The elements from position `start` on that fill `shape`, with no copy. The part keeps all of
+    /// this tensor's memory alive.
+    #[inline]
+    pub fn part(&self, start: usize, shape: &[usize]) -> Result<Self> {
+        let (len, all) = (Tensor::checked_len(self.dtype(), shape)?, self.len());
+        ensure!(start <= all && len <= all - start, "{all} elements have no {len} from {start} on");
+        let Untyped { dtype, ref storage, ref range, .. } = self.0;
+        let unit = if matches!(**storage, Storage::Raw(_)) { dtype.size() } else { 1 };
+        let range = range.start + start * unit..range.start + (start + len) * unit;
+        let (shape, storage) = (SmallVec::from_slice(shape), Arc::clone(storage));
+        Ok(Self::wrap(Untyped { dtype, shape, storage, range }))
+    }
+
     /// Moves the dtype from the Rust type to run time.
     #[inline]
     pub fn into_dyn(self) -> Tensor {
@@ -232,11 +248,13 @@ impl<T> Clone for Tensor<T> {
     }
 }
 
-/// Equal dtypes, shapes and bits: a NaN equals itself, and `0.0` differs from `-0.0`.
+/// Equal dtypes, shapes and bits: a NaN equals itself, and `0.0` differs from `-0.0`. A handle
+/// equals only its clones.
 impl<T: Element> PartialEq for Tensor<T> {
     fn eq(&self, other: &Self) -> bool {
         (self.dtype(), self.shape(), self.bytes(), self.strings())
             == (other.dtype(), other.shape(), other.bytes(), other.strings())
+            && (self.any_object().is_none() || self.shares_elements(other))
     }
 }
 

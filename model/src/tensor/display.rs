@@ -14,6 +14,9 @@ impl<T: Element> fmt::Display for Tensor<T> {
         if self.is_empty() {
             return f.write_str("[]");
         }
+        if let Some(object) = self.any_object() {
+            return fmt::Display::fmt(object, f);
+        }
         let abridged = self.len() > SHOWN_WHOLE;
         with_element!(self.dtype(), native U => {
             nested(f, self.elements::<U>().unwrap_or_default(), self.shape(), 1, abridged)
