@@ -13,7 +13,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from dense_models import Frozen, dense, error
+from benchmarks.case import error
+from dense_models import Frozen, dense
 
 TOLERANCE = 1e-4
 
@@ -70,7 +71,7 @@ def main(opsmith: str, folder: Path) -> bool:
             x = random.standard_normal([dim or size for dim in shape], np.float32)
             if name.startswith("exponential"):
                 x /= 4
-            ours, _ = model.in_opsmith(opsmith, x)
+            ours = model.in_opsmith(opsmith, x)
             errors[f"{name} at size {size}"] = error(ours, model.in_tensorflow(x))
     for case, found in errors.items():
         if found > TOLERANCE:

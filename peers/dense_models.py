@@ -41,18 +41,8 @@ class Frozen:
     def in_tensorflow(self, x: Array) -> Array:
         return np.asarray(self.function(tf.constant(x))[0])
 
-    def in_opsmith(self, opsmith: str, x: Array, *options: str) -> tuple[Array, str]:
-        """The output, and what the command printed."""
+    def in_opsmith(self, opsmith: str, x: Array) -> Array:
         np.save(self.folder / "x.npy", x)
         command = [opsmith, "run", "model.pb", "--feed", "x=x.npy", "--fetch", "Identity"]
-        command += ["-o", "y.npz", *options]
-        printed = subprocess.check_output(command, cwd=self.folder, text=True)
-        return np.load(self.folder / "y.npz")["Identity"], printed
-
-
-def error(ours: Array, theirs: Array) -> float:
-    """The largest difference: absolute for values up to 1, and relative beyond."""
-    if ours.shape != theirs.shape or ours.dtype != theirs.dtype:
-        return np.inf
-    differences = np.abs(ours - theirs) / np.maximum(1, np.abs(theirs))
-    return float(np.nan_to_num(differences, nan=np.inf).max(initial=0))
+        subprocess.check_call([*command, "-o", "y.npz"], cwd=self.folder)
+        return np.asarray(np.load(self.folder / "y.npz")["Identity"])

@@ -1,16 +1,18 @@
 //! Benchmarks beside the peers. Each prints a table for docs/performance.md.
 
 mod compile;
-mod dense;
 mod generate;
 mod loading;
+mod running;
 mod tablegen;
 mod timing;
 
 use crate::suites::Suite;
 
 pub const SUITES: &[Suite] = &[
-    ("dense", dense::run),
+    ("patterns", running::patterns),
+    ("models", running::models),
+    ("start-up", running::start_up),
     ("compile", compile::run),
     ("generate", generate::run),
     ("loading", loading::run),

@@ -76,12 +76,22 @@ pub fn opsmith_in(profile: Profile) -> Result<PathBuf> {
 
 /// A command that runs one of the scripts in `peers/`, with TensorFlow installed.
 pub fn peer_script(name: &str) -> Result<Command> {
+    peer_script_with(name, &[])
+}
+
+/// Like [`peer_script`], with these packages of PyPI installed too.
+pub fn peer_script_with(name: &str, packages: &[&str]) -> Result<Command> {
     let environment = target().join("judges/python");
-    let (python, stamp) = (environment.join("bin/python"), environment.join(TENSORFLOW));
-    if !stamp.exists() {
+    let python = environment.join("bin/python");
+    if !python.exists() {
         run(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
-        run(Command::new(&python).args(["-m", "pip", "install", "--quiet", TENSORFLOW]))?;
-        std::fs::write(stamp, "")?;
+    }
+    for package in [TENSORFLOW].iter().chain(packages) {
+        let stamp = environment.join(package);
+        if !stamp.exists() {
+            run(Command::new(&python).args(["-m", "pip", "install", "--quiet", package]))?;
+            std::fs::write(stamp, "")?;
+        }
     }
     let mut command = Command::new(python);
     command.arg(root().join("peers").join(name)).env("TF_CPP_MIN_LOG_LEVEL", "3");
