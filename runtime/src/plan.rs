@@ -5,6 +5,7 @@
 
 mod fuse;
 mod lower;
+mod products;
 mod specialize;
 mod weights;
 
@@ -79,7 +80,8 @@ impl Plan {
     ) -> Result<Self> {
         let needed = specialize::needed_ops(graph, &request)?;
         let planned =
-            specialize::specialize(runtime, graph, &request, &needed).and_then(|program| {
+            specialize::specialize(runtime, graph, &request, &needed).and_then(|mut program| {
+                products::find(runtime, &mut program);
                 let steps =
                     lower::steps(runtime, weights, &program, fuse::groups(runtime, &program))?;
                 Ok((steps, program.fetched, program.facts.len()))

@@ -43,11 +43,6 @@ pub(super) fn groups(runtime: &Runtime, program: &Program<'_>) -> Vec<Group> {
         let is_formula = bound.is_some_and(|it| {
             node.def.body().is_some() && runtime.kernel(node.def, &it.attrs).is_none()
         });
-        let is_product = || {
-            bound
-                .and_then(|it| runtime.product(node.def, it, &program.operands(&node.inputs)))
-                .is_some()
-        };
         let reader = match readers[node.outputs.clone()] {
             [Readers::Group(group)] if !node.is_root && admits(&groups[group], node, program) => {
                 Some(group)
@@ -60,7 +55,7 @@ pub(super) fn groups(runtime: &Runtime, program: &Program<'_>) -> Vec<Group> {
                 Readers::Group(group)
             }
             // A product needs its operands in memory, so none of them can join.
-            Some(group) if groups[group].product.is_none() && is_product() => {
+            Some(group) if groups[group].product.is_none() && node.product.is_some() => {
                 groups[group].product = Some(position);
                 Readers::Several
             }

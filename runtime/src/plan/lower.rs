@@ -2,9 +2,8 @@
 
 use super::fuse::Group;
 use super::specialize::{Node, Program, constant};
-use super::{Source, Step, Weights};
-use crate::routines::Product;
-use crate::task::{Task, elementwise_shapes, output_dtypes};
+use super::{Source, Step, Weights, products};
+use crate::task::{Task, elementwise_shapes};
 use crate::{Runtime, Sizes};
 use opsmith_model::body::{Formula, Reg, Scalar, Term};
 use opsmith_model::{DType, Error, Real, Result, Tensor, bf16, f16};
@@ -73,7 +72,7 @@ impl Lowering<'_, '_> {
     fn task(&mut self, group: &Group, last: &Node<'_>) -> Result<(Option<Task>, Vec<Source>)> {
         let Some(bound) = &last.bound else { return Ok((None, last.inputs.clone())) };
         if !group.is_formula {
-            let task = match self.product(last, None)? {
+            let task = match products::task(self.runtime, self.weights, last, None)? {
                 Some(task) => task,
                 None => Task::new(
                     self.runtime,
@@ -106,33 +105,8 @@ impl Lowering<'_, '_> {
             return Ok((Some(Task::elementwise(&fused.formula, &shapes, fused.shape)?), inputs));
         };
         inputs.splice(..1, product.inputs.iter().cloned());
-        Ok((self.product(product, Some((&fused.formula, &shapes[1..])))?, inputs))
-    }
-
-    /// The task of a node that is a matrix product, with an epilogue and the shapes of its inputs.
-    fn product(
-        &mut self,
-        node: &Node<'_>,
-        epilogue: Option<(&Formula, &[Sizes])>,
-    ) -> Result<Option<Task>> {
-        let operands = self.program.operands(&node.inputs);
-        let product =
-            node.bound.as_ref().and_then(|it| self.runtime.product(node.def, it, &operands));
-        let (Some(Product { routine: mut product, b_shape, transposes_b }), [a, b]) =
-            (product, &node.inputs[..])
-        else {
-            return Ok(None);
-        };
-        let mut dtypes = vec![dtype(self.program, a)?];
-        if let Some((formula, shapes)) = epilogue {
-            product = product
-                .with_epilogue(formula, &shapes.iter().map(Sizes::as_slice).collect::<Vec<_>>())?;
-            dtypes = output_dtypes(formula);
-        }
-        let packed = constant(b).map(|b| {
-            self.weights.packed(self.runtime.cpu(), &b.clone().reshaped(&b_shape)?, transposes_b)
-        });
-        Ok(Some(Task::Product(product.into(), packed.transpose()?, dtypes)))
+        let epilogue = Some((&fused.formula, &shapes[1..]));
+        Ok((products::task(self.runtime, self.weights, product, epilogue)?, inputs))
     }
 
     fn sizes(&self, source: &Source) -> Sizes {

@@ -2,7 +2,7 @@
 
 use super::{Request, Source};
 use crate::Runtime;
-use crate::routines::write_ints;
+use crate::routines::{Product, write_ints};
 use crate::runtime::no_kernel;
 use crate::task::{Fresh, Task};
 use opsmith_ir::{Bound, Definition, Graph, Op, ValueId};
@@ -27,6 +27,8 @@ pub(super) struct Node<'g> {
     pub outputs: Range<usize>,
     /// Whether it must run even if nothing reads its outputs.
     pub is_root: bool,
+    /// How it runs as a matrix product, once `products` has found that it can.
+    pub product: Option<Product>,
 }
 
 /// The ops that the fetches and targets depend on, up to the feeds, in the graph's order.
@@ -144,7 +146,15 @@ impl<'g> Program<'g> {
         let outputs = self.facts.len()..self.facts.len() + bound.results.len();
         self.facts.extend(bound.results.iter().cloned());
         let (bound, is_root) = (is_static.then_some(bound), is_waited_for || !is_pure);
-        self.nodes.push(Node { op, def, bound, inputs, outputs: outputs.clone(), is_root });
+        self.nodes.push(Node {
+            op,
+            def,
+            bound,
+            inputs,
+            outputs: outputs.clone(),
+            is_root,
+            product: None,
+        });
         Ok(outputs.map(Source::Register).collect())
     }
 

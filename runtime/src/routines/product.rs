@@ -9,7 +9,8 @@ use opsmith_model::{DType, Result, Tensor};
 
 /// A use of an op as a product of its two operands, which a plan may fuse and pack.
 pub(crate) struct Product {
-    pub routine: MatMul,
+    pub routine: Box<dyn Fn() -> Result<MatMul>>,
+    pub dtype: DType,
     /// The shape in which the second operand is read.
     pub b_shape: Sizes,
     pub transposes_b: bool,
@@ -23,8 +24,9 @@ impl Product {
     pub fn of_matrices(cx: &ShapeContext<'_>, transposes: [&str; 2]) -> Option<Self> {
         let (dtype, a, b) = operands(cx)?;
         let transposed = [cx.attr(transposes[0]).ok()?, cx.attr(transposes[1]).ok()?];
-        let routine = MatMul::new(dtype, &a, &b, transposed).ok()?;
-        Some(Self { routine, b_shape: b, transposes_b: transposed[1] })
+        let b_shape = b.clone();
+        let routine = Box::new(move || MatMul::new(dtype, &a, &b, transposed));
+        Some(Self { routine, dtype, b_shape, transposes_b: transposed[1] })
     }
 
     /// A convolution of one group, with the channels last.
@@ -35,8 +37,8 @@ impl Product {
         expect_channels_last(&sliding.data_format).ok()?;
         let windows = windows(&sliding, &images, &filter).ok()?;
         let b_shape = Sizes::from_slice(&[windows.taps() * depth, outputs]);
-        let routine = MatMul::convolution(dtype, windows, 1, outputs).ok()?;
-        Some(Self { routine, b_shape, transposes_b: false })
+        let routine = Box::new(move || MatMul::convolution(dtype, windows.clone(), 1, outputs));
+        Some(Self { routine, dtype, b_shape, transposes_b: false })
     }
 }
 

@@ -25,9 +25,12 @@ fn compare(suite: &str) -> Result<()> {
     tools::run(script("bench_convert.py")?.arg(suite))?;
     let opsmith = tools::opsmith()?;
     tools::run(
-        tools::cargo()
-            .args(["build", "--quiet", "--release", "--example", "limits"])
-            .args(["--package", "opsmith-cli", "--package", "opsmith-cpu"]),
+        tools::cargo().args(["build", "--quiet", "--release", "--example", "limits"]).args([
+            "--package",
+            "opsmith-cli",
+            "--package",
+            "opsmith-cpu",
+        ]),
     )?;
     let limits = opsmith.with_file_name("examples").join("limits");
     tools::run(script("bench.py")?.arg(suite).args([opsmith, limits]))
