@@ -112,6 +112,8 @@ struct OpData {
     block: Option<BlockId>,
     /// Whether its name was chosen for it, and not made up.
     is_named: bool,
+    /// Whether it was bound as it stands, so that the verifier need not bind it again.
+    is_checked: bool,
 }
 
 #[derive(Clone)]
@@ -233,7 +235,7 @@ impl Graph {
         self.values.len()
     }
 
-    fn fact(&self, value: ValueId) -> Result<&Fact> {
+    pub(crate) fn fact(&self, value: ValueId) -> Result<&Fact> {
         match &self.value_data(value)?.fact {
             Some(fact) => Ok(fact),
             None => bail!("`{}` has no type, as its op does not verify", self.value_name(value)?),
@@ -252,6 +254,7 @@ impl Graph {
     /// The attrs of an op, to change. [`Graph::verify`] tells whether the op is still valid.
     pub fn attrs_mut(&mut self, op: OpId) -> Result<&mut Attrs> {
         self.op(op)?;
+        self.ops[op.index()].is_checked = false;
         Ok(&mut self.ops[op.index()].node.attrs)
     }
 }

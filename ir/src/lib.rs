@@ -6,8 +6,10 @@ mod attrs;
 mod bind;
 mod builder;
 mod definition;
+mod flow;
 mod graph;
 mod graph_def;
+mod infer;
 mod kernel;
 pub mod mlir;
 mod predicate;
@@ -22,10 +24,12 @@ pub use builder::{
     Shaped, TypeList, of,
 };
 pub use definition::{Definition, Dialect, Embedded};
+pub use flow::Flow;
 pub use graph::{
     Block, BlockId, Builtin, Format, Glue, Graph, MAX_NESTING, Op, OpId, Placement, Region,
     RegionId, Rewriter, Signature, Value, ValueId, Verbatim, Verified, Visitor,
 };
+pub use infer::Facts;
 pub use kernel::{Frame, Kernel, OpenOutput, Output, Slot};
 pub use opsmith_model::rule::{Inferred, ShapeContext, ShapeFunction};
 pub use opsmith_model::{

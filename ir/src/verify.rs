@@ -14,10 +14,10 @@ pub(crate) use traits::{Demand, Rule, demand};
 
 use crate::bind::{Unchecked, check_constraints};
 use crate::builder::undeclared;
-use crate::{Definition, Graph, Op, OpId, Region, ValueId};
+use crate::{Bound, Definition, Graph, Op, OpId, Region, ValueId};
 use dominance::Dominance;
 use opsmith_model::words::commas;
-use opsmith_model::{Error, Fact, Result, Type};
+use opsmith_model::{AttrValue, Error, Fact, Result, Type};
 use std::fmt;
 
 /// How much a [`Finding`] matters.
@@ -161,19 +161,26 @@ impl<'h> Verifier<'h> {
 
 /// Checks an op against its definition, and gives the constraints that could not be evaluated.
 fn check(op: Op, def: &Definition) -> Result<Vec<Unchecked>> {
+    let has_text = || op.stored_attrs().iter().any(|it| matches!(it.1, AttrValue::Foreign(_)));
+    let is_settled = op.is_checked() && def.constraints().is_empty() && !has_text();
+    let bound = (!is_settled).then(|| bind_again(op, def)).transpose()?;
+    let rest = || {
+        structure::contents(op, def)?;
+        symbols::builtin(op)?;
+        let Some(bound) = &bound else { return Ok(Vec::new()) };
+        check_constraints(def, bound, Some(op), || Ok([op.operand_types()?, op.result_types()?]))
+    };
+    rest().map_err(|error| error.within(def.full_name()))
+}
+
+fn bind_again(op: Op, def: &Definition) -> Result<Bound> {
     let graph = op.graph();
     let is_refined = |&value: &ValueId| graph.ty(value) != graph.written_type(value);
-    let bound = op.bind().or_else(|error| {
+    op.bind().or_else(|error| {
         // MLIR judges an op by its written types, even if inference knows that it cannot run.
         if def.constraints().is_empty() || !op.operands().iter().any(is_refined) {
             return Err(error);
         }
         op.rebind(&op.operand_types()?.into_iter().cloned().map(Fact::from).collect::<Vec<_>>())
-    })?;
-    let rest = || {
-        structure::contents(op, def)?;
-        symbols::builtin(op)?;
-        check_constraints(def, &bound, Some(op), || Ok([op.operand_types()?, op.result_types()?]))
-    };
-    rest().map_err(|error| error.within(def.full_name()))
+    })
 }

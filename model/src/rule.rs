@@ -12,7 +12,7 @@ pub use functions::position;
 
 use crate::words::commas;
 use crate::{ArgDef, AttrValue, DType, Dims, Error, Expr, Fact, FromAttr, Groups, OpDef, Result};
-use crate::{Real, Shape, ShapeFn, Trait, Type, bail, ensure};
+use crate::{ArgType, Real, Shape, ShapeFn, Trait, Type, bail, ensure};
 use eval::Scope;
 use value::Value;
 
@@ -141,8 +141,16 @@ impl<'a> ShapeContext<'a> {
             let ints = operand.and_then(|operand| operand.ints.clone());
             refine(result, Inferred { shape: shapes.member(member), ints })?;
             result.real = operand.and_then(|it| it.real).filter(|_| is_scalar(result));
+            result.contents = operand.map(|it| it.contents.clone()).unwrap_or_default();
         }
-        if let Some(value) = &arg.value
+        if let (Some(value), [handle]) = (&arg.value, &mut *results)
+            && arg.is_handle()
+        {
+            handle.contents = match scope.eval(value)? {
+                Value::Shapes(parts) => parts.into(),
+                only => [only.dims()].into(),
+            };
+        } else if let Some(value) = &arg.value
             && results.iter().any(|it| is_scalar(it) || it.ty.dtype().is_some_and(DType::is_int))
             && let Ok(value) = scope.eval(value)
         {
@@ -241,14 +249,24 @@ fn refine(result: &mut Fact, Inferred { shape, ints }: Inferred) -> Result<()> {
     Ok(())
 }
 
+/// The functions that may know too little even of concrete operands.
+const OPEN: &[&str] = &["steps", "partial", "contents", "parts"];
+
 fn calls(expr: &Expr, functions: &[&str]) -> bool {
     matches!(expr, Expr::Call(name, _) if functions.contains(&name.as_str()))
+}
+
+impl ArgDef {
+    /// Whether its `value` is the shape of what it holds, and not its elements.
+    fn is_handle(&self) -> bool {
+        matches!(self.ty, ArgType::Fixed(DType::Resource | DType::Variant))
+    }
 }
 
 impl OpDef {
     /// Whether concrete operands always decide the whole shape of this output.
     pub fn states_shape_of(&self, output: &ArgDef) -> bool {
-        let is_open = |part: &Expr| *part == Expr::Unknown || calls(part, &["steps"]);
+        let is_open = |part: &Expr| *part == Expr::Unknown || calls(part, OPEN);
         matches!(self.shape_fn, Some(ShapeFn::Rust(_)))
             || match &output.shape {
                 Some(shape) => !shape.any(&is_open),
@@ -258,7 +276,7 @@ impl OpDef {
 
     /// Whether shapes may depend on the operands' elements, not only on their shapes.
     pub fn shapes_read_values(&self) -> bool {
-        let reads = |part: &Expr| calls(part, &["value", "values", "steps"]);
+        let reads = |part: &Expr| calls(part, &["value", "values", "steps", "partial"]);
         let shapes = self.inputs.iter().chain(&self.outputs).flat_map(|arg| &arg.shape);
         self.shape_fn.is_some() || shapes.chain(&self.conditions).any(|rule| rule.any(&reads))
     }

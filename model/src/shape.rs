@@ -88,6 +88,12 @@ impl Shape {
         }
     }
 
+    /// What is known of a shape that is either this or `other`.
+    pub fn common(&self, other: &Self) -> Self {
+        let both = self.dims().zip(other.dims()).filter(|(a, b)| a.len() == b.len());
+        Self(both.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| a.filter(|_| a == b)).collect()))
+    }
+
     /// The shape of an element-wise result by NumPy's rules; `None` if there is none.
     pub fn broadcast(&self, other: &Self) -> Option<Self> {
         let (Some(a), Some(b)) = (self.dims(), other.dims()) else {

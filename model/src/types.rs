@@ -53,6 +53,8 @@ pub struct Fact {
     pub ints: Option<Dims>,
     /// The value of an `f32` or `f64` scalar that is a constant of the program.
     pub real: Option<Real>,
+    /// For a resource or variant, the shape of each part of what it holds; empty if unknown.
+    pub contents: Box<[Shape]>,
 }
 
 impl Fact {
@@ -64,9 +66,8 @@ impl Fact {
         let small = tensor.dtype().is_int() && tensor.len() <= Self::MAX_INTS;
         let ints = small.then(|| tensor.to_ints().ok()).flatten();
         Self {
-            ty: Type::Tensor(tensor.dtype(), Shape::of(tensor.shape())),
             ints: ints.map(|ints| ints.into_iter().map(Some).collect()),
-            real: None,
+            ..Type::Tensor(tensor.dtype(), Shape::of(tensor.shape())).into()
         }
     }
 
@@ -81,6 +82,30 @@ impl Fact {
         Self { real: real.map(Real), ..Self::of(tensor) }
     }
 
+    /// This, with the shape that `other` knows of the same value; `None` if they disagree.
+    pub fn merge(mut self, other: &Self) -> Option<Self> {
+        match (&mut self.ty, &other.ty) {
+            (Type::Tensor(a, shape), Type::Tensor(b, known)) if a == b => {
+                *shape = shape.merge(known)?;
+            }
+            (a, b) => (a == b).then_some(())?,
+        }
+        Some(self)
+    }
+
+    /// What holds for a value that is either this or `other`, which has the same dtype.
+    pub fn common(&self, other: &Self) -> Self {
+        let Type::Tensor(dtype, shape) = &self.ty else { return self.clone() };
+        let ints = Shape(self.ints.clone()).common(&Shape(other.ints.clone())).0;
+        let contents = self.contents.iter().zip(&other.contents).map(|(a, b)| a.common(b));
+        Self {
+            ty: Type::Tensor(*dtype, shape.common(other.ty.shape())),
+            ints: ints.filter(|_| self.ty == other.ty),
+            real: self.real.filter(|_| self.real == other.real),
+            contents: contents.collect(),
+        }
+    }
+
     /// The elements as far as they are known, which may be only their number.
     pub fn partial_ints(&self) -> Option<Dims> {
         let len = self.ty.shape().element_count().filter(|&len| len <= Self::MAX_INTS as i64);
@@ -90,6 +115,6 @@ impl Fact {
 
 impl From<Type> for Fact {
     fn from(ty: Type) -> Self {
-        Self { ty, ints: None, real: None }
+        Self { ty, ints: None, real: None, contents: Box::default() }
     }
 }

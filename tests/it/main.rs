@@ -5,6 +5,7 @@ mod definitions;
 mod generated;
 mod generating;
 mod graph_def;
+mod inference;
 mod kernels;
 mod register_op;
 mod sessions;

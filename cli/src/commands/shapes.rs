@@ -22,9 +22,9 @@ impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let graph = self.dialects.read_nodes(&self.program)?;
         graph.verify()?;
-        let mut types = Map::new();
+        let (facts, mut types) = (graph.infer_shapes(), Map::new());
         for value in graph.top_level().flat_map(|op| op.results()) {
-            let (name, ty) = (graph.value_name(value)?, graph.ty(value)?);
+            let (name, ty) = (graph.value_name(value)?, facts.ty(value)?);
             match self.json {
                 true => drop(types.insert(name, json!({"dtype": ty.dtype(), "shape": ty.shape()}))),
                 false => writeln!(out, "{name}  {ty}")?,

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use opsmith::ir::{Finding, Severity};
 use opsmith::model::words::count;
 use serde_json::json;
-use std::{io::Write, path::PathBuf};
+use std::{io::Write, mem::ManuallyDrop, path::PathBuf};
 
 /// Reports every fault of a program
 #[derive(clap::Args)]
@@ -25,7 +25,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let findings = self.dialects.read(&self.program)?.findings();
+        // The process is about to end, which frees a large graph far sooner than dropping it.
+        let findings = ManuallyDrop::new(self.dialects.read(&self.program)?).findings();
         if self.json {
             let entry = |it: &Finding| json!({"severity": it.severity.to_string(), "line": it.line, "message": it.message});
             writeln!(out, "{:#}", findings.iter().map(entry).collect::<serde_json::Value>())?;

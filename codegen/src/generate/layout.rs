@@ -52,9 +52,12 @@ fn joined(text: &str) -> Vec<String> {
     lines
 }
 
-/// What joins a method call, or an item of a list of references, to the line before, if it fits.
+/// What joins an inline function, a method call or an item of a list to the line before.
 fn glue(last: &str, line: &str) -> Option<&'static str> {
     let (last_start, line) = (last.trim_start(), line.trim_start());
+    if last_start == "#[inline]" {
+        return Some(" ");
+    }
     let glue = match line.chars().next() {
         Some('.') if !line.ends_with(['(', '{']) => "",
         Some('&') if last_start.starts_with('&') && last.ends_with(',') => " ",

@@ -70,31 +70,31 @@ impl<'a> _XlaHostComputeMlirView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// What goes to the host.
-    pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// What comes back.
-    pub fn outputs(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
+    #[inline] pub fn outputs(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `Tinputs`.
-    pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
+    #[inline] pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
 
     /// Attr `Toutputs`.
-    pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
+    #[inline] pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
 
     /// Attr `send_key`.
-    pub fn send_key(&self) -> &ir::BStr { self.0.attr("send_key") }
+    #[inline] pub fn send_key(&self) -> &ir::BStr { self.0.attr("send_key") }
 
     /// Attr `recv_key`.
-    pub fn recv_key(&self) -> &ir::BStr { self.0.attr("recv_key") }
+    #[inline] pub fn recv_key(&self) -> &ir::BStr { self.0.attr("recv_key") }
 
     /// Attr `host_mlir_module`.
-    pub fn host_mlir_module(&self) -> &ir::BStr { self.0.attr("host_mlir_module") }
+    #[inline] pub fn host_mlir_module(&self) -> &ir::BStr { self.0.attr("host_mlir_module") }
 
     /// Attr `manual_sharding`.
-    pub fn manual_sharding(&self) -> bool { self.0.attr("manual_sharding") }
+    #[inline] pub fn manual_sharding(&self) -> bool { self.0.attr("manual_sharding") }
 }
 
 /// What a kernel of `tf._XlaHostComputeMlir` is given.

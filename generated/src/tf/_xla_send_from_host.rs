@@ -58,25 +58,25 @@ impl<'a> _XlaSendFromHostView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// The values to pass.
-    pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Tells which run of the program is meant.
-    pub fn dynamic_key(&self) -> ir::Value<ir::BString> { self.0.operand(1) }
+    #[inline] pub fn dynamic_key(&self) -> ir::Value<ir::BString> { self.0.operand(1) }
 
     /// Attr `Tinputs`.
-    pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
+    #[inline] pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
 
     /// Attr `key`.
-    pub fn key(&self) -> &ir::BStr { self.0.attr("key") }
+    #[inline] pub fn key(&self) -> &ir::BStr { self.0.attr("key") }
 
     /// Attr `device_ordinal`.
-    pub fn device_ordinal(&self) -> i64 { self.0.attr("device_ordinal") }
+    #[inline] pub fn device_ordinal(&self) -> i64 { self.0.attr("device_ordinal") }
 
     /// Attr `device_type`.
-    pub fn device_type(&self) -> &ir::BStr { self.0.attr("device_type") }
+    #[inline] pub fn device_type(&self) -> &ir::BStr { self.0.attr("device_type") }
 }
 
 /// What a kernel of `tf._XlaSendFromHost` is given.

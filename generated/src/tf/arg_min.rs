@@ -56,25 +56,25 @@ impl<'a> ArgMinView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `dimension`.
-    pub fn dimension(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn dimension(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
+    #[inline] pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 
     /// Attr `output_type`.
-    pub fn output_type(&self) -> ir::DType { self.0.attr("output_type") }
+    #[inline] pub fn output_type(&self) -> ir::DType { self.0.attr("output_type") }
 }
 
 /// What a kernel of `tf.ArgMin` is given.

@@ -47,19 +47,19 @@ impl<'a> AssertView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `condition`.
-    pub fn condition(&self) -> ir::Value<bool> { self.0.operand(0) }
+    #[inline] pub fn condition(&self) -> ir::Value<bool> { self.0.operand(0) }
 
     /// Input `data`.
-    pub fn data(&self) -> Vec<ir::Value> { self.0.operands(1).collect() }
+    #[inline] pub fn data(&self) -> Vec<ir::Value> { self.0.operands(1).collect() }
 
     /// Attr `T`.
-    pub fn t(&self) -> Vec<ir::DType> { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> Vec<ir::DType> { self.0.attr("T") }
 
     /// Attr `summarize`.
-    pub fn summarize(&self) -> i64 { self.0.attr("summarize") }
+    #[inline] pub fn summarize(&self) -> i64 { self.0.attr("summarize") }
 }
 
 /// What a kernel of `tf.Assert` is given.

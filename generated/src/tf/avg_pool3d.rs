@@ -62,28 +62,28 @@ impl<'a> AvgPool3dView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `ksize`.
-    pub fn ksize(&self) -> Vec<i64> { self.0.attr("ksize") }
+    #[inline] pub fn ksize(&self) -> Vec<i64> { self.0.attr("ksize") }
 
     /// Attr `strides`.
-    pub fn strides(&self) -> Vec<i64> { self.0.attr("strides") }
+    #[inline] pub fn strides(&self) -> Vec<i64> { self.0.attr("strides") }
 
     /// Attr `padding`.
-    pub fn padding(&self) -> AvgPool3dPadding { self.0.attr("padding") }
+    #[inline] pub fn padding(&self) -> AvgPool3dPadding { self.0.attr("padding") }
 
     /// Attr `data_format`.
-    pub fn data_format(&self) -> AvgPool3dDataFormat { self.0.attr("data_format") }
+    #[inline] pub fn data_format(&self) -> AvgPool3dDataFormat { self.0.attr("data_format") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.AvgPool3D` is given.

@@ -66,31 +66,31 @@ impl<'a> BatchMatMulView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `y`.
-    pub fn y(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn y(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `adj_x`.
-    pub fn adj_x(&self) -> bool { self.0.attr("adj_x") }
+    #[inline] pub fn adj_x(&self) -> bool { self.0.attr("adj_x") }
 
     /// Attr `adj_y`.
-    pub fn adj_y(&self) -> bool { self.0.attr("adj_y") }
+    #[inline] pub fn adj_y(&self) -> bool { self.0.attr("adj_y") }
 
     /// Attr `grad_x`.
-    pub fn grad_x(&self) -> bool { self.0.attr("grad_x") }
+    #[inline] pub fn grad_x(&self) -> bool { self.0.attr("grad_x") }
 
     /// Attr `grad_y`.
-    pub fn grad_y(&self) -> bool { self.0.attr("grad_y") }
+    #[inline] pub fn grad_y(&self) -> bool { self.0.attr("grad_y") }
 }
 
 /// What a kernel of `tf.BatchMatMul` is given.

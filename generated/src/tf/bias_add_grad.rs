@@ -49,19 +49,19 @@ impl<'a> BiasAddGradView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `out_backprop`.
-    pub fn out_backprop(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn out_backprop(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `data_format`.
-    pub fn data_format(&self) -> BiasAddGradDataFormat { self.0.attr("data_format") }
+    #[inline] pub fn data_format(&self) -> BiasAddGradDataFormat { self.0.attr("data_format") }
 }
 
 /// What a kernel of `tf.BiasAddGrad` is given.

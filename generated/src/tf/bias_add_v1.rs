@@ -44,19 +44,19 @@ impl<'a> BiasAddV1View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn value(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `bias`.
-    pub fn bias(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn bias(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.BiasAddV1` is given.

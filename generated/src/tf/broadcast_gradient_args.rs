@@ -53,22 +53,22 @@ impl<'a> BroadcastGradientArgsView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `s0`.
-    pub fn s0(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn s0(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `s1`.
-    pub fn s1(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn s1(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `r0`.
-    pub fn r0(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn r0(&self) -> ir::Value { self.0.result(0) }
 
     /// Output `r1`.
-    pub fn r1(&self) -> ir::Value { self.0.result(1) }
+    #[inline] pub fn r1(&self) -> ir::Value { self.0.result(1) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.BroadcastGradientArgs` is given.

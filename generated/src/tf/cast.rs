@@ -50,22 +50,22 @@ impl<'a> CastView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn y(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `SrcT`.
-    pub fn src_t(&self) -> ir::DType { self.0.attr("SrcT") }
+    #[inline] pub fn src_t(&self) -> ir::DType { self.0.attr("SrcT") }
 
     /// Attr `DstT`.
-    pub fn dst_t(&self) -> ir::DType { self.0.attr("DstT") }
+    #[inline] pub fn dst_t(&self) -> ir::DType { self.0.attr("DstT") }
 
     /// Attr `Truncate`.
-    pub fn truncate(&self) -> bool { self.0.attr("Truncate") }
+    #[inline] pub fn truncate(&self) -> bool { self.0.attr("Truncate") }
 }
 
 /// What a kernel of `tf.Cast` is given.

@@ -45,25 +45,25 @@ impl<'a> ConcatV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `values`.
-    pub fn values(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn values(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Input `axis`.
-    pub fn axis(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn axis(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `N`.
-    pub fn n(&self) -> i64 { self.0.attr("N") }
+    #[inline] pub fn n(&self) -> i64 { self.0.attr("N") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
+    #[inline] pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.ConcatV2` is given.

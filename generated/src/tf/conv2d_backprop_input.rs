@@ -89,40 +89,40 @@ impl<'a> Conv2dBackpropInputView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// The shape of the result, or only its height and width.
-    pub fn input_sizes(&self) -> ir::Value<i32> { self.0.operand(0) }
+    #[inline] pub fn input_sizes(&self) -> ir::Value<i32> { self.0.operand(0) }
 
     /// Input `filter`.
-    pub fn filter(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn filter(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `out_backprop`.
-    pub fn out_backprop(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn out_backprop(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `strides`.
-    pub fn strides(&self) -> Vec<i64> { self.0.attr("strides") }
+    #[inline] pub fn strides(&self) -> Vec<i64> { self.0.attr("strides") }
 
     /// Attr `use_cudnn_on_gpu`.
-    pub fn use_cudnn_on_gpu(&self) -> bool { self.0.attr("use_cudnn_on_gpu") }
+    #[inline] pub fn use_cudnn_on_gpu(&self) -> bool { self.0.attr("use_cudnn_on_gpu") }
 
     /// Attr `padding`.
-    pub fn padding(&self) -> Conv2dBackpropInputPadding { self.0.attr("padding") }
+    #[inline] pub fn padding(&self) -> Conv2dBackpropInputPadding { self.0.attr("padding") }
 
     /// Attr `explicit_paddings`.
-    pub fn explicit_paddings(&self) -> Vec<i64> { self.0.attr("explicit_paddings") }
+    #[inline] pub fn explicit_paddings(&self) -> Vec<i64> { self.0.attr("explicit_paddings") }
 
     /// Attr `data_format`.
-    pub fn data_format(&self) -> Conv2dBackpropInputDataFormat { self.0.attr("data_format") }
+    #[inline] pub fn data_format(&self) -> Conv2dBackpropInputDataFormat { self.0.attr("data_format") }
 
     /// Attr `dilations`.
-    pub fn dilations(&self) -> Vec<i64> { self.0.attr("dilations") }
+    #[inline] pub fn dilations(&self) -> Vec<i64> { self.0.attr("dilations") }
 }
 
 /// What a kernel of `tf.Conv2DBackpropInput` is given.

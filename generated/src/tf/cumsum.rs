@@ -55,28 +55,28 @@ impl<'a> CumsumView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `axis`.
-    pub fn axis(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn axis(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `out`.
-    pub fn out(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn out(&self) -> ir::Value { self.0.result(0) }
 
     /// Whether each sum leaves out its own element.
-    pub fn exclusive(&self) -> bool { self.0.attr("exclusive") }
+    #[inline] pub fn exclusive(&self) -> bool { self.0.attr("exclusive") }
 
     /// Whether the sums run from the end.
-    pub fn reverse(&self) -> bool { self.0.attr("reverse") }
+    #[inline] pub fn reverse(&self) -> bool { self.0.attr("reverse") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
+    #[inline] pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.Cumsum` is given.

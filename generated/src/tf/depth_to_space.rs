@@ -52,22 +52,22 @@ impl<'a> DepthToSpaceView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `block_size`.
-    pub fn block_size(&self) -> i64 { self.0.attr("block_size") }
+    #[inline] pub fn block_size(&self) -> i64 { self.0.attr("block_size") }
 
     /// Attr `data_format`.
-    pub fn data_format(&self) -> DepthToSpaceDataFormat { self.0.attr("data_format") }
+    #[inline] pub fn data_format(&self) -> DepthToSpaceDataFormat { self.0.attr("data_format") }
 }
 
 /// What a kernel of `tf.DepthToSpace` is given.

@@ -42,22 +42,22 @@ impl<'a> EinsumView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `inputs`.
-    pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `equation`.
-    pub fn equation(&self) -> &ir::BStr { self.0.attr("equation") }
+    #[inline] pub fn equation(&self) -> &ir::BStr { self.0.attr("equation") }
 
     /// Attr `N`.
-    pub fn n(&self) -> i64 { self.0.attr("N") }
+    #[inline] pub fn n(&self) -> i64 { self.0.attr("N") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Einsum` is given.

@@ -41,16 +41,16 @@ impl<'a> EluView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `features`.
-    pub fn features(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn features(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `activations`.
-    pub fn activations(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn activations(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Elu` is given.

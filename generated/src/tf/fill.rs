@@ -43,22 +43,22 @@ impl<'a> FillView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `dims`.
-    pub fn dims(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn dims(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn value(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `index_type`.
-    pub fn index_type(&self) -> ir::DType { self.0.attr("index_type") }
+    #[inline] pub fn index_type(&self) -> ir::DType { self.0.attr("index_type") }
 }
 
 /// What a kernel of `tf.Fill` is given.

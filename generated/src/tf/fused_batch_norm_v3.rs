@@ -122,58 +122,58 @@ impl<'a> FusedBatchNormV3View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `scale`.
-    pub fn scale(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn scale(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `offset`.
-    pub fn offset(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn offset(&self) -> ir::Value { self.0.operand(2) }
 
     /// Input `mean`.
-    pub fn mean(&self) -> ir::Value { self.0.operand(3) }
+    #[inline] pub fn mean(&self) -> ir::Value { self.0.operand(3) }
 
     /// Input `variance`.
-    pub fn variance(&self) -> ir::Value { self.0.operand(4) }
+    #[inline] pub fn variance(&self) -> ir::Value { self.0.operand(4) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn y(&self) -> ir::Value { self.0.result(0) }
 
     /// Output `batch_mean`.
-    pub fn batch_mean(&self) -> ir::Value { self.0.result(1) }
+    #[inline] pub fn batch_mean(&self) -> ir::Value { self.0.result(1) }
 
     /// Output `batch_variance`.
-    pub fn batch_variance(&self) -> ir::Value { self.0.result(2) }
+    #[inline] pub fn batch_variance(&self) -> ir::Value { self.0.result(2) }
 
     /// Output `reserve_space_1`.
-    pub fn reserve_space_1(&self) -> ir::Value { self.0.result(3) }
+    #[inline] pub fn reserve_space_1(&self) -> ir::Value { self.0.result(3) }
 
     /// Output `reserve_space_2`.
-    pub fn reserve_space_2(&self) -> ir::Value { self.0.result(4) }
+    #[inline] pub fn reserve_space_2(&self) -> ir::Value { self.0.result(4) }
 
     /// Output `reserve_space_3`.
-    pub fn reserve_space_3(&self) -> ir::Value { self.0.result(5) }
+    #[inline] pub fn reserve_space_3(&self) -> ir::Value { self.0.result(5) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `U`.
-    pub fn u(&self) -> ir::DType { self.0.attr("U") }
+    #[inline] pub fn u(&self) -> ir::DType { self.0.attr("U") }
 
     /// Attr `epsilon`.
-    pub fn epsilon(&self) -> f32 { self.0.attr("epsilon") }
+    #[inline] pub fn epsilon(&self) -> f32 { self.0.attr("epsilon") }
 
     /// Attr `exponential_avg_factor`.
-    pub fn exponential_avg_factor(&self) -> f32 { self.0.attr("exponential_avg_factor") }
+    #[inline] pub fn exponential_avg_factor(&self) -> f32 { self.0.attr("exponential_avg_factor") }
 
     /// Attr `data_format`.
-    pub fn data_format(&self) -> FusedBatchNormV3DataFormat { self.0.attr("data_format") }
+    #[inline] pub fn data_format(&self) -> FusedBatchNormV3DataFormat { self.0.attr("data_format") }
 
     /// Attr `is_training`.
-    pub fn is_training(&self) -> bool { self.0.attr("is_training") }
+    #[inline] pub fn is_training(&self) -> bool { self.0.attr("is_training") }
 }
 
 /// What a kernel of `tf.FusedBatchNormV3` is given.

@@ -52,25 +52,25 @@ impl<'a> GatherView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `params`.
-    pub fn params(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn params(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `indices`.
-    pub fn indices(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn indices(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `validate_indices`.
-    pub fn validate_indices(&self) -> bool { self.0.attr("validate_indices") }
+    #[inline] pub fn validate_indices(&self) -> bool { self.0.attr("validate_indices") }
 
     /// Attr `Tparams`.
-    pub fn tparams(&self) -> ir::DType { self.0.attr("Tparams") }
+    #[inline] pub fn tparams(&self) -> ir::DType { self.0.attr("Tparams") }
 
     /// Attr `Tindices`.
-    pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
+    #[inline] pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
 }
 
 /// What a kernel of `tf.Gather` is given.

@@ -54,25 +54,25 @@ impl<'a> GatherNdView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `params`.
-    pub fn params(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn params(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `indices`.
-    pub fn indices(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn indices(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `Tparams`.
-    pub fn tparams(&self) -> ir::DType { self.0.attr("Tparams") }
+    #[inline] pub fn tparams(&self) -> ir::DType { self.0.attr("Tparams") }
 
     /// Attr `Tindices`.
-    pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
+    #[inline] pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
 
     /// With `"IGNORE"`, an index out of range gives zeros instead of an error.
-    pub fn bad_indices_policy(&self) -> &ir::BStr { self.0.attr("bad_indices_policy") }
+    #[inline] pub fn bad_indices_policy(&self) -> &ir::BStr { self.0.attr("bad_indices_policy") }
 }
 
 /// What a kernel of `tf.GatherNd` is given.

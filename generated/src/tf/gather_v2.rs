@@ -53,31 +53,31 @@ impl<'a> GatherV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `params`.
-    pub fn params(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn params(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `indices`.
-    pub fn indices(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn indices(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `axis`.
-    pub fn axis(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn axis(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// How many leading axes `params` and `indices` share.
-    pub fn batch_dims(&self) -> i64 { self.0.attr("batch_dims") }
+    #[inline] pub fn batch_dims(&self) -> i64 { self.0.attr("batch_dims") }
 
     /// Attr `Tparams`.
-    pub fn tparams(&self) -> ir::DType { self.0.attr("Tparams") }
+    #[inline] pub fn tparams(&self) -> ir::DType { self.0.attr("Tparams") }
 
     /// Attr `Tindices`.
-    pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
+    #[inline] pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
 
     /// Attr `Taxis`.
-    pub fn taxis(&self) -> ir::DType { self.0.attr("Taxis") }
+    #[inline] pub fn taxis(&self) -> ir::DType { self.0.attr("Taxis") }
 }
 
 /// What a kernel of `tf.GatherV2` is given.

@@ -39,14 +39,14 @@ impl<'a> IdentityNView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn input(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Output `output`.
-    pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
+    #[inline] pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `T`.
-    pub fn t(&self) -> Vec<ir::DType> { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> Vec<ir::DType> { self.0.attr("T") }
 }

@@ -39,16 +39,16 @@ impl<'a> L2LossView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `t`.
-    pub fn t(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn t(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t_2(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t_2(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.L2Loss` is given.

@@ -39,16 +39,16 @@ impl<'a> LogSoftmaxView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `logits`.
-    pub fn logits(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn logits(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `logsoftmax`.
-    pub fn logsoftmax(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn logsoftmax(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.LogSoftmax` is given.

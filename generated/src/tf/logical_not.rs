@@ -39,13 +39,13 @@ impl<'a> LogicalNotView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value<bool> { self.0.operand(0) }
+    #[inline] pub fn x(&self) -> ir::Value<bool> { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value<bool> { self.0.result(0) }
+    #[inline] pub fn y(&self) -> ir::Value<bool> { self.0.result(0) }
 }
 
 /// What a kernel of `tf.LogicalNot` is given.

@@ -68,31 +68,31 @@ impl<'a> MatMulView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `a`.
-    pub fn a(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn a(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `b`.
-    pub fn b(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn b(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `product`.
-    pub fn product(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn product(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `transpose_a`.
-    pub fn transpose_a(&self) -> bool { self.0.attr("transpose_a") }
+    #[inline] pub fn transpose_a(&self) -> bool { self.0.attr("transpose_a") }
 
     /// Attr `transpose_b`.
-    pub fn transpose_b(&self) -> bool { self.0.attr("transpose_b") }
+    #[inline] pub fn transpose_b(&self) -> bool { self.0.attr("transpose_b") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `grad_a`.
-    pub fn grad_a(&self) -> bool { self.0.attr("grad_a") }
+    #[inline] pub fn grad_a(&self) -> bool { self.0.attr("grad_a") }
 
     /// Attr `grad_b`.
-    pub fn grad_b(&self) -> bool { self.0.attr("grad_b") }
+    #[inline] pub fn grad_b(&self) -> bool { self.0.attr("grad_b") }
 }
 
 /// What a kernel of `tf.MatMul` is given.

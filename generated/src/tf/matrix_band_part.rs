@@ -45,25 +45,25 @@ impl<'a> MatrixBandPartView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `num_lower`.
-    pub fn num_lower(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn num_lower(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `num_upper`.
-    pub fn num_upper(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn num_upper(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `band`.
-    pub fn band(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn band(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tindex`.
-    pub fn tindex(&self) -> ir::DType { self.0.attr("Tindex") }
+    #[inline] pub fn tindex(&self) -> ir::DType { self.0.attr("Tindex") }
 }
 
 /// What a kernel of `tf.MatrixBandPart` is given.

@@ -48,25 +48,25 @@ impl<'a> MirrorPadView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `paddings`.
-    pub fn paddings(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn paddings(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tpaddings`.
-    pub fn tpaddings(&self) -> ir::DType { self.0.attr("Tpaddings") }
+    #[inline] pub fn tpaddings(&self) -> ir::DType { self.0.attr("Tpaddings") }
 
     /// Attr `mode`.
-    pub fn mode(&self) -> MirrorPadMode { self.0.attr("mode") }
+    #[inline] pub fn mode(&self) -> MirrorPadMode { self.0.attr("mode") }
 }
 
 /// What a kernel of `tf.MirrorPad` is given.

@@ -51,22 +51,22 @@ impl<'a> MlirPassthroughOpView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// The function's arguments.
-    pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn inputs(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// The function's results.
-    pub fn outputs(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
+    #[inline] pub fn outputs(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `mlir_module`.
-    pub fn mlir_module(&self) -> &ir::BStr { self.0.attr("mlir_module") }
+    #[inline] pub fn mlir_module(&self) -> &ir::BStr { self.0.attr("mlir_module") }
 
     /// Attr `Tinputs`.
-    pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
+    #[inline] pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
 
     /// Attr `Toutputs`.
-    pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
+    #[inline] pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
 }
 
 /// What a kernel of `tf.MlirPassthroughOp` is given.

@@ -39,16 +39,16 @@ impl<'a> NonzeroView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `index`.
-    pub fn index(&self) -> ir::Value<i64> { self.0.result(0) }
+    #[inline] pub fn index(&self) -> ir::Value<i64> { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Where` is given.

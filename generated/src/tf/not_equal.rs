@@ -46,22 +46,22 @@ impl<'a> NotEqualView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `y`.
-    pub fn y(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn y(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `z`.
-    pub fn z(&self) -> ir::Value<bool> { self.0.result(0) }
+    #[inline] pub fn z(&self) -> ir::Value<bool> { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `incompatible_shape_error`.
-    pub fn incompatible_shape_error(&self) -> bool { self.0.attr("incompatible_shape_error") }
+    #[inline] pub fn incompatible_shape_error(&self) -> bool { self.0.attr("incompatible_shape_error") }
 }
 
 /// What a kernel of `tf.NotEqual` is given.

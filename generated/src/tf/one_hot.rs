@@ -52,31 +52,31 @@ impl<'a> OneHotView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `indices`.
-    pub fn indices(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn indices(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `depth`.
-    pub fn depth(&self) -> ir::Value<i32> { self.0.operand(1) }
+    #[inline] pub fn depth(&self) -> ir::Value<i32> { self.0.operand(1) }
 
     /// Input `on_value`.
-    pub fn on_value(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn on_value(&self) -> ir::Value { self.0.operand(2) }
 
     /// Input `off_value`.
-    pub fn off_value(&self) -> ir::Value { self.0.operand(3) }
+    #[inline] pub fn off_value(&self) -> ir::Value { self.0.operand(3) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `axis`.
-    pub fn axis(&self) -> i64 { self.0.attr("axis") }
+    #[inline] pub fn axis(&self) -> i64 { self.0.attr("axis") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `TI`.
-    pub fn ti(&self) -> ir::DType { self.0.attr("TI") }
+    #[inline] pub fn ti(&self) -> ir::DType { self.0.attr("TI") }
 }
 
 /// What a kernel of `tf.OneHot` is given.

@@ -45,22 +45,22 @@ impl<'a> PackView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `values`.
-    pub fn values(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn values(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `N`.
-    pub fn n(&self) -> i64 { self.0.attr("N") }
+    #[inline] pub fn n(&self) -> i64 { self.0.attr("N") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `axis`.
-    pub fn axis(&self) -> i64 { self.0.attr("axis") }
+    #[inline] pub fn axis(&self) -> i64 { self.0.attr("axis") }
 }
 
 /// What a kernel of `tf.Pack` is given.

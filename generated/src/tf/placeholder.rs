@@ -46,14 +46,14 @@ impl<'a> PlaceholderView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `dtype`.
-    pub fn dtype(&self) -> ir::DType { self.0.attr("dtype") }
+    #[inline] pub fn dtype(&self) -> ir::DType { self.0.attr("dtype") }
 
     /// Attr `shape`.
-    pub fn shape(&self) -> &ir::Shape { self.0.attr("shape") }
+    #[inline] pub fn shape(&self) -> &ir::Shape { self.0.attr("shape") }
 }

@@ -46,22 +46,22 @@ impl<'a> RangeView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `start`.
-    pub fn start(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn start(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `limit`.
-    pub fn limit(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn limit(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `delta`.
-    pub fn delta(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn delta(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `Tidx`.
-    pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
+    #[inline] pub fn tidx(&self) -> ir::DType { self.0.attr("Tidx") }
 }
 
 /// What a kernel of `tf.Range` is given.

@@ -58,25 +58,25 @@ impl<'a> ResizeBilinearView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `images`.
-    pub fn images(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn images(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `size`.
-    pub fn size(&self) -> ir::Value<i32> { self.0.operand(1) }
+    #[inline] pub fn size(&self) -> ir::Value<i32> { self.0.operand(1) }
 
     /// Output `resized_images`.
-    pub fn resized_images(&self) -> ir::Value<f32> { self.0.result(0) }
+    #[inline] pub fn resized_images(&self) -> ir::Value<f32> { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Whether the centres of the corner pixels stay in place.
-    pub fn align_corners(&self) -> bool { self.0.attr("align_corners") }
+    #[inline] pub fn align_corners(&self) -> bool { self.0.attr("align_corners") }
 
     /// Whether the outer edges stay in place.
-    pub fn half_pixel_centers(&self) -> bool { self.0.attr("half_pixel_centers") }
+    #[inline] pub fn half_pixel_centers(&self) -> bool { self.0.attr("half_pixel_centers") }
 }
 
 /// What a kernel of `tf.ResizeBilinear` is given.

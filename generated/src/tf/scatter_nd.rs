@@ -53,28 +53,28 @@ impl<'a> ScatterNdView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `indices`.
-    pub fn indices(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn indices(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `updates`.
-    pub fn updates(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn updates(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `shape`.
-    pub fn shape(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn shape(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tindices`.
-    pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
+    #[inline] pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
 
     /// With `"IGNORE"`, an index out of range is left out instead of being an error.
-    pub fn bad_indices_policy(&self) -> &ir::BStr { self.0.attr("bad_indices_policy") }
+    #[inline] pub fn bad_indices_policy(&self) -> &ir::BStr { self.0.attr("bad_indices_policy") }
 }
 
 /// What a kernel of `tf.ScatterNd` is given.

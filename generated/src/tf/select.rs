@@ -46,22 +46,22 @@ impl<'a> SelectView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `condition`.
-    pub fn condition(&self) -> ir::Value<bool> { self.0.operand(0) }
+    #[inline] pub fn condition(&self) -> ir::Value<bool> { self.0.operand(0) }
 
     /// Input `t`.
-    pub fn t(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn t(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `e`.
-    pub fn e(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn e(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t_2(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t_2(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Select` is given.

@@ -53,22 +53,22 @@ impl<'a> ShapeNView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn input(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Output `output`.
-    pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
+    #[inline] pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `N`.
-    pub fn n(&self) -> i64 { self.0.attr("N") }
+    #[inline] pub fn n(&self) -> i64 { self.0.attr("N") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `out_type`.
-    pub fn out_type(&self) -> ir::DType { self.0.attr("out_type") }
+    #[inline] pub fn out_type(&self) -> ir::DType { self.0.attr("out_type") }
 }
 
 /// What a kernel of `tf.ShapeN` is given.

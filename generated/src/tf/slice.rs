@@ -43,25 +43,25 @@ impl<'a> SliceView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `begin`.
-    pub fn begin(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn begin(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `size`.
-    pub fn size(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn size(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Index`.
-    pub fn index(&self) -> ir::DType { self.0.attr("Index") }
+    #[inline] pub fn index(&self) -> ir::DType { self.0.attr("Index") }
 }
 
 /// What a kernel of `tf.Slice` is given.

@@ -46,22 +46,22 @@ impl<'a> SplitView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `split_dim`.
-    pub fn split_dim(&self) -> ir::Value<i32> { self.0.operand(0) }
+    #[inline] pub fn split_dim(&self) -> ir::Value<i32> { self.0.operand(0) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn value(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
+    #[inline] pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `num_split`.
-    pub fn num_split(&self) -> i64 { self.0.attr("num_split") }
+    #[inline] pub fn num_split(&self) -> i64 { self.0.attr("num_split") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `tf.Split` is given.

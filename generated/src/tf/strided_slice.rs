@@ -76,43 +76,43 @@ impl<'a> StridedSliceView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `begin`.
-    pub fn begin(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn begin(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `end`.
-    pub fn end(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn end(&self) -> ir::Value { self.0.operand(2) }
 
     /// Input `strides`.
-    pub fn strides(&self) -> ir::Value { self.0.operand(3) }
+    #[inline] pub fn strides(&self) -> ir::Value { self.0.operand(3) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Index`.
-    pub fn index(&self) -> ir::DType { self.0.attr("Index") }
+    #[inline] pub fn index(&self) -> ir::DType { self.0.attr("Index") }
 
     /// Parts that ignore `begin`, and start at the first element.
-    pub fn begin_mask(&self) -> i64 { self.0.attr("begin_mask") }
+    #[inline] pub fn begin_mask(&self) -> i64 { self.0.attr("begin_mask") }
 
     /// Parts that ignore `end`, and run through the last element.
-    pub fn end_mask(&self) -> i64 { self.0.attr("end_mask") }
+    #[inline] pub fn end_mask(&self) -> i64 { self.0.attr("end_mask") }
 
     /// The part that stands for all axes which no other part takes.
-    pub fn ellipsis_mask(&self) -> i64 { self.0.attr("ellipsis_mask") }
+    #[inline] pub fn ellipsis_mask(&self) -> i64 { self.0.attr("ellipsis_mask") }
 
     /// Parts that insert an axis of size 1.
-    pub fn new_axis_mask(&self) -> i64 { self.0.attr("new_axis_mask") }
+    #[inline] pub fn new_axis_mask(&self) -> i64 { self.0.attr("new_axis_mask") }
 
     /// Parts that take the one element at `begin`, and drop their axis.
-    pub fn shrink_axis_mask(&self) -> i64 { self.0.attr("shrink_axis_mask") }
+    #[inline] pub fn shrink_axis_mask(&self) -> i64 { self.0.attr("shrink_axis_mask") }
 }
 
 /// What a kernel of `tf.StridedSlice` is given.

@@ -53,28 +53,28 @@ impl<'a> TensorScatterSubView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `tensor`.
-    pub fn tensor(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn tensor(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `indices`.
-    pub fn indices(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn indices(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `updates`.
-    pub fn updates(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn updates(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tindices`.
-    pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
+    #[inline] pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
 
     /// Attr `bad_indices_policy`.
-    pub fn bad_indices_policy(&self) -> &ir::BStr { self.0.attr("bad_indices_policy") }
+    #[inline] pub fn bad_indices_policy(&self) -> &ir::BStr { self.0.attr("bad_indices_policy") }
 }
 
 /// What a kernel of `tf.TensorScatterSub` is given.

@@ -71,31 +71,31 @@ impl<'a> TopKV2View<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `input`.
-    pub fn input(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn input(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `k`.
-    pub fn k(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn k(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `values`.
-    pub fn values(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn values(&self) -> ir::Value { self.0.result(0) }
 
     /// Output `indices`.
-    pub fn indices(&self) -> ir::Value { self.0.result(1) }
+    #[inline] pub fn indices(&self) -> ir::Value { self.0.result(1) }
 
     /// Attr `sorted`.
-    pub fn sorted(&self) -> bool { self.0.attr("sorted") }
+    #[inline] pub fn sorted(&self) -> bool { self.0.attr("sorted") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tk`.
-    pub fn tk(&self) -> ir::DType { self.0.attr("Tk") }
+    #[inline] pub fn tk(&self) -> ir::DType { self.0.attr("Tk") }
 
     /// Attr `index_type`.
-    pub fn index_type(&self) -> ir::DType { self.0.attr("index_type") }
+    #[inline] pub fn index_type(&self) -> ir::DType { self.0.attr("index_type") }
 }
 
 /// What a kernel of `tf.TopKV2` is given.

@@ -47,22 +47,22 @@ impl<'a> UnpackView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `value`.
-    pub fn value(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn value(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `output`.
-    pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
+    #[inline] pub fn output(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Attr `num`.
-    pub fn num(&self) -> i64 { self.0.attr("num") }
+    #[inline] pub fn num(&self) -> i64 { self.0.attr("num") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `axis`.
-    pub fn axis(&self) -> i64 { self.0.attr("axis") }
+    #[inline] pub fn axis(&self) -> i64 { self.0.attr("axis") }
 }
 
 /// What a kernel of `tf.Unpack` is given.

@@ -54,28 +54,28 @@ impl<'a> UnsortedSegmentMaxView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `data`.
-    pub fn data(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn data(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `segment_ids`.
-    pub fn segment_ids(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn segment_ids(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `num_segments`.
-    pub fn num_segments(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn num_segments(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tindices`.
-    pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
+    #[inline] pub fn tindices(&self) -> ir::DType { self.0.attr("Tindices") }
 
     /// Attr `Tnumsegments`.
-    pub fn tnumsegments(&self) -> ir::DType { self.0.attr("Tnumsegments") }
+    #[inline] pub fn tnumsegments(&self) -> ir::DType { self.0.attr("Tnumsegments") }
 }
 
 /// What a kernel of `tf.UnsortedSegmentMax` is given.

@@ -22,6 +22,7 @@ macro_rules! choices {
         }
 
         impl ::std::convert::From<$name> for $crate::AttrValue {
+            #[inline]
             #[allow(clippy::useless_conversion)]
             fn from(choice: $name) -> Self {
                 match choice { $($name::$variant => Self::from($value),)* }
@@ -29,6 +30,7 @@ macro_rules! choices {
         }
 
         impl $crate::FromAttr<'_> for $name {
+            #[inline]
             fn from_attr(value: &$crate::AttrValue) -> ::std::option::Option<Self> {
                 [$(Self::$variant),*].into_iter().find(|&it| $crate::AttrValue::from(it) == *value)
             }

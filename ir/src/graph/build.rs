@@ -172,6 +172,7 @@ impl Graph {
         }
         let op = self.push(node, bound.results.into_iter().map(Some));
         self.ops[op.index()].groups = Some((bound.operand_groups, bound.result_groups));
+        self.ops[op.index()].is_checked = true;
         op
     }
 
@@ -198,7 +199,7 @@ impl Graph {
         }
         self.declare_symbol(&node, id);
         let results = first..self.values.len() as u32;
-        self.ops.push(OpData { node, results, groups: None, block, is_named });
+        self.ops.push(OpData { node, results, groups: None, block, is_named, is_checked: false });
         id
     }
 

@@ -57,6 +57,10 @@ impl<'a> Op<'a> {
         self.data().is_named
     }
 
+    pub(crate) fn is_checked(self) -> bool {
+        self.data().is_checked
+    }
+
     pub(crate) fn properties(self) -> &'a [String] {
         &self.data().node.properties
     }
@@ -179,7 +183,7 @@ impl<'a> Op<'a> {
         })
     }
 
-    pub(super) fn bind_as(
+    pub(crate) fn bind_as(
         self,
         operands: &[Fact],
         result_type: fn(&Type) -> Type,

@@ -57,6 +57,7 @@ impl Graph {
 
     pub(crate) fn set_operand(&mut self, op: OpId, position: usize, value: ValueId) {
         self.ops[op.index()].node.operands[position] = value;
+        self.ops[op.index()].is_checked = false;
     }
 
     /// Makes room for this many more ops.

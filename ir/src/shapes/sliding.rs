@@ -197,8 +197,7 @@ pub fn depthwise_conv2d(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
     let (images, (window, inputs, times)) = (format.split(cx.shape("input")?, 2)?, filter(cx, 2)?);
     let agree = images.channels.zip(inputs).is_none_or(|(ours, theirs)| ours == theirs);
     ensure!(agree, "the images and the filter differ in their channels");
-    let channels =
-        inputs.or(images.channels).zip(times).and_then(|(inputs, times)| inputs.checked_mul(times));
+    let channels = Shape::from_iter([inputs.or(images.channels), times]).element_count();
     Ok(vec![format.join(Images { channels, ..slid(cx, images, &window)? }).into()])
 }
 

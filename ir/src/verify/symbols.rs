@@ -44,19 +44,7 @@ fn resolve<'a>(op: Op<'a>, name: &str) -> Result<Op<'a>> {
 
 /// Checks that the symbols which an op's attrs name exist.
 pub(super) fn references(op: Op) -> Result<()> {
-    for (_, value) in op.stored_attrs().iter() {
-        let items =
-            if let AttrValue::List(items) = value { items } else { std::slice::from_ref(value) };
-        for item in items {
-            // TensorFlow leaves a name empty for a function that is not given.
-            if let AttrValue::Func(func) = item
-                && !func.name.is_empty()
-            {
-                resolve(op, &func.name)?;
-            }
-        }
-    }
-    Ok(())
+    op.references().try_for_each(|name| resolve(op, name).map(drop))
 }
 
 /// Checks a module, function, return or call.

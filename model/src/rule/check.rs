@@ -87,7 +87,11 @@ pub(crate) fn check(def: &OpDef) -> Vec<Fault> {
     }
     for (place, arg) in def.placed_args() {
         checker.place = place;
-        faults.extend(checker.all(arg.shape.iter().chain(&arg.value), Kind::Ints).err());
+        let mut check = |expr| match checker.kind(expr)? {
+            Kind::Shapes if arg.is_handle() => Ok(()),
+            found => checker.require(expr, found, Kind::Ints),
+        };
+        faults.extend(arg.shape.iter().chain(&arg.value).try_for_each(&mut check).err());
     }
     for (index, condition) in def.conditions.iter().enumerate() {
         checker.place = Place::Condition(index);

@@ -32,6 +32,9 @@ functions! {
     shapes(Operands) -> Shapes = |it| Ok(Value::Shapes(it[0].shapes()));
     value(Operand) -> Ints = |it| Ok(value(it[0].operands()));
     values(Operands) -> Dims = |it| Ok(values(it[0].operands()).into());
+    partial(Operand) -> Dims = |it| Ok(partial(it[0].operands()).into());
+    contents(Operand) -> Dims = |it| Ok(contents(&it[0]).member(0).into());
+    parts(Operand) -> Shapes = |it| Ok(contents(&it[0]));
     rank(Dims) -> Int = |it| Ok(it[0].dims().rank().map(|rank| rank as i64).into());
     size(Dims) -> Int = |it| Ok(it[0].dims().element_count().into());
     sum(Dims) -> Int = |it| Ok(sum(&it[0].dims())?.into());
@@ -85,6 +88,20 @@ fn value<'a>(operand: &[Fact]) -> Value<'a> {
 /// The elements of all operands, one after another.
 fn values(operands: &[Fact]) -> Shape {
     Shape::chain(operands.iter().map(|operand| Shape(operand.partial_ints())))
+}
+
+/// The shape that a vector states, with -1 for an unknown size. A scalar states nothing.
+fn partial(operand: &[Fact]) -> Shape {
+    let vector = operand.first().filter(|it| it.ty.shape().rank() == Some(1));
+    let known = |sizes: crate::Dims| sizes.into_iter().map(|it| it.filter(|&it| it >= 0)).collect();
+    vector.and_then(Fact::partial_ints).map(known).unwrap_or_default()
+}
+
+fn contents<'a>(handle: &Value<'_>) -> Value<'a> {
+    match handle.operands() {
+        [handle] if !handle.contents.is_empty() => Value::Shapes(handle.contents.to_vec()),
+        _ => Value::Unknown,
+    }
 }
 
 fn merge(a: Shape, b: Shape) -> Result<Shape> {

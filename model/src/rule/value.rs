@@ -83,9 +83,7 @@ impl<'a> Value<'a> {
     pub fn or(self, other: Self) -> Self {
         match (self, other) {
             (Self::Int(a), Self::Int(b)) if a == b => Self::Int(a),
-            (Self::Dims(Shape(Some(a))), Self::Dims(Shape(Some(b)))) if a.len() == b.len() => {
-                Self::Dims(a.into_iter().zip(b).map(|(a, b)| a.filter(|_| a == b)).collect())
-            }
+            (Self::Dims(a), Self::Dims(b)) => Self::Dims(a.common(&b)),
             _ => Self::Unknown,
         }
     }

@@ -6,6 +6,7 @@ use opsmith_model::{ArgDef, Side};
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
+/// Its methods are `#[inline]`, so that no machine code is made for those that go unused.
 pub(super) fn expand(op: &Signature<'_>) -> TokenStream {
     let name = &op.names.view;
     let doc = docs::outer(&format!("A valid {} in a graph.", docs::code(&op.def.full_name())));
@@ -16,6 +17,7 @@ pub(super) fn expand(op: &Signature<'_>) -> TokenStream {
         let ty = op.read_type(attr.def, &quote!(), &quote!(ir::Tensor));
         quote! {
             #doc
+            #[inline]
             pub fn #accessor(&self) -> #ty {
                 self.0.attr(#name)
             }
@@ -30,6 +32,7 @@ pub(super) fn expand(op: &Signature<'_>) -> TokenStream {
             pub const DEF: &'static ir::Embedded = &DEF;
 
             /// The verifier: checks that `op` is this op, and meets its definition.
+            #[inline]
             pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> {
                 ir::Verified::new(op, &DEF).map(Self)
             }
@@ -53,6 +56,7 @@ fn accessor(side: Side, (group, arg): (usize, &Named<'_, ArgDef>)) -> TokenStrea
     };
     quote! {
         #doc
+        #[inline]
         pub fn #name(&self) -> #ty {
             self.0.#read
         }

@@ -55,31 +55,31 @@ impl<'a> BundleView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `same`.
-    pub fn same(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
+    #[inline] pub fn same(&self) -> Vec<ir::Value> { self.0.operands(0).collect() }
 
     /// Input `mixed`.
-    pub fn mixed(&self) -> Vec<ir::Value> { self.0.operands(1).collect() }
+    #[inline] pub fn mixed(&self) -> Vec<ir::Value> { self.0.operands(1).collect() }
 
     /// Output `out`.
-    pub fn out(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
+    #[inline] pub fn out(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Output `count`.
-    pub fn count(&self) -> ir::Value<i32> { self.0.result(1) }
+    #[inline] pub fn count(&self) -> ir::Value<i32> { self.0.result(1) }
 
     /// Attr `N`.
-    pub fn n(&self) -> i64 { self.0.attr("N") }
+    #[inline] pub fn n(&self) -> i64 { self.0.attr("N") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `Tinputs`.
-    pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
+    #[inline] pub fn tinputs(&self) -> Vec<ir::DType> { self.0.attr("Tinputs") }
 
     /// Attr `Toutputs`.
-    pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
+    #[inline] pub fn toutputs(&self) -> Vec<ir::DType> { self.0.attr("Toutputs") }
 }
 
 /// What a kernel of `cards.Bundle` is given.

@@ -37,13 +37,13 @@ impl<'a> CutView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `deck`.
-    pub fn deck(&self) -> ir::Value<i32> { self.0.operand(0) }
+    #[inline] pub fn deck(&self) -> ir::Value<i32> { self.0.operand(0) }
 
     /// Output `top`.
-    pub fn top(&self) -> ir::Value<i32> { self.0.result(0) }
+    #[inline] pub fn top(&self) -> ir::Value<i32> { self.0.result(0) }
 }
 
 /// What a kernel of `cards.Cut` is given.

@@ -50,22 +50,22 @@ impl<'a> DealView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `deck`.
-    pub fn deck(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn deck(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `hands`.
-    pub fn hands(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
+    #[inline] pub fn hands(&self) -> Vec<ir::Value> { self.0.results(0).collect() }
 
     /// Output `rest`.
-    pub fn rest(&self) -> ir::Value { self.0.result(1) }
+    #[inline] pub fn rest(&self) -> ir::Value { self.0.result(1) }
 
     /// Attr `players`.
-    pub fn players(&self) -> i64 { self.0.attr("players") }
+    #[inline] pub fn players(&self) -> i64 { self.0.attr("players") }
 
     /// Attr `T`.
-    pub fn t(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t(&self) -> ir::DType { self.0.attr("T") }
 }
 
 /// What a kernel of `cards.Deal` is given.

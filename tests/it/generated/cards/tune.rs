@@ -80,37 +80,37 @@ impl<'a> TuneView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `t`.
-    pub fn t(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn t(&self) -> ir::Value { self.0.operand(0) }
 
     /// Output `y`.
-    pub fn y(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn y(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `T`.
-    pub fn t_2(&self) -> ir::DType { self.0.attr("T") }
+    #[inline] pub fn t_2(&self) -> ir::DType { self.0.attr("T") }
 
     /// Attr `tiny`.
-    pub fn tiny(&self) -> f32 { self.0.attr("tiny") }
+    #[inline] pub fn tiny(&self) -> f32 { self.0.attr("tiny") }
 
     /// Attr `least`.
-    pub fn least(&self) -> f32 { self.0.attr("least") }
+    #[inline] pub fn least(&self) -> f32 { self.0.attr("least") }
 
     /// Attr `whole`.
-    pub fn whole(&self) -> f32 { self.0.attr("whole") }
+    #[inline] pub fn whole(&self) -> f32 { self.0.attr("whole") }
 
     /// Attr `text`.
-    pub fn text(&self) -> &ir::BStr { self.0.attr("text") }
+    #[inline] pub fn text(&self) -> &ir::BStr { self.0.attr("text") }
 
     /// Attr `none`.
-    pub fn none(&self) -> Vec<i64> { self.0.attr("none") }
+    #[inline] pub fn none(&self) -> Vec<i64> { self.0.attr("none") }
 
     /// Attr `some`.
-    pub fn some(&self) -> Vec<i64> { self.0.attr("some") }
+    #[inline] pub fn some(&self) -> Vec<i64> { self.0.attr("some") }
 
     /// Attr `edge`.
-    pub fn edge(&self) -> TuneEdge { self.0.attr("edge") }
+    #[inline] pub fn edge(&self) -> TuneEdge { self.0.attr("edge") }
 }
 
 /// What a kernel of `cards.Tune` is given.

@@ -43,23 +43,23 @@ impl<'a> MatchView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `self`.
-    pub fn self_(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn self_(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `crate`.
-    pub fn crate_(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn crate_(&self) -> ir::Value { self.0.operand(1) }
 
     /// Input `in`.
-    pub fn in_(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn in_(&self) -> ir::Value { self.0.operand(2) }
 
     /// Output `super`.
-    pub fn super_(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn super_(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `type`.
-    pub fn type_(&self) -> i64 { self.0.attr("type") }
+    #[inline] pub fn type_(&self) -> i64 { self.0.attr("type") }
 
     /// Attr `gen`.
-    pub fn gen_(&self) -> i64 { self.0.attr("gen") }
+    #[inline] pub fn gen_(&self) -> i64 { self.0.attr("gen") }
 }

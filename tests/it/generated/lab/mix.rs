@@ -40,17 +40,17 @@ impl<'a> MixView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `base`.
-    pub fn base(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn base(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `parts`.
-    pub fn parts(&self) -> Vec<ir::Value> { self.0.operands(1).collect() }
+    #[inline] pub fn parts(&self) -> Vec<ir::Value> { self.0.operands(1).collect() }
 
     /// Input `gain`.
-    pub fn gain(&self) -> Option<ir::Value> { self.0.operands(2).next() }
+    #[inline] pub fn gain(&self) -> Option<ir::Value> { self.0.operands(2).next() }
 
     /// Input `tags`.
-    pub fn tags(&self) -> Vec<ir::Value> { self.0.operands(3).collect() }
+    #[inline] pub fn tags(&self) -> Vec<ir::Value> { self.0.operands(3).collect() }
 }

@@ -53,23 +53,23 @@ impl<'a> ScanView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `x`.
-    pub fn x(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn x(&self) -> ir::Value { self.0.operand(0) }
 
     /// Attr `axis`.
-    pub fn axis(&self) -> i64 { self.0.attr("axis") }
+    #[inline] pub fn axis(&self) -> i64 { self.0.attr("axis") }
 
     /// Attr `edge`.
-    pub fn edge(&self) -> &ir::BStr { self.0.attr("edge") }
+    #[inline] pub fn edge(&self) -> &ir::BStr { self.0.attr("edge") }
 
     /// Attr `steps`.
-    pub fn steps(&self) -> Vec<i64> { self.0.attr("steps") }
+    #[inline] pub fn steps(&self) -> Vec<i64> { self.0.attr("steps") }
 
     /// Attr `limit`.
-    pub fn limit(&self) -> Option<f32> { self.0.attr("limit") }
+    #[inline] pub fn limit(&self) -> Option<f32> { self.0.attr("limit") }
 
     /// Attr `width`.
-    pub fn width(&self) -> i64 { self.0.attr("width") }
+    #[inline] pub fn width(&self) -> i64 { self.0.attr("width") }
 }

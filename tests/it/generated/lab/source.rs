@@ -35,8 +35,8 @@ impl<'a> SourceView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Output `value`.
-    pub fn value(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn value(&self) -> ir::Value { self.0.result(0) }
 }

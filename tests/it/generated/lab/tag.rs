@@ -46,23 +46,23 @@ impl<'a> TagView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `scope`.
-    pub fn scope(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn scope(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `build`.
-    pub fn build_2(&self) -> ir::Value { self.0.operand(1) }
+    #[inline] pub fn build_2(&self) -> ir::Value { self.0.operand(1) }
 
     /// Output `output`.
-    pub fn output(&self) -> ir::Value { self.0.result(0) }
+    #[inline] pub fn output(&self) -> ir::Value { self.0.result(0) }
 
     /// Attr `name`.
-    pub fn name(&self) -> &ir::BStr { self.0.attr("name") }
+    #[inline] pub fn name(&self) -> &ir::BStr { self.0.attr("name") }
 
     /// Attr `new`.
-    pub fn new_2(&self) -> i64 { self.0.attr("new") }
+    #[inline] pub fn new_2(&self) -> i64 { self.0.attr("new") }
 
     /// Attr `location`.
-    pub fn location(&self) -> i64 { self.0.attr("location") }
+    #[inline] pub fn location(&self) -> i64 { self.0.attr("location") }
 }

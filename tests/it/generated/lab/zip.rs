@@ -41,20 +41,20 @@ impl<'a> ZipView<'a> {
     pub const DEF: &'static ir::Embedded = &DEF;
 
     /// The verifier: checks that `op` is this op, and meets its definition.
-    pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
+    #[inline] pub fn verify(op: ir::Op<'a>) -> ir::Result<Self> { ir::Verified::new(op, &DEF).map(Self) }
 
     /// Input `a`.
-    pub fn a(&self) -> ir::Value { self.0.operand(0) }
+    #[inline] pub fn a(&self) -> ir::Value { self.0.operand(0) }
 
     /// Input `keys`.
-    pub fn keys(&self) -> Vec<ir::Value> { self.0.operands(1).collect() }
+    #[inline] pub fn keys(&self) -> Vec<ir::Value> { self.0.operands(1).collect() }
 
     /// Input `b`.
-    pub fn b(&self) -> ir::Value { self.0.operand(2) }
+    #[inline] pub fn b(&self) -> ir::Value { self.0.operand(2) }
 
     /// Input `c`.
-    pub fn c(&self) -> ir::Value { self.0.operand(3) }
+    #[inline] pub fn c(&self) -> ir::Value { self.0.operand(3) }
 
     /// Input `vals`.
-    pub fn vals(&self) -> Vec<ir::Value> { self.0.operands(4).collect() }
+    #[inline] pub fn vals(&self) -> Vec<ir::Value> { self.0.operands(4).collect() }
 }

@@ -49,9 +49,8 @@ pub fn check(judge: &Judge) -> Result<()> {
 
 fn infer(def: &OpDef, case: &Use) -> Option<Shape> {
     let fact = |(shape, ints): &(Shape, Option<Vec<i64>>)| Fact {
-        ty: Type::Tensor(if ints.is_some() { DType::I32 } else { DType::F32 }, shape.clone()),
         ints: ints.as_ref().map(|ints| ints.iter().copied().map(Some).collect()),
-        real: None,
+        ..Type::Tensor(if ints.is_some() { DType::I32 } else { DType::F32 }, shape.clone()).into()
     };
     let value = |setting: &Setting| match setting {
         Setting::Flag(flag) => AttrValue::Bool(*flag),
