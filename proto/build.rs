@@ -1,11 +1,12 @@
-//! Compiles `tensorflow.proto`, with no `protoc`.
+//! Compiles the `.proto` files, with no `protoc`.
 
 use prost::Message;
 use std::{env, error::Error, fs, path::Path};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=tensorflow.proto");
-    let descriptors = protox::compile(["tensorflow.proto"], ["."])?;
+    let files = ["tensorflow.proto", "saved_model.proto"];
+    files.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
+    let descriptors = protox::compile(files, ["."])?;
     fs::write(
         Path::new(&env::var("OUT_DIR")?).join("descriptors.pb"),
         descriptors.encode_to_vec(),

@@ -25,7 +25,7 @@
 pub use opsmith_ir as ir;
 pub use opsmith_ir::{
     Context, DType, Dyn, Element, Error, ErrorKind, Float, Graph, Handle, Native, Registry, Result,
-    Shape, Shaped, Tensor, Type, Value, bf16, f16, of,
+    SavedModel, Shape, Shaped, Tensor, Type, Value, bf16, f16, of,
 };
 pub use opsmith_macros::op;
 pub use opsmith_model as model;

@@ -1,7 +1,8 @@
 //! Where a subcommand's result goes.
 
 use anyhow::{Context, Result, ensure};
-use std::{io::Write, path::PathBuf};
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 /// The file of `-o`, or else standard output.
 pub struct Output(Option<PathBuf>);
@@ -14,7 +15,7 @@ impl Output {
     ) -> Result<Self> {
         if let Some(real) = file.as_ref().and_then(|file| file.canonicalize().ok()) {
             let is_input =
-                inputs.into_iter().any(|it| it.canonicalize().is_ok_and(|it| it == real));
+                inputs.into_iter().any(|it| it.canonicalize().is_ok_and(|it| is_part(&real, &it)));
             ensure!(!is_input, "{} is also an input; write to another file", real.display());
         }
         Ok(Self(file))
@@ -31,4 +32,13 @@ impl Output {
             None => Ok(stdout.write_all(bytes)?),
         }
     }
+}
+
+/// Whether `file` is `input`, or belongs to the SavedModel in that folder.
+fn is_part(file: &Path, input: &Path) -> bool {
+    let is_models = |rest: &Path| {
+        rest.with_extension("") == Path::new("saved_model")
+            || ["variables", "assets", "fingerprint.pb"].iter().any(|it| rest.starts_with(it))
+    };
+    file == input || file.strip_prefix(input).is_ok_and(is_models)
 }

@@ -2,12 +2,15 @@
 
 use anyhow::Result;
 use opsmith::ir::Definition;
-use opsmith::{Graph, Registry, tf};
+use opsmith::{Graph, Registry, SavedModel, tf};
 use opsmith_codegen::load::Sources;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Dialects {
+    /// The signature of a SavedModel [default: serving_default]
+    #[arg(long, value_name = "NAME")]
+    signature: Option<String>,
     /// Loads more op definitions
     #[arg(long = "ops", value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -30,13 +33,21 @@ impl Dialects {
 
     /// The program as its file has it.
     pub fn read(self, program: &Path) -> Result<Graph> {
-        Ok(Graph::read(program, &self.registry()?)?)
+        self.read_with_registry(program).map(|(graph, _)| graph)
+    }
+
+    fn read_with_registry(mut self, program: &Path) -> Result<(Graph, Registry)> {
+        let (signature, registry) = (self.signature.take(), self.registry()?);
+        let graph = match signature {
+            Some(signature) => SavedModel::open(program)?.load(&signature, &registry)?,
+            None => Graph::read(program, &registry)?,
+        };
+        Ok((graph, registry))
     }
 
     /// The program as named nodes: those of its entry function, if it has nothing but functions.
     pub fn read_nodes(self, program: &Path) -> Result<Graph> {
-        let registry = self.registry()?;
-        let graph = Graph::read(program, &registry)?;
+        let (graph, registry) = self.read_with_registry(program)?;
         if graph.entry_function().is_none() {
             return Ok(graph);
         }

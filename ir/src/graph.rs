@@ -22,6 +22,7 @@ pub use value::{Value, ValueId};
 
 pub(crate) use build::{Node, check_holdings};
 pub(crate) use file::Carried;
+pub(crate) use names::may_follow;
 pub(crate) use order::dependency_order;
 pub(crate) use symbols::symbol_in;
 
@@ -174,6 +175,10 @@ impl Graph {
             Some(id) => Ok(Op::new(self, id)),
             None => bail!("there is no node `{name}`{}", hint(name, self.names.all())),
         }
+    }
+
+    pub(crate) fn find_op(&self, name: &str) -> Option<OpId> {
+        self.names.get(name)
     }
 
     /// The op that gives `value`.

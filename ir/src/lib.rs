@@ -14,6 +14,7 @@ mod kernel;
 pub mod mlir;
 mod predicate;
 mod registry;
+mod saved_model;
 pub mod shapes;
 mod verify;
 
@@ -37,6 +38,7 @@ pub use opsmith_model::{
     FuncRef, Native, Result, Shape, Tensor, Type, bf16, element, f16,
 };
 pub use registry::Registry;
+pub use saved_model::SavedModel;
 #[doc(hidden)]
 pub use std::marker::PhantomData;
 pub use verify::{Finding, Hooks, Severity};

@@ -5,6 +5,7 @@ mod hooks;
 mod structure;
 mod symbols;
 mod traits;
+mod warnings;
 
 #[cfg(test)]
 mod tests;

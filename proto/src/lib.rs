@@ -13,6 +13,8 @@
 //! # Ok::<(), opsmith_model::Error>(())
 //! ```
 
+mod checkpoint;
+mod node;
 mod tensor;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,7 @@ mod messages {
     include!(concat!(env!("OUT_DIR"), "/tensorflow.rs"));
 }
 
+pub use checkpoint::Checkpoint;
 pub use messages::*;
 pub use prost::bytes::Bytes;
 pub use text::{TextError, parse_text, to_line, to_text};

@@ -1,20 +1,21 @@
 //! The protobuf text format.
 
-use crate::Message;
+use crate::{Message, Unread};
 use miette::Diagnostic;
 use opsmith_model::Error;
 use prost_reflect::{DescriptorPool, DynamicMessage, Kind, MessageDescriptor, Value};
 use std::fmt::{self, Write};
-use std::{ops::Range, sync::LazyLock};
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 /// How deeply messages may nest in text.
 const MAX_DEPTH: usize = 64;
 
+static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
+    let bytes = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.pb"));
+    DescriptorPool::decode(&bytes[..]).expect("the build script wrote valid descriptors")
+});
+
 fn descriptor<M: Message>() -> MessageDescriptor {
-    static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
-        let bytes = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.pb"));
-        DescriptorPool::decode(&bytes[..]).expect("the build script wrote valid descriptors")
-    });
     POOL.get_message_by_name(&M::full_name()).expect("`M` is a message of this crate")
 }
 
@@ -60,7 +61,9 @@ impl From<TextError> for Error {
 /// Reads the text format.
 pub fn parse_text<M: Message>(text: &str) -> Result<M, TextError> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    if let Some(at) = too_deep(text) {
+    let text = &*without_unread(text);
+    // The parser recurses with no limit of its own.
+    if let Some((at, ..)) = brackets(text).find(|&(_, depth, _)| depth == MAX_DEPTH) {
         let message = format_args!("nesting is past the limit of {MAX_DEPTH} levels");
         return Err(TextError::new(text, at..at + 1, message));
     }
@@ -76,25 +79,50 @@ pub fn parse_text<M: Message>(text: &str) -> Result<M, TextError> {
     parsed.transcode_to().map_err(|error| TextError::new(text, end..end, error))
 }
 
-/// The first bracket past [`MAX_DEPTH`]. The parser recurses with no limit of its own.
-fn too_deep(text: &str) -> Option<usize> {
-    let mut bytes = text.bytes().enumerate();
-    let mut depth = 0usize;
-    while let Some((at, byte)) = bytes.next() {
-        match byte {
-            b'{' | b'<' if depth == MAX_DEPTH => return Some(at),
-            b'{' | b'<' => depth += 1,
-            b'}' | b'>' => depth = depth.saturating_sub(1),
-            b'#' => _ = bytes.find(|&(_, byte)| byte == b'\n'),
-            b'"' | b'\'' => {
-                while bytes.find(|&(_, it)| it == byte || it == b'\\')?.1 == b'\\' {
-                    bytes.next();
+/// Each bracket of a message: its position, how many others enclose it, and whether it opens.
+fn brackets(text: &str) -> impl Iterator<Item = (usize, usize, bool)> {
+    let (mut bytes, mut depth) = (text.bytes().enumerate(), 0usize);
+    std::iter::from_fn(move || {
+        loop {
+            match bytes.next()? {
+                (at, b'{' | b'<') => {
+                    depth += 1;
+                    return Some((at, depth - 1, true));
                 }
+                (at, b'}' | b'>') => {
+                    depth = depth.saturating_sub(1);
+                    return Some((at, depth, false));
+                }
+                (_, b'#') => _ = bytes.find(|&(_, byte)| byte == b'\n'),
+                (_, quote @ (b'"' | b'\'')) => {
+                    while bytes.find(|&(_, it)| it == quote || it == b'\\')?.1 == b'\\' {
+                        bytes.next();
+                    }
+                }
+                _ => {}
             }
-            _ => {}
+        }
+    })
+}
+
+/// Blanks what is inside each field of type [`Unread`], and keeps all else in its place.
+fn without_unread(text: &str) -> Cow<'_, str> {
+    let unread = Kind::Message(descriptor::<Unread>());
+    let fields = POOL.all_messages().flat_map(|message| message.fields().collect::<Vec<_>>());
+    let fields: Vec<_> = fields.filter(|field| field.kind() == unread).collect();
+    let (mut blanked, mut brackets) = (Cow::Borrowed(text), brackets(text));
+    while let Some((start, depth, opens)) = brackets.next() {
+        let before = text[..start].trim_end_matches(|c: char| c == ':' || c.is_whitespace());
+        if opens
+            && fields.iter().any(|field| before.ends_with(field.name()))
+            && let Some((end, ..)) = brackets.find(|bracket| bracket.1 == depth)
+        {
+            let blank = |byte| if byte == b'\n' { '\n' } else { ' ' };
+            let blanks: String = text[start + 1..end].bytes().map(blank).collect();
+            blanked.to_mut().replace_range(start + 1..end, &blanks);
         }
     }
-    None
+    blanked
 }
 
 /// Writes the text format as TensorFlow lays it out: a field a line, maps in key order.

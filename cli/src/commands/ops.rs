@@ -11,7 +11,7 @@ use std::{io::Write, path::PathBuf};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsmith ops\n  opsmith ops model.pb")]
 pub struct Args {
-    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
+    /// A GraphDef (.pb, .pbtxt), a SavedModel folder or MLIR text (.mlir)
     program: Option<PathBuf>,
     #[command(flatten)]
     dialects: Dialects,

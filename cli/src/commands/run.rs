@@ -3,7 +3,6 @@
 use crate::output::Output;
 use crate::program::Dialects;
 use anyhow::{Result, ensure};
-use opsmith::ir::Severity;
 use opsmith::runtime::Profile;
 use opsmith::{Cpu, Graph, Runtime, Session, Tensor, Value, npy};
 use serde_json::json;
@@ -18,15 +17,17 @@ const WARM_UP: Duration = Duration::from_millis(200);
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  opsmith run model.pb --feed x=x.npy --fetch Identity -o out.npz\n  \
+                        opsmith run saved_model/ --signature serve --feed image=x.npy\n  \
                         opsmith run model.pb --feed x=x.npy --repeat 100 --json --profile"
 )]
 pub struct Args {
-    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
+    /// A GraphDef (.pb, .pbtxt), a SavedModel folder or MLIR text (.mlir)
     program: PathBuf,
     /// Puts an array in the place of a tensor
     #[arg(long = "feed", value_name = "NAME=FILE.npy", value_parser = feed)]
     feeds: Vec<(String, PathBuf)>,
-    /// A tensor to compute: `node` or `node:index` [default: each that no node reads]
+    /// A tensor to compute: `node`, `node:index` or a signature's key [default: the signature's
+    /// outputs, or each tensor that no node reads]
     #[arg(long = "fetch", value_name = "NAME")]
     fetches: Vec<String>,
     /// Writes the fetched tensors to an archive instead of printing them
@@ -90,16 +91,14 @@ impl Args {
         let output = Output::new(self.output, inputs)?;
         let start = Instant::now();
         let graph = self.dialects.read_nodes(&self.program)?;
-        for warning in graph.findings().iter().filter(|it| it.severity == Severity::Warning) {
-            eprintln!("warning: {}", warning.message);
-        }
-        let mut names = if self.fetches.is_empty() { unread(&graph)? } else { self.fetches };
+        graph.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        let mut names = if self.fetches.is_empty() { outputs(&graph)? } else { self.fetches };
         let mut seen = HashSet::new();
         names.retain(|name| seen.insert(name.clone()));
         let feeds =
-            self.feeds.iter().map(|(name, file)| Ok((graph.value(name)?, npy::read(file)?)));
+            self.feeds.iter().map(|(name, file)| Ok((graph.input(name)?, npy::read(file)?)));
         let feeds = feeds.collect::<Result<_>>()?;
-        let fetches = names.iter().map(|name| graph.value(name)).collect::<Result<_, _>>()?;
+        let fetches = names.iter().map(|name| graph.output(name)).collect::<Result<_, _>>()?;
         let cpu = Cpu::new(self.threads.map_or(0, |threads| threads.get().into()));
         let job = Job { session: Runtime::on(cpu.clone()).session(graph), feeds, fetches };
         let tensors = job.run(None)?;
@@ -145,8 +144,11 @@ impl Args {
     }
 }
 
-/// The results of the ops that no other op reads or waits for.
-fn unread(graph: &Graph) -> Result<Vec<String>> {
+/// The signature's outputs, or else the results of the ops that no other op reads or waits for.
+fn outputs(graph: &Graph) -> Result<Vec<String>> {
+    if graph.output_keys().next().is_some() {
+        return Ok(graph.output_keys().map(Into::into).collect());
+    }
     let mut read = HashSet::new();
     for op in graph.top_level() {
         read.extend(op.controls().iter().copied());

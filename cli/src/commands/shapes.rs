@@ -9,7 +9,7 @@ use std::{io::Write, path::PathBuf};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  opsmith shapes model.pb --json")]
 pub struct Args {
-    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
+    /// A GraphDef (.pb, .pbtxt), a SavedModel folder or MLIR text (.mlir)
     program: PathBuf,
     /// Prints the types as JSON
     #[arg(long)]

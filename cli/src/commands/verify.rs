@@ -11,7 +11,7 @@ use std::{io::Write, mem::ManuallyDrop, path::PathBuf};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  opsmith verify model.pb --ops my_ops.cc")]
 pub struct Args {
-    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
+    /// A GraphDef (.pb, .pbtxt), a SavedModel folder or MLIR text (.mlir)
     program: PathBuf,
     /// Fails on constraints that could not be checked, too
     #[arg(long)]

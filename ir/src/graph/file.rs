@@ -1,7 +1,8 @@
 //! The files that hold a program.
 
 use super::Graph;
-use crate::{Attrs, Registry};
+use crate::saved_model::Endpoints;
+use crate::{Attrs, Registry, SavedModel};
 use opsmith_model::{Error, Result, bail};
 use opsmith_proto::{FunctionDefLibrary, VersionDef, decode, encode, parse_text, to_text};
 use std::{fs, path::Path};
@@ -19,6 +20,10 @@ pub(crate) struct Carried {
     pub attrs: Attrs,
     /// The `{-# ... #-}` sections of MLIR text.
     pub metadata: String,
+    /// The keys of a SavedModel's signature.
+    pub endpoints: Endpoints,
+    /// Why a GraphDef's `Switch` and `Merge` nodes are still there.
+    pub unraised: Option<Error>,
 }
 
 impl Carried {
@@ -51,13 +56,20 @@ impl Format {
 }
 
 impl Graph {
-    /// Reads a program in the [`Format`] that its suffix stands for.
+    /// Reads a program in the [`Format`] that its suffix stands for, or the default signature of
+    /// the [`SavedModel`] in a folder.
     ///
     /// An op that is unknown or invalid is kept, for [`Graph::verify`] to report with all others.
     pub fn read(path: impl AsRef<Path>, registry: &Registry) -> Result<Self> {
         let path = path.as_ref();
+        if path.is_dir() {
+            let model = SavedModel::open(path)?;
+            let signature = model.default_signature().to_owned();
+            return model.load(&signature, registry);
+        }
         let text = || fs::read_to_string(path).map_err(Error::invalid);
-        let read = || match Format::of(path)? {
+        let format = || fs::metadata(path).map_err(Error::invalid).and_then(|_| Format::of(path));
+        let read = || match format()? {
             Format::GraphDef => {
                 let bytes = fs::read(path).map_err(Error::invalid)?;
                 Self::from_graph_def(decode(bytes.into())?, registry)
@@ -65,7 +77,13 @@ impl Graph {
             Format::GraphDefText => Self::from_graph_def(parse_text(&text()?)?, registry),
             Format::Mlir => Self::from_mlir(text()?.trim_start_matches('\u{feff}'), registry),
         };
-        read().map_err(|error| error.within(path.display()))
+        let is_in_folder = path.file_stem().is_some_and(|stem| stem == "saved_model");
+        read().map_err(|error| match error.within(path.display()) {
+            error if is_in_folder => {
+                Error::invalid(format_args!("{error}\nfor a SavedModel, name the folder instead"))
+            }
+            error => error,
+        })
     }
 
     /// The content of a file that holds the graph.

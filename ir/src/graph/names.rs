@@ -14,7 +14,7 @@ pub(super) struct Names {
 }
 
 /// TensorFlow's rule, so that every graph can be exported.
-fn may_follow(c: char) -> bool {
+pub(crate) fn may_follow(c: char) -> bool {
     c.is_ascii_alphanumeric() || "._/>-".contains(c)
 }
 

@@ -15,7 +15,7 @@ impl Graph {
     /// body becomes the nodes, with a `Placeholder` for each argument.
     pub fn to_graph_def(&self) -> Result<GraphDef> {
         let entry = self.entry_function();
-        let node = match entry {
+        let mut node = match entry {
             Some(entry) => entry_nodes(self, entry)?,
             None => {
                 let nodes = self.top_level().filter(|op| op.builtin() != Some(Builtin::Function));
@@ -23,6 +23,7 @@ impl Graph {
                 nodes.map(|op| scope.node_def(op, None)).collect::<Result<_>>()?
             }
         };
+        super::initial_values::spell_out(&mut node);
         let mut library = self.carried.library.clone().unwrap_or_default();
         for op in self.functions().filter(|op| entry.is_none_or(|entry| entry.id() != op.id())) {
             library.function.push(function_def(self, op)?);

@@ -10,10 +10,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 impl Graph {
-    /// Makes a graph from a GraphDef, whose nodes may come in any order.
-    ///
-    /// An op that is unknown or invalid is kept, for [`Graph::verify`] to report with all others.
-    pub fn from_graph_def(graph_def: GraphDef, registry: &Registry) -> Result<Self> {
+    /// Makes a graph of the nodes and functions just as they are.
+    pub(super) fn import(graph_def: GraphDef, registry: &Registry) -> Result<Self> {
         let (graph, kinds, callees) = Default::default();
         let mut importer = Importer { graph, registry, kinds, callees };
         let library = graph_def.library.unwrap_or_default();
