@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use crate::generate::Config;
 use crate::yaml::{self, Overlay};
 use crate::{Form, cpp, ods, oplist};
 use indexmap::IndexMap;
@@ -23,6 +24,17 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// The files of definitions directly in a folder, in the order of their names.
+    pub fn in_folder(folder: &Path) -> Result<Self, Diagnostic> {
+        let entries = folder.read_dir().and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
+        let mut files: Vec<_> = entries.map_err(|error| {
+            Diagnostic::general(format!("cannot read {}: {error}", folder.display()))
+        })?;
+        files.retain(|it| it.is_file() && Form::of(it).is_ok() && !it.ends_with(Config::FILE));
+        files.sort();
+        Ok(Self { files, ..Self::default() })
+    }
+
     /// Every op, in the order of the files, checked and with overlays applied; or every error.
     pub fn load(&self) -> Result<Vec<Located>, Diagnostics> {
         let (mut ops, mut overlays) = (Ops::default(), Vec::new());

@@ -35,5 +35,6 @@ pub const SUITES: &[Suite] = &[
     ("base-files", tablegen::base_files),
     ("register-op", register_op::check),
     ("shapes", shapes::check),
+    ("program-shapes", graphs::shapes),
     ("verifier", verifier::check),
 ];

@@ -14,13 +14,7 @@ pub fn root() -> &'static Path {
 
 /// The files of definitions in one of the repository's folders, in the order of their names.
 pub fn definition_files(folder: &str) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in std::fs::read_dir(root().join(folder))? {
-        files.push(entry?.path());
-    }
-    files.retain(|file| opsmith_codegen::Form::of(file).is_ok());
-    files.sort();
-    Ok(files)
+    Ok(opsmith_codegen::load::Sources::in_folder(&root().join(folder))?.files)
 }
 
 /// The folder of all that is built.

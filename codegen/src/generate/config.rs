@@ -1,6 +1,6 @@
 //! `opsmith.yaml`: what to generate from, and where to put it.
 
-use crate::Form;
+
 use crate::load::Sources;
 use opsmith_syntax::{Diagnostic, Source};
 use serde::Deserialize;
@@ -98,7 +98,7 @@ impl Config {
         };
         let mut files = Vec::new();
         for listed in written.sources.iter().map(|it| path.with_file_name(it)) {
-            files.extend(if listed.is_dir() { definitions_in(&listed)? } else { vec![listed] });
+            files.extend(if listed.is_dir() { Sources::in_folder(&listed)?.files } else { vec![listed] });
         }
         let include_dirs = written.include.iter().map(|it| path.with_file_name(it)).collect();
         let mut config = Self::new(
@@ -133,13 +133,3 @@ impl Config {
     }
 }
 
-/// The files of definitions directly in a folder, by name.
-fn definitions_in(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let entries = folder.read_dir().and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<_> = entries.map_err(|error| {
-        Diagnostic::general(format!("cannot read {}: {error}", folder.display()))
-    })?;
-    files.retain(|file| file.is_file() && Form::of(file).is_ok() && !file.ends_with(Config::FILE));
-    files.sort();
-    Ok(files)
-}

@@ -98,9 +98,7 @@ fn the_examples_in_the_manual_load() {
 
 #[test]
 fn the_catalogue_and_the_built_in_ops_define_each_of_tensorflows_once() {
-    let folders = ["../ops", "../ops/catalogue"].map(|folder| fs::read_dir(folder).unwrap());
-    let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
-    let sources =
-        Sources { files: paths.filter(|it| Form::of(it).is_ok()).collect(), ..Sources::default() };
-    assert_eq!(sources.load().unwrap().len(), 1909);
+    let ops = |folder: &str| Sources::in_folder(folder.as_ref()).unwrap().files;
+    let files = [ops("../ops"), ops("../ops/catalogue")].concat();
+    assert_eq!(Sources { files, ..Sources::default() }.load().unwrap().len(), 1909);
 }

@@ -37,13 +37,8 @@ pub fn upstream() -> Result<()> {
 
 /// The builders of the catalogue compile with no warning.
 pub fn catalogue() -> Result<()> {
-    let files = fs::read_dir(tools::root().join("ops/catalogue"))?.map(|entry| Ok(entry?.path()));
-    let mut files = files.collect::<Result<Vec<_>>>()?;
-    files.retain(|file| file.extension().is_some_and(|suffix| suffix == "op"));
-    report_size(&Config {
-        kernels: None,
-        ..Config::new(Sources { files, ..Sources::default() }, "")
-    })?;
+    let catalogue = Sources::in_folder(&tools::root().join("ops/catalogue"))?;
+    report_size(&Config { kernels: None, ..Config::new(catalogue, "") })?;
     lint(
         tools::cargo,
         &[

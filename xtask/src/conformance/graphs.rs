@@ -15,3 +15,9 @@ pub fn export() -> Result<()> {
     tools::run(tools::cargo().args(["run", "--quiet", "--example", "export"]).arg(&folder))?;
     tools::run(tools::peer_script("import_graphs.py")?.arg(folder))
 }
+
+/// Shapes through calls, branches, loops and handles are right, and say all that TensorFlow's do.
+pub fn shapes() -> Result<()> {
+    let (opsmith, folder) = (tools::opsmith()?, tools::scratch("program-shapes")?);
+    tools::run(tools::peer_script("program_shapes.py")?.args([opsmith, folder]))
+}
