@@ -1,6 +1,5 @@
 //! `opsmith.yaml`: what to generate from, and where to put it.
 
-
 use crate::load::Sources;
 use opsmith_syntax::{Diagnostic, Source};
 use serde::Deserialize;
@@ -98,7 +97,11 @@ impl Config {
         };
         let mut files = Vec::new();
         for listed in written.sources.iter().map(|it| path.with_file_name(it)) {
-            files.extend(if listed.is_dir() { Sources::in_folder(&listed)?.files } else { vec![listed] });
+            files.extend(if listed.is_dir() {
+                Sources::in_folder(&listed)?.files
+            } else {
+                vec![listed]
+            });
         }
         let include_dirs = written.include.iter().map(|it| path.with_file_name(it)).collect();
         let mut config = Self::new(
@@ -132,4 +135,3 @@ impl Config {
         kernels.chain([self.output.clone()]).map(|folder| folder.join("mod.rs")).collect()
     }
 }
-
