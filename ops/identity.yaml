@@ -4,7 +4,10 @@ dialect: tf
 overlays:
   Identity:
     traits: [view]
+    gradient: "|g| g"
   IdentityN:
     traits: [view]
+    gradient: "|g| g"
   StopGradient:
     traits: [view]
+    gradient: "|g| _"

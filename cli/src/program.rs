@@ -23,11 +23,9 @@ impl Dialects {
     /// The built-in ops, and those of `--ops`.
     pub fn registry(self) -> Result<Registry> {
         let mut registry = Registry::of(&[&tf::DIALECT, &tf::CATALOGUE])?;
-        for op in (Sources { files: self.files, include_dirs: self.include_dirs, dialect: None })
-            .load()?
-        {
-            registry.define(Definition::new(op.def, None)?)?;
-        }
+        let sources = Sources { files: self.files, include_dirs: self.include_dirs, dialect: None };
+        let loaded = sources.load()?.into_iter().map(|op| Definition::new(op.def, None));
+        registry.define_all(loaded.collect::<Result<Vec<_>, _>>()?)?;
         Ok(registry)
     }
 

@@ -10,7 +10,7 @@ pub use config::{Config, Kernels};
 pub use sync::{Change, ChangeKind};
 
 use opsmith_model::{Fault, Place, ShapeFn};
-use opsmith_syntax::expand::{self, Clash, Extent};
+use opsmith_syntax::expand::{self, Clash, Extent, Paths};
 use opsmith_syntax::{Diagnostic, Diagnostics, Located};
 use rayon::prelude::*;
 use std::path::PathBuf;
@@ -40,10 +40,11 @@ impl Config {
         }
         check_shape_fns(ops)?;
         let extent = if self.kernels.is_some() { Extent::Kernel } else { Extent::Builder };
-        let dialects =
-            expand::dialects(&defs, &rust_path(&self.ir)?, extent).map_err(|clashes| {
-                Diagnostics(clashes.into_iter().map(|clash| diagnose(clash, ops)).collect())
-            })?;
+        let tf = self.tf.as_deref().map(rust_path).transpose()?;
+        let paths = Paths { ir: rust_path(&self.ir)?, tf };
+        let dialects = expand::dialects(&defs, &paths, extent).map_err(|clashes| {
+            Diagnostics(clashes.into_iter().map(|clash| diagnose(clash, ops)).collect())
+        })?;
         let rendered: Vec<_> = defs.par_iter().map(|def| render::op(def, extent)).collect();
         let kernels = self.kernels.as_ref().map(|it| stubs::files(self, it, &dialects, &rendered));
         let mut files = kernels.transpose()?.unwrap_or_default();

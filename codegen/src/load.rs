@@ -8,7 +8,7 @@ use crate::yaml::{self, Overlay};
 use crate::{Form, cpp, ods, oplist};
 use indexmap::IndexMap;
 use opsmith_model::words::did_you_mean;
-use opsmith_syntax::{Diagnostic, Diagnostics, Located, Source, op};
+use opsmith_syntax::{Callable, Diagnostic, Diagnostics, Located, Source, op};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -63,6 +63,14 @@ impl Sources {
         }
         let ops: Vec<_> = ops.0.into_values().map(|(_, op)| op).collect();
         ops.iter().for_each(|op| errors.add(op.check()));
+        if errors.0.is_empty() {
+            let callable = Callable::new(ops.iter().map(|op| &op.def));
+            for op in &ops {
+                errors
+                    .0
+                    .extend(op.def.check_calls(&callable).into_iter().map(|it| op.diagnose(it)));
+            }
+        }
         errors.or(ops)
     }
 

@@ -142,6 +142,9 @@ fn bind_unnamed(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
     let rule = bound.shape_context(def, usage.operands);
     rule.infer(def.shape_function(), &mut results, &bound.result_groups)?;
     bound.results = results;
+    if def.composite.is_some() {
+        crate::Sketch::infer(def, &mut bound, usage.operands)?;
+    }
     derive::fill_from_results(def, &mut bound);
     Ok(bound)
 }

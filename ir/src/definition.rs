@@ -1,7 +1,11 @@
 //! Definitions as programs use them: checked, shared, and embedded in generated code.
 
+mod links;
+mod stock;
+
 use crate::bind::Constraints;
 use crate::{Call, Handle};
+use links::Loaded;
 use opsmith_model::body::Body;
 use opsmith_model::rule::ShapeFunction;
 use opsmith_model::{Error, Fault, OpDef, Result};
@@ -11,7 +15,7 @@ use std::{borrow::Cow, fmt, ops::Deref};
 
 /// A checked [`OpDef`], ready for use. Built-in, macro-defined and loaded ops are all this.
 #[derive(Clone)]
-pub struct Definition(Arc<Prepared>);
+pub struct Definition(Arc<Prepared>, Option<Arc<Loaded>>);
 
 struct Prepared {
     def: OpDef,
@@ -20,19 +24,35 @@ struct Prepared {
     shape_function: Option<ShapeFunction>,
     /// Parsed on first use, since a program uses few of a dialect's ops.
     constraints: OnceLock<Constraints>,
+    /// The dialects whose ops an embedded definition can call.
+    callable: &'static [&'static Dialect],
+    /// Whether a composite body expands within the limits.
+    reach: OnceLock<Result<()>>,
 }
 
 impl Definition {
     /// Checks a definition. `shape_function` stands for the Rust function that it may name.
+    ///
+    /// It can call other ops once a [`Registry`](crate::Registry) has it.
     pub fn new(def: OpDef, shape_function: Option<ShapeFunction>) -> Result<Self> {
+        Self::calling(def, shape_function, &[])
+    }
+
+    fn calling(
+        def: OpDef,
+        shape_function: Option<ShapeFunction>,
+        callable: &'static [&'static Dialect],
+    ) -> Result<Self> {
         let full_name = def.full_name();
         let error = |fault: Fault| Error::invalid(fault.message).within(&full_name);
         if let Some(fault) = def.check().into_iter().next() {
             return Err(error(fault));
         }
         let body = Body::compile(&def).map_err(error)?;
-        let constraints = OnceLock::new();
-        Ok(Self(Arc::new(Prepared { def, full_name, body, shape_function, constraints })))
+        let (constraints, reach) = Default::default();
+        let prepared =
+            Prepared { def, full_name, body, shape_function, constraints, callable, reach };
+        Ok(Self(Arc::new(prepared), None))
     }
 
     /// The name with its dialect: `tf.MatMul`.
@@ -79,6 +99,7 @@ pub struct Embedded {
     full_name: &'static str,
     json: &'static str,
     shape_function: Option<ShapeFunction>,
+    callable: &'static [&'static Dialect],
     decoded: OnceLock<Definition>,
 }
 
@@ -89,7 +110,13 @@ impl Embedded {
         json: &'static str,
         shape_function: Option<ShapeFunction>,
     ) -> Self {
-        Self { full_name, json, shape_function, decoded: OnceLock::new() }
+        Self { full_name, json, shape_function, callable: &[], decoded: OnceLock::new() }
+    }
+
+    #[doc(hidden)]
+    pub const fn calling(mut self, callable: &'static [&'static Dialect]) -> Self {
+        self.callable = callable;
+        self
     }
 
     /// The name with its dialect: `tf.MatMul`.
@@ -108,7 +135,8 @@ impl Embedded {
         let mut json = serde_json::Deserializer::from_str(self.json);
         // The parser has already bounded the depth of expressions, above serde_json's own limit.
         json.disable_recursion_limit();
-        Definition::new(OpDef::deserialize(&mut json).map_err(Error::invalid)?, self.shape_function)
+        let def = OpDef::deserialize(&mut json).map_err(Error::invalid)?;
+        Definition::calling(def, self.shape_function, self.callable)
     }
 
     #[doc(hidden)]
@@ -119,6 +147,7 @@ impl Embedded {
 }
 
 /// The ops of one `op!` dialect or generated module, to add to a [`Registry`](crate::Registry).
+#[derive(Clone, Copy)]
 pub struct Dialect {
     /// The dialect's name.
     pub name: &'static str,

@@ -1,6 +1,7 @@
 //! Programs: ops, values and regions in arenas.
 
 mod build;
+mod copy;
 mod file;
 mod names;
 mod op;
@@ -240,14 +241,16 @@ impl Graph {
         self.values.len()
     }
 
-    pub(crate) fn fact(&self, value: ValueId) -> Result<&Fact> {
+    /// All that inference knows of a value. Fails if its op does not verify.
+    pub fn fact(&self, value: ValueId) -> Result<&Fact> {
         match &self.value_data(value)?.fact {
             Some(fact) => Ok(fact),
             None => bail!("`{}` has no type, as its op does not verify", self.value_name(value)?),
         }
     }
 
-    fn facts(&self, values: &[ValueId]) -> Result<SmallVec<[Fact; 3]>> {
+    /// All that inference knows of each of these values.
+    pub fn facts(&self, values: &[ValueId]) -> Result<SmallVec<[Fact; 3]>> {
         values.iter().map(|&value| self.fact(value).cloned()).collect()
     }
 

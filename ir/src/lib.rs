@@ -5,6 +5,7 @@
 mod attrs;
 mod bind;
 mod builder;
+mod compose;
 mod definition;
 mod flow;
 mod graph;
@@ -24,6 +25,7 @@ pub use builder::{
     Call, Choice, Context, Handle, Inference, ListChoice, Of, Operand, OperandList, Results,
     Shaped, TypeList, of,
 };
+pub use compose::{Composer, Sketch};
 pub use definition::{Definition, Dialect, Embedded};
 pub use flow::Flow;
 pub use graph::{

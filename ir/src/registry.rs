@@ -1,6 +1,7 @@
 //! The ops that a program may use, by name.
 
 use crate::{Definition, Dialect, Embedded};
+use opsmith_model::compose::STOCK;
 use opsmith_model::words::{either, hint};
 use opsmith_model::{Result, bail, ensure};
 use rustc_hash::FxHashMap;
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 pub struct Registry {
     ops: FxHashMap<String, Entry>,
     dialects: BTreeSet<String>,
+    embedded: Vec<Dialect>,
 }
 
 #[derive(Clone)]
@@ -37,13 +39,25 @@ impl Registry {
 
     /// Adds a dialect's ops. Fails if one is there already.
     pub fn add(&mut self, dialect: &Dialect) -> Result<()> {
+        self.embedded.push(*dialect);
         let mut ops = dialect.ops.iter();
         ops.try_for_each(|op| self.insert(dialect.name, op.full_name(), Entry::Embedded(op)))
     }
 
     /// Adds an op that was read at run time. Fails if it is there already.
     pub fn define(&mut self, definition: Definition) -> Result<()> {
-        self.insert(&definition.dialect, definition.full_name(), Entry::Loaded(definition.clone()))
+        self.define_all([definition])
+    }
+
+    /// Adds ops that were read at run time. They can call one another, and those already here.
+    pub fn define_all(&mut self, definitions: impl IntoIterator<Item = Definition>) -> Result<()> {
+        let mut linked = Definition::link(definitions.into_iter().collect(), self).into_iter();
+        linked
+            .try_for_each(|it| self.insert(&it.dialect, it.full_name(), Entry::Loaded(it.clone())))
+    }
+
+    pub(crate) fn embedded(&self) -> &[Dialect] {
+        &self.embedded
     }
 
     fn insert(&mut self, dialect: &str, full_name: &str, entry: Entry) -> Result<()> {
@@ -69,7 +83,11 @@ impl Registry {
     }
 
     /// The op that a GraphDef calls `name`: that of the one dialect which has it, or a full name.
+    /// A name that TensorFlow has means its op.
     pub fn resolve(&self, name: &str) -> Result<&Definition> {
+        if let Some(stock) = self.get(&format!("{STOCK}.{name}")).filter(|it| it.is_stock()) {
+            return Ok(stock);
+        }
         let within =
             self.dialects.iter().filter_map(|dialect| self.get(&format!("{dialect}.{name}")));
         match within.chain(self.get(name)).collect::<Vec<_>>()[..] {

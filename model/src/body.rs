@@ -9,6 +9,8 @@ mod formula;
 mod primitive;
 mod template;
 
+pub use compile::constant;
+pub(crate) use compile::mismatch;
 pub use formula::{Formula, Instr, Reg, Scalar, Term};
 pub use primitive::{Binary, Unary};
 pub use template::Body;

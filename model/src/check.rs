@@ -19,6 +19,10 @@ pub enum Place {
     ShapeFn,
     /// The body.
     Body,
+    /// The gradient.
+    Gradient,
+    /// A rewrite, by position.
+    Rewrite(usize),
 }
 
 /// A broken rule. The reader of the definition turns its place into a span.
@@ -45,6 +49,19 @@ impl Fault {
     /// Narrows the fault to one word.
     pub fn at(self, word: &str) -> Self {
         Self { word: Some(word.into()), ..self }
+    }
+
+    /// Narrows the fault to one use of a word, which is borrowed from that place of `def`.
+    pub(crate) fn at_use(self, word: &str, def: &OpDef, place: Place) -> Self {
+        let before = def.words(place).into_iter().take_while(|&it| !std::ptr::eq(it, word));
+        Self { skipped: before.filter(|&it| it == word).count(), ..self.at(word) }
+    }
+
+    /// Narrows the fault to the first word of `culprit`, which is in that place of `def`.
+    pub(crate) fn at_start_of(self, culprit: &Expr, def: &OpDef, place: Place) -> Self {
+        let mut words = Vec::new();
+        culprit.words(&mut words);
+        words.first().into_iter().fold(self, |fault, word| fault.at_use(word, def, place))
     }
 
     /// Adds a suggestion, unless there is one already.
@@ -185,7 +202,7 @@ impl OpDef {
     fn unknown_choices(&self) -> impl Iterator<Item = Fault> {
         let shapes = self.placed_args().flat_map(|(place, arg)| Some((place, arg.shape.as_ref()?)));
         let conditions = (0..).map(Place::Condition).zip(&self.conditions);
-        let exprs = shapes.chain(conditions).chain(self.body.iter().map(|it| (Place::Body, it)));
+        let exprs = shapes.chain(conditions).chain(self.compositions());
         let parts = exprs.flat_map(|(place, expr)| expr.parts().map(move |part| (place, part)));
         parts.filter_map(|(place, part)| {
             let Expr::Infix(_, a, b) = part else { return None };

@@ -1,5 +1,6 @@
 //! The definition of an op.
 
+use crate::compose::{Gradient, Rewrite};
 use crate::ods::{Effect, OdsTrait, RegionDef, SuccessorDef, TypeConstraint};
 use crate::{AttrDef, DType, Expr, Groups, is_default};
 use serde::{Deserialize, Serialize};
@@ -57,6 +58,15 @@ pub struct OpDef {
     /// Each output element as a formula of the input elements.
     #[serde(skip_serializing_if = "is_default")]
     pub body: Option<Expr>,
+    /// The outputs as other ops of the inputs: a body that calls ops.
+    #[serde(skip_serializing_if = "is_default")]
+    pub composite: Option<Expr>,
+    /// The gradient, where it does not follow from a body.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gradient: Option<Gradient>,
+    /// Ways to simplify programs that hold the op.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rewrites: Vec<Rewrite>,
 }
 
 impl OpDef {
@@ -109,7 +119,7 @@ impl OpDef {
             [Trait::View, Trait::Constant, Trait::Placeholder].iter().any(|&it| self.has(it));
         let is_bare = self.inputs.is_empty() && self.outputs.is_empty() && self.attrs.is_empty();
         let idle = is_bare && !self.has(Trait::Stateful);
-        !(given || idle || self.body.is_some())
+        !(given || idle || self.any_body().is_some())
     }
 
     /// Gives the op a trait.
@@ -135,9 +145,10 @@ impl OpDef {
         uses(Side::Input).chain(attr.derived).chain(uses(Side::Output))
     }
 
-    /// The signature alone: this definition without prose, shape rules or body.
+    /// The signature alone: this definition without prose, shape rules, body or what follows it.
     pub fn signature(&self) -> Self {
         let mut def = Self { conditions: Vec::new(), shape_fn: None, body: None, ..self.clone() };
+        (def.composite, def.gradient, def.rewrites) = Default::default();
         def.strip_prose();
         for arg in def.inputs.iter_mut().chain(&mut def.outputs) {
             (arg.shape, arg.value) = (None, None);

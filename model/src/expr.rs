@@ -1,6 +1,7 @@
-//! The expression language of shape rules, conditions and bodies.
+//! The expression language of shape rules, conditions, bodies, gradients and rewrites.
 
 use crate::Real;
+use crate::compose::OpCall;
 use crate::words::commas;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -27,6 +28,8 @@ pub enum Expr {
     Infix(Infix, Box<Expr>, Box<Expr>),
     /// `max(x, y)`
     Call(String, Vec<Expr>),
+    /// `Mean(x, -1; keep_dims = true)`
+    Op(Box<OpCall>),
     /// `s[0]`
     Index(Box<Expr>, Box<Expr>),
     /// `x as T`, where `T` is a dtype or a type attr.
@@ -35,6 +38,8 @@ pub enum Expr {
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     /// `let name = value; rest`
     Let(String, Box<Expr>, Box<Expr>),
+    /// `let (a, b) = value; rest`
+    Unpack(Vec<String>, Box<Expr>, Box<Expr>),
     /// `[m, ..s]`
     List(Vec<Expr>),
     /// `..s`, inside a list.
@@ -117,14 +122,17 @@ impl Expr {
     pub fn children(&self) -> impl Iterator<Item = &Self> {
         let (boxed, listed): ([Option<&Self>; 3], &[Self]) = match self {
             Self::Prefix(_, a) | Self::Cast(a, _) | Self::Spread(a) => ([Some(a), None, None], &[]),
-            Self::Infix(_, a, b) | Self::Index(a, b) | Self::Let(_, a, b) => {
-                ([Some(a), Some(b), None], &[])
-            }
+            Self::Infix(_, a, b)
+            | Self::Index(a, b)
+            | Self::Let(_, a, b)
+            | Self::Unpack(_, a, b) => ([Some(a), Some(b), None], &[]),
             Self::If(a, b, c) => ([Some(a), Some(b), Some(c)], &[]),
             Self::Call(_, items) | Self::List(items) | Self::Tuple(items) => ([None; 3], items),
+            Self::Op(call) => ([None; 3], &call.operands),
             _ => ([None; 3], &[]),
         };
-        boxed.into_iter().flatten().chain(listed)
+        let attrs = if let Self::Op(call) = self { &call.attrs[..] } else { &[] };
+        boxed.into_iter().flatten().chain(listed).chain(attrs.iter().flat_map(|attr| &attr.1))
     }
 
     /// This expression and all inside it, each before its own parts and those to its right.
@@ -138,11 +146,34 @@ impl Expr {
         })
     }
 
-    /// The name that this expression itself reads, calls or defines.
-    pub(crate) fn word(&self) -> Option<&str> {
+    /// The calls of ops in this expression.
+    pub fn calls(&self) -> impl Iterator<Item = &OpCall> {
+        self.parts().filter_map(|part| if let Self::Op(call) = part { Some(&**call) } else { None })
+    }
+
+    /// An item of a list without its `..`.
+    pub fn unspread(&self) -> &Self {
+        if let Self::Spread(inner) = self { inner } else { self }
+    }
+
+    /// Adds the names that it reads, calls or defines, in the order in which they are written.
+    pub(crate) fn words<'a>(&'a self, found: &mut Vec<&'a str>) {
         match self {
-            Self::Name(word) | Self::Call(word, _) | Self::Let(word, ..) => Some(word),
-            _ => None,
+            Self::Name(word) | Self::Call(word, _) | Self::Let(word, ..) => found.push(word),
+            Self::Unpack(names, ..) => found.extend(names.iter().map(String::as_str)),
+            Self::Op(call) => {
+                found.extend(call.dialect.iter().chain([&call.name]).map(String::as_str));
+                call.operands.iter().for_each(|operand| operand.words(found));
+                return call.attrs.iter().for_each(|(name, value)| {
+                    found.push(name);
+                    value.iter().for_each(|value| value.words(found));
+                });
+            }
+            _ => {}
+        }
+        self.children().for_each(|child| child.words(found));
+        if let Self::Cast(_, to) = self {
+            found.push(to);
         }
     }
 
@@ -158,7 +189,7 @@ impl Expr {
 
     fn precedence(&self) -> u8 {
         match self {
-            Self::If(..) | Self::Let(..) => 0,
+            Self::If(..) | Self::Let(..) | Self::Unpack(..) => 0,
             Self::Infix(operator, ..) => operator.precedence(),
             Self::Cast(..) => 6,
             Self::Prefix(..) => 7,
@@ -167,9 +198,9 @@ impl Expr {
     }
 
     /// This expression as an operand that must bind at least as tightly as `precedence`.
-    fn operand(&self, precedence: u8) -> String {
+    pub fn operand(&self, precedence: u8) -> String {
         match self {
-            Self::Let(..) => format!("{{ {self} }}"),
+            Self::Let(..) | Self::Unpack(..) => format!("{{ {self} }}"),
             _ if self.precedence() < precedence => format!("({self})"),
             _ => self.to_string(),
         }
@@ -194,6 +225,7 @@ impl fmt::Display for Expr {
                 write!(f, "{left} {} {}", operator.symbol(), b.operand(tight))
             }
             Self::Call(name, args) => write!(f, "{name}({})", all(args)),
+            Self::Op(call) => call.fmt(f),
             Self::Index(list, index) => write!(f, "{}[{}]", list.operand(8), index.operand(0)),
             Self::Cast(a, to) => write!(f, "{} as {to}", a.operand(6)),
             Self::If(condition, yes, no) => {
@@ -201,6 +233,9 @@ impl fmt::Display for Expr {
                 if matches!(**no, Self::If(..)) { no.fmt(f) } else { write!(f, "{{ {no} }}") }
             }
             Self::Let(name, value, rest) => write!(f, "let {name} = {}; {rest}", value.operand(0)),
+            Self::Unpack(names, value, rest) => {
+                write!(f, "let ({}) = {}; {rest}", commas(names), value.operand(0))
+            }
             Self::List(items) => write!(f, "[{}]", all(items)),
             Self::Spread(dims) if **dims == Self::Unknown => f.write_str(".."),
             Self::Spread(dims) => write!(f, "..{}", dims.operand(0)),

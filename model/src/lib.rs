@@ -5,6 +5,7 @@
 mod attr;
 pub mod body;
 mod check;
+pub mod compose;
 mod def;
 mod dtype;
 pub mod element;

@@ -4,6 +4,7 @@ mod arithmetic;
 mod check;
 mod eval;
 mod functions;
+mod layout;
 mod pattern;
 mod value;
 
@@ -278,6 +279,8 @@ impl OpDef {
     pub fn shapes_read_values(&self) -> bool {
         let reads = |part: &Expr| calls(part, &["value", "values", "steps", "partial"]);
         let shapes = self.inputs.iter().chain(&self.outputs).flat_map(|arg| &arg.shape);
-        self.shape_fn.is_some() || shapes.chain(&self.conditions).any(|rule| rule.any(&reads))
+        self.shape_fn.is_some()
+            || self.composite.is_some()
+            || shapes.chain(&self.conditions).any(|rule| rule.any(&reads))
     }
 }

@@ -1,6 +1,6 @@
 //! Expands this folder's `.op` files as one `op!` block.
 
-use opsmith_syntax::expand::{Extent, block_in};
+use opsmith_syntax::expand::{Extent, Paths, block_in};
 use std::{env, error::Error, fs, path::Path};
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -13,7 +13,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     let extent = if cfg!(feature = "builders") { Extent::Builder } else { Extent::Definition };
-    let code = block_in(block.parse()?, &syn::parse_quote!(opsmith_ir), extent);
+    let paths = Paths { ir: syn::parse_quote!(opsmith_ir), tf: None };
+    let code = block_in(block.parse()?, &paths, extent);
     // Clippy searches a line for each item on it, so one line of all the code would take minutes.
     let lines = code.to_string().replace("# [doc", "\n# [doc");
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("catalogue.rs"), lines)?)

@@ -6,7 +6,7 @@ from .table import Data, Use, Uses, cases
 
 
 @cases("""Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erfc Exp Expm1 Floor
-    Identity Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log Log1p LogicalNot Neg
+    Identity Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Digamma Log Log1p LogicalNot Neg
     OnesLike PreventGradient Rank Reciprocal Relu Relu6 Rint Round Rsqrt Selu Shape Sigmoid
     Sign Sin Sinh Size Snapshot Softplus Softsign Sqrt Square StopGradient Tan Tanh
     ZerosLike""")

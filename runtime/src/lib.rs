@@ -4,6 +4,7 @@
 //! [`Eager`] to run ops one at a time.
 
 mod buffers;
+mod composite;
 mod coverage;
 mod eager;
 mod kernels;

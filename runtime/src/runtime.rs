@@ -82,7 +82,7 @@ impl Runtime {
             invalid.map(|finding| Error::invalid(finding.message)).or_else(|| {
                 let (def, bound) = (op.definition().ok()?, op.bind().ok()?);
                 let runs = def.has(Trait::Placeholder) || self.supports(def, &bound.attrs);
-                (!runs).then(|| no_kernel(def, &bound).within(op))
+                (!runs).then(|| no_kernel(def, &bound).within(op)).or_else(|| self.lacks_inside(op))
             })
         };
         ops.into_iter().filter_map(lack).collect()

@@ -1,6 +1,7 @@
 //! One piece of work, prepared for the shapes of its inputs.
 
 use crate::buffers::Buffers;
+use crate::composite::Composite;
 use crate::runtime::no_kernel;
 use crate::{Cpu, Runtime, Sizes};
 use opsmith_cpu::{Elementwise, MatMul, Packed, Rhs};
@@ -23,6 +24,7 @@ pub(crate) enum Task {
     /// Multiplies the first two inputs. Its epilogue reads the others, and gives these dtypes.
     Product(Box<MatMul>, Option<Arc<Packed>>, Vec<DType>),
     Kernel(Arc<Kernel<Cpu>>, Bound),
+    Composite(Box<Composite>),
 }
 
 impl Task {
@@ -56,6 +58,8 @@ impl Task {
         } else if def.body().is_some() {
             let (shapes, shape) = elementwise_shapes(def, &bound, operands)?;
             Self::elementwise(&own_formula(def, &bound.attrs)?, &shapes, shape)
+        } else if def.composite.is_some() {
+            Ok(Self::Composite(Composite::new(runtime, def, &bound, operands)?.into()))
         } else if def.needs_kernel() {
             Err(no_kernel(def, &bound))
         } else {
@@ -93,6 +97,7 @@ impl Task {
         };
         match self {
             Self::Constant(outputs) => Ok(outputs.clone()),
+            Self::Composite(composite) => composite.run(inputs),
             Self::View(shapes) => {
                 let view = |(&input, shape): (&&Tensor, &Option<Sizes>)| match shape {
                     Some(shape) => input.clone().reshaped(shape),

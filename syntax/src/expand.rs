@@ -19,10 +19,19 @@ pub use names::Clash;
 
 use names::OpNames;
 use opsmith_model::OpDef;
+use opsmith_model::compose::STOCK;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 use signature::Signature;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The paths by which generated code knows opsmith.
+pub struct Paths {
+    /// The `opsmith-ir` crate.
+    pub ir: syn::Path,
+    /// The module of the built-in ops, which bodies call; `None` for the built-in ops themselves.
+    pub tf: Option<syn::Path>,
+}
 
 /// The Rust that a dialect has beside that of its ops.
 pub struct DialectCode {
@@ -64,10 +73,10 @@ pub fn allowed_lints() -> TokenStream {
     }
 }
 
-/// Sorts checked definitions into dialects. `ir` is the path of the `opsmith-ir` crate.
+/// Sorts checked definitions into dialects.
 pub fn dialects(
     defs: &[&OpDef],
-    ir: &syn::Path,
+    paths: &Paths,
     extent: Extent,
 ) -> Result<Vec<DialectCode>, Vec<Clash>> {
     let names: Vec<_> = defs.iter().map(|def| OpNames::of(def, extent)).collect();
@@ -79,9 +88,11 @@ pub fn dialects(
     let dialect = |(dialect, mut ops): (&str, Vec<(Ident, usize)>)| {
         ops.sort_by_cached_key(|(module, _)| module.to_string());
         let typed = ops.iter().filter(|_| extent >= Extent::Builder);
+        let mut items = dialect_items(dialect, &ops, &paths.ir);
+        items.extend(callable(dialect, ops.iter().map(|&(_, index)| defs[index]), paths));
         DialectCode {
             module: names::module(dialect),
-            items: dialect_items(dialect, &ops, ir),
+            items,
             dtypes: dtypes::traits(typed.map(|&(_, index)| defs[index])),
             ops,
         }
@@ -104,17 +115,32 @@ fn dialect_items(name: &str, ops: &[(Ident, usize)], ir: &syn::Path) -> TokenStr
     }
 }
 
+/// The dialects in which the expressions of a dialect's ops find the ops that they call.
+fn callable<'a>(own: &str, defs: impl Iterator<Item = &'a OpDef>, paths: &Paths) -> TokenStream {
+    let mut exprs = defs.flat_map(OpDef::compositions).peekable();
+    if exprs.peek().is_none() {
+        return TokenStream::new();
+    }
+    let named = exprs.flat_map(|(_, expr)| expr.calls()).filter_map(|it| it.dialect.as_deref());
+    let others: BTreeSet<_> = named.filter(|&dialect| dialect != own && dialect != STOCK).collect();
+    let others = others.into_iter().map(names::module).map(|module| quote!(super::#module));
+    let modules: Vec<_> = others.chain(paths.tf.iter().map(|tf| quote!(#tf))).collect();
+    let len = Literal::usize_unsuffixed(1 + modules.len());
+    quote!(static CALLABLE: [&ir::Dialect; #len] = [&DIALECT #(, &#modules::DIALECT)*];)
+}
+
 /// Expands one checked definition. `shape_fn` is the path of the Rust function that it names.
 pub fn op(def: &OpDef, shape_fn: Option<TokenStream>, extent: Extent) -> OpCode {
     let (full_name, json) = (def.full_name(), embedded(def));
     let doc = docs::inner(&format!("The {} op.", docs::code(&full_name)));
     let shape_fn = shape_fn.map_or(quote!(None), |path| quote!(Some(#path)));
+    let calling = def.compositions().next().map(|_| quote!(.calling(&super::CALLABLE)));
     let mut items = quote! {
         #doc
         use super::{dtypes, ir};
 
         /// The definition.
-        pub(super) static DEF: ir::Embedded = ir::Embedded::new(#full_name, JSON, #shape_fn);
+        pub(super) static DEF: ir::Embedded = ir::Embedded::new(#full_name, JSON, #shape_fn) #calling;
         const JSON: &str = #json;
     };
     if extent == Extent::Definition {

@@ -2,6 +2,7 @@
 
 mod arg;
 mod attr;
+mod clause;
 mod expr;
 mod item;
 mod marks;
@@ -12,6 +13,7 @@ mod tokens;
 pub use print::{arg_type, attr_type, attr_value, print};
 
 use crate::{Diagnostic, Diagnostics, Located, Source, Span};
+use opsmith_model::compose::{Gradient, Rewrite};
 use opsmith_model::{ArgDef, AttrDef, Expr, Fault, OpDef, Place, ShapeFn, Side};
 use proc_macro2::{TokenStream, TokenTree};
 use std::sync::Arc;
@@ -47,11 +49,16 @@ pub(crate) fn parse_block(block: TokenStream) -> (Vec<Parsed>, Vec<syn::Error>) 
         return (Vec::new(), vec![error]);
     }
     let (mut ops, mut errors) = (Vec::new(), Vec::new());
-    let mut dialect = None;
+    // A clause belongs to the item before it, and is passed over if that has an error.
+    let (mut dialect, mut follows_op) = (None, Some(false));
     for item in item::split(block) {
-        match (|input: ParseStream| item::parse(input, &mut dialect)).parse2(item) {
-            Ok(op) => ops.extend(op),
-            Err(error) => errors.extend(error),
+        if !clause::is_clause(&item) {
+            let parsed = (|input: ParseStream| item::parse(input, &mut dialect)).parse2(item);
+            follows_op = parsed.as_ref().ok().map(Option::is_some);
+            parsed.map_or_else(|error| errors.extend(error), |op| ops.extend(op));
+        } else if let Some(follows_op) = follows_op {
+            let op = ops.last_mut().filter(|_| follows_op);
+            errors.extend((|input: ParseStream| clause::parse(input, op)).parse2(item).err());
         }
     }
     (ops, errors)
@@ -83,6 +90,16 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Located>, Diagnostics> {
 /// Reads a condition, or a body without its braces. Errors point at `origin`.
 pub fn read_expr(text: &str, origin: &Span) -> Result<Expr, Diagnostic> {
     read_fragment(text, origin, expr::block_contents)
+}
+
+/// Reads what follows `gradient`. Errors point at `origin`.
+pub fn read_gradient(text: &str, origin: &Span) -> Result<Gradient, Diagnostic> {
+    read_fragment(text, origin, clause::gradient)
+}
+
+/// Reads what follows `rewrite`. Errors point at `origin`.
+pub fn read_rewrite(text: &str, origin: &Span) -> Result<Rewrite, Diagnostic> {
+    read_fragment(text, origin, clause::rewrite)
 }
 
 /// Reads what follows an attr's name and colon. Errors point at `origin`.

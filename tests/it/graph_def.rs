@@ -103,8 +103,11 @@ fn broken_structure_is_refused() {
 #[test]
 fn a_name_that_two_dialects_have_is_refused() -> Result<()> {
     let mut registry = registry();
-    registry.define(Definition::new(OpDef::new("demo", "Neg"), None)?)?;
-    assert!(refusal(registry.resolve("Neg")).contains("demo.Neg or tf.Neg"));
-    assert_eq!(registry.resolve("demo.Neg")?.dialect, "demo");
+    for (dialect, name) in [("demo", "Neg"), ("demo", "Blur"), ("lab", "Blur")] {
+        registry.define(Definition::new(OpDef::new(dialect, name), None)?)?;
+    }
+    assert!(refusal(registry.resolve("Blur")).contains("demo.Blur or lab.Blur"));
+    assert_eq!(registry.resolve("demo.Blur")?.dialect, "demo");
+    assert_eq!(registry.resolve("Neg")?.dialect, "tf", "TensorFlow's names are its own");
     Ok(())
 }

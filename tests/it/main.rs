@@ -1,6 +1,7 @@
 //! Tests of opsmith as its users see it.
 
 mod builders;
+mod composites;
 mod definitions;
 mod generated;
 mod generating;

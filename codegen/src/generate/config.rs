@@ -17,6 +17,8 @@ pub struct Config {
     pub output: PathBuf,
     /// The path by which generated code knows `opsmith-ir`.
     pub ir: String,
+    /// The path by which it knows the built-in ops, which bodies call.
+    pub tf: Option<String>,
     /// How kernel stubs are written; `None` for no stubs.
     pub kernels: Option<Kernels>,
 }
@@ -55,6 +57,7 @@ struct Written {
     dialect: Option<String>,
     output: PathBuf,
     ir: Option<String>,
+    tf: Option<String>,
     #[serde(default = "yes")]
     stubs: bool,
     #[serde(default)]
@@ -75,6 +78,7 @@ impl Config {
             sources,
             output: output.into(),
             ir: "opsmith::ir".into(),
+            tf: Some("opsmith::tf".into()),
             kernels: Some(Kernels::default()),
         }
     }
@@ -108,6 +112,8 @@ impl Config {
             Sources { files, include_dirs, dialect: written.dialect },
             beside(&written.output),
         );
+        // A crate that has another path for `ir` may not have `opsmith` at all.
+        config.tf = written.tf.or(config.tf.filter(|_| written.ir.is_none()));
         config.ir = written.ir.unwrap_or(config.ir);
         let output = written.kernels.output.as_ref().map(beside);
         if output.as_ref() == Some(&config.output) {

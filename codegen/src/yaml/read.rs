@@ -130,17 +130,27 @@ impl Editor<'_> {
     }
 
     fn rules(&mut self, node: &Node, edits: &schema::Op<IgnoredAny>) -> Result<()> {
+        let span_in = |list: &str, index: usize| match node.get(list).map(|it| &it.value) {
+            Some(Value::List(items)) => &items[index].span,
+            _ => node.span_of(list),
+        };
         for (index, text) in edits.r#where.iter().enumerate() {
-            let span = match node.get("where").map(|it| &it.value) {
-                Some(Value::List(items)) => &items[index].span,
-                _ => node.span_of("where"),
-            };
+            let span = span_in("where", index);
             self.place(Place::Condition(self.op.def.conditions.len()), span);
             self.op.def.conditions.push(op::read_expr(text, span)?);
         }
         if let Some(text) = &edits.body {
             self.place(Place::Body, node.span_of("body"));
-            self.op.def.body = Some(op::read_expr(text, node.span_of("body"))?);
+            self.op.def.set_body(op::read_expr(text, node.span_of("body"))?);
+        }
+        if let Some(text) = &edits.gradient {
+            self.place(Place::Gradient, node.span_of("gradient"));
+            self.op.def.gradient = Some(op::read_gradient(text, node.span_of("gradient"))?);
+        }
+        for (index, text) in edits.rewrites.iter().enumerate() {
+            let span = span_in("rewrites", index);
+            self.place(Place::Rewrite(self.op.def.rewrites.len()), span);
+            self.op.def.rewrites.push(op::read_rewrite(text, span)?);
         }
         // Shapes for all outputs leave a C++ hook nothing to do.
         let def = &mut self.op.def;

@@ -36,6 +36,8 @@ pub(super) struct Op<Named: Default> {
     pub shape_fn: Option<String>,
     pub cpp_shape_fn: Option<String>,
     pub body: Option<String>,
+    pub gradient: Option<String>,
+    pub rewrites: Vec<String>,
     pub regions: Vec<RegionDef>,
     pub successors: Vec<SuccessorDef>,
     pub ods_traits: Vec<OdsTrait>,

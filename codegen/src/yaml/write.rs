@@ -61,6 +61,9 @@ fn definition(def: &OpDef) -> Value {
         conditions,
         shape_fn,
         body,
+        composite,
+        gradient,
+        rewrites,
     } = def.clone();
     let (shape_fn, cpp_shape_fn) = match shape_fn {
         Some(ShapeFn::Rust(path)) => (Some(path), None),
@@ -80,7 +83,9 @@ fn definition(def: &OpDef) -> Value {
         r#where: conditions.iter().map(Expr::to_string).collect(),
         shape_fn,
         cpp_shape_fn,
-        body: body.as_ref().map(Expr::to_string),
+        body: body.or(composite).as_ref().map(Expr::to_string),
+        gradient: gradient.as_ref().map(ToString::to_string),
+        rewrites: rewrites.iter().map(ToString::to_string).collect(),
         regions,
         successors,
         ods_traits,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Abs", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Abs","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"},"value":{"call":["max",[{"call":["value",[{"name":"x"}]]},{"prefix":["-",{"call":["value",[{"name":"x"}]]}]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64"]}],"body":{"call":["abs",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Abs", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Abs","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"},"value":{"call":["max",[{"call":["value",[{"name":"x"}]]},{"prefix":["-",{"call":["value",[{"name":"x"}]]}]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64"]}],"body":{"call":["abs",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"op":{"name":"Sign","operands":[{"name":"x"}]}}]}},"rewrites":[{"pattern":{"op":{"name":"Abs","operands":[{"op":{"name":"Abs","operands":[{"name":"x"}]}}]}},"replacement":{"call":["abs",[{"name":"x"}]]}},{"pattern":{"op":{"name":"Abs","operands":[{"op":{"name":"Neg","operands":[{"name":"x"}]}}]}},"replacement":{"call":["abs",[{"name":"x"}]]}}]}"#;
 
 /// The magnitude.
 ///
@@ -14,6 +14,9 @@ const JSON: &str = r#"{"dialect":"tf","name":"Abs","inputs":[{"name":"x","ty":{"
 /// Abs<T: {Float, Signed}>(x: T) -> (y: T = max(value(x), -value(x))) {
 ///     abs(x)
 /// }
+/// gradient |g| g * Sign(x);
+/// rewrite Abs(Abs(x)) => abs(x);
+/// rewrite Abs(Neg(x)) => abs(x);
 /// ```
 pub fn abs<T: dtypes::FloatOrSigned, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Abs<T, H> {
     Abs(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Acos", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Acos","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["acos",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Acos", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Acos","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["acos",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"prefix":["-",{"name":"g"}]},{"call":["sqrt",[{"infix":["-",{"int":1},{"infix":["*",{"name":"x"},{"name":"x"}]}]}]]}]}}}"#;
 
 /// The inverse cosine.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Acos","inputs":[{"name":"x","ty":{
 /// Acos<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     acos(x)
 /// }
+/// gradient |g| -g / sqrt(1 - x * x);
 /// ```
 pub fn acos<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Acos<T, H> {
     Acos(DEF.call().operand(x), ir::PhantomData)

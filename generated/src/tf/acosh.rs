@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Acosh", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Acosh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["acosh",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Acosh", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Acosh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["acosh",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"call":["sinh",[{"name":"y"}]]}]}}}"#;
 
 /// The inverse hyperbolic cosine.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Acosh","inputs":[{"name":"x","ty":
 /// Acosh<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     acosh(x)
 /// }
+/// gradient |g| g / sinh(y);
 /// ```
 pub fn acosh<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Acosh<T, H> {
     Acosh(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AddV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"AddV2","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["+",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","u16","u32","u64","i8","i16","i32","i64","complex64","complex128"]}],"traits":["commutative","aggregate"],"body":{"infix":["+",{"name":"x"},{"name":"y"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AddV2", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"AddV2","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["+",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","u16","u32","u64","i8","i16","i32","i64","complex64","complex128"]}],"traits":["commutative","aggregate"],"body":{"infix":["+",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},{"name":"g"}]}},"rewrites":[{"pattern":{"op":{"name":"AddV2","operands":[{"name":"x"},{"op":{"name":"Neg","operands":[{"name":"y"}]}}]}},"replacement":{"infix":["-",{"name":"x"},{"name":"y"}]}}]}"#;
 
 /// Adds element by element.
 ///
@@ -14,6 +14,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"AddV2","inputs":[{"name":"x","ty":
 /// AddV2<T: {Float, Unsigned, Signed, Complex}>(x: T, y: T) -> (z: T = value(x) + value(y)) {
 ///     x + y
 /// }
+/// gradient |g| (g, g);
+/// rewrite AddV2(x, Neg(y)) => x - y;
 /// ```
 pub fn add_v2<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

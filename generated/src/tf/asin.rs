@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Asin", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Asin","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["asin",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Asin", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Asin","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["asin",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"call":["sqrt",[{"infix":["-",{"int":1},{"infix":["*",{"name":"x"},{"name":"x"}]}]}]]}]}}}"#;
 
 /// The inverse sine.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Asin","inputs":[{"name":"x","ty":{
 /// Asin<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     asin(x)
 /// }
+/// gradient |g| g / sqrt(1 - x * x);
 /// ```
 pub fn asin<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Asin<T, H> {
     Asin(DEF.call().operand(x), ir::PhantomData)

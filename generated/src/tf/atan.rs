@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Atan", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Atan","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["atan",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Atan", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Atan","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["atan",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"infix":["+",{"int":1},{"infix":["*",{"name":"x"},{"name":"x"}]}]}]}}}"#;
 
 /// The inverse tangent.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Atan","inputs":[{"name":"x","ty":{
 /// Atan<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     atan(x)
 /// }
+/// gradient |g| g / (1 + x * x);
 /// ```
 pub fn atan<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Atan<T, H> {
     Atan(DEF.call().operand(x), ir::PhantomData)

@@ -5,14 +5,18 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Atan2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Atan2","inputs":[{"name":"y","ty":{"attr":"T"}},{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["atan2",[{"name":"y"},{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Atan2", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Atan2","inputs":[{"name":"y","ty":{"attr":"T"}},{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["atan2",[{"name":"y"},{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"let":["scaled",{"infix":["/",{"name":"g"},{"infix":["+",{"infix":["*",{"name":"x"},{"name":"x"}]},{"infix":["*",{"name":"y"},{"name":"y"}]}]}]},{"tuple":[{"infix":["*",{"name":"x"},{"name":"scaled"}]},{"infix":["*",{"prefix":["-",{"name":"y"}]},{"name":"scaled"}]}]}]}}}"#;
 
 /// The angle of the point `(x, y)`, from -π to π.
 ///
 /// ```text
 /// Atan2<T: Float>(y: T, x: T) -> (z: T) {
 ///     atan2(y, x)
+/// }
+/// gradient |g| {
+///     let scaled = g / (x * x + y * y);
+///     (x * scaled, -y * scaled)
 /// }
 /// ```
 pub fn atan2<T: ir::Float, H: ir::Handle>(y: impl ir::Operand<T, H>, x: impl ir::Operand<T, H>) -> Atan2<T, H> {

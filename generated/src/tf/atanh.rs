@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Atanh", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Atanh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["atanh",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Atanh", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Atanh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["atanh",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"infix":["-",{"int":1},{"infix":["*",{"name":"x"},{"name":"x"}]}]}]}}}"#;
 
 /// The inverse hyperbolic tangent.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Atanh","inputs":[{"name":"x","ty":
 /// Atanh<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     atanh(x)
 /// }
+/// gradient |g| g / (1 - x * x);
 /// ```
 pub fn atanh<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Atanh<T, H> {
     Atanh(DEF.call().operand(x), ir::PhantomData)

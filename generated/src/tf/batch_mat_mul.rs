@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchMatMul", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMul","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_x"},{"list":[{"spread":{"name":"s"}},{"name":"k"},{"name":"m"}]},{"list":[{"spread":{"name":"s"}},{"name":"m"},{"name":"k"}]}]}},{"name":"y","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_y"},{"list":[{"spread":{"name":"s"}},{"name":"n"},{"name":"k"}]},{"list":[{"spread":{"name":"s"}},{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","complex64","complex128"]},{"name":"adj_x","kind":"bool","default":{"bool":false}},{"name":"adj_y","kind":"bool","default":{"bool":false}},{"name":"grad_x","kind":"bool","default":{"bool":false}},{"name":"grad_y","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchMatMul", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMul","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_x"},{"list":[{"spread":{"name":"s"}},{"name":"k"},{"name":"m"}]},{"list":[{"spread":{"name":"s"}},{"name":"m"},{"name":"k"}]}]}},{"name":"y","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_y"},{"list":[{"spread":{"name":"s"}},{"name":"n"},{"name":"k"}]},{"list":[{"spread":{"name":"s"}},{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","complex64","complex128"]},{"name":"adj_x","kind":"bool","default":{"bool":false}},{"name":"adj_y","kind":"bool","default":{"bool":false}},{"name":"grad_x","kind":"bool","default":{"bool":false}},{"name":"grad_y","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"if":[{"name":"adj_x"},{"op":{"name":"BatchMatMul","operands":[{"name":"y"},{"name":"g"}],"attrs":[["adj_x",{"name":"adj_y"}],["adj_y",{"bool":true}]]}},{"op":{"name":"BatchMatMul","operands":[{"name":"g"},{"name":"y"}],"attrs":[["adj_y",{"prefix":["!",{"name":"adj_y"}]}]]}}]},{"if":[{"name":"adj_y"},{"op":{"name":"BatchMatMul","operands":[{"name":"g"},{"name":"x"}],"attrs":[["adj_x",{"bool":true}],["adj_y",{"name":"adj_x"}]]}},{"op":{"name":"BatchMatMul","operands":[{"name":"x"},{"name":"g"}],"attrs":[["adj_x",{"prefix":["!",{"name":"adj_x"}]}]]}}]}]}}}"#;
 
 /// `BatchMatMulV2`, as TensorFlow 1 wrote it.
 ///
@@ -16,6 +16,11 @@ const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMul","inputs":[{"name":"x"
 ///     y: if adj_y { T[..s, n, k] } else { T[..s, k, n] };
 ///     adj_x: bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false,
 /// ) -> (output: T[..s, m, n]);
+/// gradient |g| {
+///     (if adj_x { BatchMatMul(y, g; adj_x = adj_y, adj_y = true) } else { BatchMatMul(g, y; adj_y =
+///         !adj_y) }, if adj_y { BatchMatMul(g, x; adj_x = true, adj_y = adj_x) } else {
+///         BatchMatMul(x, g; adj_x = !adj_x) })
+/// }
 /// ```
 pub fn batch_mat_mul<T: dtypes::FloatOrComplexOrI32OrI64, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchMatMulV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMulV2","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_x"},{"list":[{"spread":{"name":"a"}},{"name":"k"},{"name":"m"}]},{"list":[{"spread":{"name":"a"}},{"name":"m"},{"name":"k"}]}]}},{"name":"y","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_y"},{"list":[{"spread":{"name":"b"}},{"name":"n"},{"name":"k"}]},{"list":[{"spread":{"name":"b"}},{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["broadcast",[{"name":"a"},{"name":"b"}]]}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i16","i32","i64","u8","u16","u32","u64","complex64","complex128"]},{"name":"adj_x","kind":"bool","default":{"bool":false}},{"name":"adj_y","kind":"bool","default":{"bool":false}},{"name":"grad_x","kind":"bool","default":{"bool":false}},{"name":"grad_y","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchMatMulV2", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMulV2","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_x"},{"list":[{"spread":{"name":"a"}},{"name":"k"},{"name":"m"}]},{"list":[{"spread":{"name":"a"}},{"name":"m"},{"name":"k"}]}]}},{"name":"y","ty":{"attr":"T"},"shape":{"if":[{"name":"adj_y"},{"list":[{"spread":{"name":"b"}},{"name":"n"},{"name":"k"}]},{"list":[{"spread":{"name":"b"}},{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["broadcast",[{"name":"a"},{"name":"b"}]]}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i16","i32","i64","u8","u16","u32","u64","complex64","complex128"]},{"name":"adj_x","kind":"bool","default":{"bool":false}},{"name":"adj_y","kind":"bool","default":{"bool":false}},{"name":"grad_x","kind":"bool","default":{"bool":false}},{"name":"grad_y","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"let":["dx",{"if":[{"name":"adj_x"},{"op":{"name":"BatchMatMulV2","operands":[{"name":"y"},{"name":"g"}],"attrs":[["adj_x",{"name":"adj_y"}],["adj_y",{"bool":true}]]}},{"op":{"name":"BatchMatMulV2","operands":[{"name":"g"},{"name":"y"}],"attrs":[["adj_y",{"prefix":["!",{"name":"adj_y"}]}]]}}]},{"let":["dy",{"if":[{"name":"adj_y"},{"op":{"name":"BatchMatMulV2","operands":[{"name":"g"},{"name":"x"}],"attrs":[["adj_x",{"bool":true}],["adj_y",{"name":"adj_x"}]]}},{"op":{"name":"BatchMatMulV2","operands":[{"name":"x"},{"name":"g"}],"attrs":[["adj_x",{"prefix":["!",{"name":"adj_x"}]}]]}}]},{"tuple":[{"call":["unbroadcast",[{"name":"dx"},{"name":"x"}]]},{"call":["unbroadcast",[{"name":"dy"},{"name":"y"}]]}]}]}]}}}"#;
 
 /// Multiplies the matrices in the last two axes. The other axes broadcast.
 ///
@@ -16,6 +16,13 @@ const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMulV2","inputs":[{"name":"
 ///     y: if adj_y { T[..b, n, k] } else { T[..b, k, n] };
 ///     adj_x: bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false,
 /// ) -> (output: T[..broadcast(a, b), m, n]);
+/// gradient |g| {
+///     let dx = if adj_x { BatchMatMulV2(y, g; adj_x = adj_y, adj_y = true) } else { BatchMatMulV2(g,
+///         y; adj_y = !adj_y) };
+///     let dy = if adj_y { BatchMatMulV2(g, x; adj_x = true, adj_y = adj_x) } else { BatchMatMulV2(x,
+///         g; adj_x = !adj_x) };
+///     (unbroadcast(dx, x), unbroadcast(dy, y))
+/// }
 /// ```
 pub fn batch_mat_mul_v2<
     T: dtypes::FloatOrUnsignedOrComplexOrI16OrI32OrI64,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchMatMulV3", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMulV3","inputs":[{"name":"x","ty":{"attr":"Ta"},"shape":{"if":[{"name":"adj_x"},{"list":[{"spread":{"name":"a"}},{"name":"k"},{"name":"m"}]},{"list":[{"spread":{"name":"a"}},{"name":"m"},{"name":"k"}]}]}},{"name":"y","ty":{"attr":"Tb"},"shape":{"if":[{"name":"adj_y"},{"list":[{"spread":{"name":"b"}},{"name":"n"},{"name":"k"}]},{"list":[{"spread":{"name":"b"}},{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"Tout"},"shape":{"list":[{"spread":{"call":["broadcast",[{"name":"a"},{"name":"b"}]]}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"Ta","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","i16","i32","i64","complex64","complex128"]},{"name":"Tb","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","i16","i32","i64","complex64","complex128"]},{"name":"Tout","kind":"type","dtypes":["bf16","f16","f32","f64","i16","i32","i64","complex64","complex128"]},{"name":"adj_x","kind":"bool","default":{"bool":false}},{"name":"adj_y","kind":"bool","default":{"bool":false}},{"name":"grad_x","kind":"bool","default":{"bool":false}},{"name":"grad_y","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchMatMulV3", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMulV3","inputs":[{"name":"x","ty":{"attr":"Ta"},"shape":{"if":[{"name":"adj_x"},{"list":[{"spread":{"name":"a"}},{"name":"k"},{"name":"m"}]},{"list":[{"spread":{"name":"a"}},{"name":"m"},{"name":"k"}]}]}},{"name":"y","ty":{"attr":"Tb"},"shape":{"if":[{"name":"adj_y"},{"list":[{"spread":{"name":"b"}},{"name":"n"},{"name":"k"}]},{"list":[{"spread":{"name":"b"}},{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"Tout"},"shape":{"list":[{"spread":{"call":["broadcast",[{"name":"a"},{"name":"b"}]]}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"Ta","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","i16","i32","i64","complex64","complex128"]},{"name":"Tb","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","i16","i32","i64","complex64","complex128"]},{"name":"Tout","kind":"type","dtypes":["bf16","f16","f32","f64","i16","i32","i64","complex64","complex128"]},{"name":"adj_x","kind":"bool","default":{"bool":false}},{"name":"adj_y","kind":"bool","default":{"bool":false}},{"name":"grad_x","kind":"bool","default":{"bool":false}},{"name":"grad_y","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"let":["dx",{"if":[{"name":"adj_x"},{"op":{"name":"BatchMatMulV2","operands":[{"cast":[{"name":"y"},"Tout"]},{"name":"g"}],"attrs":[["adj_x",{"name":"adj_y"}],["adj_y",{"bool":true}]]}},{"op":{"name":"BatchMatMulV2","operands":[{"name":"g"},{"cast":[{"name":"y"},"Tout"]}],"attrs":[["adj_y",{"prefix":["!",{"name":"adj_y"}]}]]}}]},{"let":["dy",{"if":[{"name":"adj_y"},{"op":{"name":"BatchMatMulV2","operands":[{"name":"g"},{"cast":[{"name":"x"},"Tout"]}],"attrs":[["adj_x",{"bool":true}],["adj_y",{"name":"adj_x"}]]}},{"op":{"name":"BatchMatMulV2","operands":[{"cast":[{"name":"x"},"Tout"]},{"name":"g"}],"attrs":[["adj_x",{"prefix":["!",{"name":"adj_x"}]}]]}}]},{"tuple":[{"cast":[{"call":["unbroadcast",[{"name":"dx"},{"name":"x"}]]},"Ta"]},{"cast":[{"call":["unbroadcast",[{"name":"dy"},{"name":"y"}]]},"Tb"]}]}]}]}}}"#;
 
 /// `BatchMatMulV2` of operands that are first cast to `Tout`.
 ///
@@ -20,6 +20,13 @@ const JSON: &str = r#"{"dialect":"tf","name":"BatchMatMulV3","inputs":[{"name":"
 ///     y: if adj_y { Tb[..b, n, k] } else { Tb[..b, k, n] };
 ///     adj_x: bool = false, adj_y: bool = false, grad_x: bool = false, grad_y: bool = false,
 /// ) -> (output: Tout[..broadcast(a, b), m, n]);
+/// gradient |g| {
+///     let dx = if adj_x { BatchMatMulV2(y as Tout, g; adj_x = adj_y, adj_y = true) } else {
+///         BatchMatMulV2(g, y as Tout; adj_y = !adj_y) };
+///     let dy = if adj_y { BatchMatMulV2(g, x as Tout; adj_x = true, adj_y = adj_x) } else {
+///         BatchMatMulV2(x as Tout, g; adj_x = !adj_x) };
+///     (unbroadcast(dx, x) as Ta, unbroadcast(dy, y) as Tb)
+/// }
 /// ```
 pub fn batch_mat_mul_v3<
     Ta: dtypes::FloatOrSignedOrComplexOrU8,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchToSpaceND", JSON, Some(ir::shapes::batch_to_space));
-const JSON: &str = r#"{"dialect":"tf","name":"BatchToSpaceND","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"block_shape","ty":{"attr":"Tblock_shape"},"shape":{"list":[{"name":"m"}]}},{"name":"crops","ty":{"attr":"Tcrops"},"shape":{"list":[{"name":"m"},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tblock_shape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tcrops","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::batch_to_space"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchToSpaceND", JSON, Some(ir::shapes::batch_to_space))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"BatchToSpaceND","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"block_shape","ty":{"attr":"Tblock_shape"},"shape":{"list":[{"name":"m"}]}},{"name":"crops","ty":{"attr":"Tcrops"},"shape":{"list":[{"name":"m"},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tblock_shape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tcrops","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::batch_to_space"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"SpaceToBatchND","operands":[{"name":"g"},{"name":"block_shape"},{"name":"crops"}]}},"unknown","unknown"]}}}"#;
 
 /// Undoes `SpaceToBatchND`.
 ///
@@ -14,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"BatchToSpaceND","inputs":[{"name":
 /// BatchToSpaceND<T, Tblock_shape: {i32, i64} = i32, Tcrops: {i32, i64} = i32>(
 ///     input: T, block_shape: Tblock_shape[m], crops: Tcrops[m, 2],
 /// ) -> (output: T);
+/// gradient |g| (SpaceToBatchND(g, block_shape, crops), _, _);
 /// ```
 pub fn batch_to_space_nd<T: ir::Element, TblockShape: dtypes::I32OrI64, Tcrops: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,7 +5,7 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BiasAdd", JSON, None);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BiasAdd", JSON, None).calling(&super::CALLABLE);
 const JSON: &str = r#"{"dialect":"tf","name":"BiasAdd","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}]}},{"name":"bias","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]}],"body":{"infix":["+",{"name":"value"},{"name":"bias"}]}}"#;
 
 /// Adds a vector along the channel axis: the last, or the second for `NCHW`.

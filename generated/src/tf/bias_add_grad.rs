@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BiasAddGrad", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"BiasAddGrad","inputs":[{"name":"out_backprop","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BiasAddGrad", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"BiasAddGrad","inputs":[{"name":"out_backprop","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"name":"data_format"},{"string":"NCHW"}]},{"list":[{"name":"n"},{"name":"c"},{"spread":{"name":"s"}}]},{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]}],"gradient":{"seeds":["g"],"value":{"op":{"name":"BiasAdd","operands":[{"op":{"name":"ZerosLike","operands":[{"name":"out_backprop"}]}},{"name":"g"}],"attrs":[["data_format",null]]}}}}"#;
 
 /// The gradient of `BiasAdd` for its bias: the sum over all axes but the channels.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"BiasAddGrad","inputs":[{"name":"ou
 ///     out_backprop: if data_format == "NCHW" { T[n, c, ..s] } else { T[n, ..s, c] };
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 /// ) -> (output: T[c]);
+/// gradient |g| BiasAdd(ZerosLike(out_backprop), g; data_format);
 /// ```
 pub fn bias_add_grad<T: dtypes::Number, H: ir::Handle>(out_backprop: impl ir::Operand<T, H>) -> BiasAddGrad<T, H> {
     BiasAddGrad(DEF.call().operand(out_backprop), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BroadcastTo", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"BroadcastTo","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shape","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["merge",[{"call":["value",[{"name":"shape"}]]},{"call":["broadcast",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["==",{"call":["broadcast",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]},{"call":["value",[{"name":"shape"}]]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BroadcastTo", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"BroadcastTo","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shape","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["merge",[{"call":["value",[{"name":"shape"}]]},{"call":["broadcast",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["==",{"call":["broadcast",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]},{"call":["value",[{"name":"shape"}]]}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"call":["unbroadcast",[{"name":"g"},{"name":"input"}]]},"unknown"]}}}"#;
 
 /// Repeats a tensor to fill a shape that it broadcasts to.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"BroadcastTo","inputs":[{"name":"in
 ///     -> (output: T[..merge(value(shape), broadcast(s, value(shape)))])
 /// where
 ///     broadcast(s, value(shape)) == value(shape);
+/// gradient |g| (unbroadcast(g, input), _);
 /// ```
 pub fn broadcast_to<T: ir::Element, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cast", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"if":[{"name":"Truncate"},"unknown",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cast", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"if":[{"name":"Truncate"},"unknown",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]},"gradient":{"seeds":["g"],"value":{"cast":[{"name":"g"},"SrcT"]}},"rewrites":[{"pattern":{"op":{"name":"Cast","operands":[{"name":"x"}]}},"guard":{"infix":["==",{"name":"SrcT"},{"name":"DstT"}]},"replacement":{"name":"x"}}]}"#;
 
 /// Converts to another dtype. With `Truncate`, a float drops the bits that do not fit.
 ///
@@ -15,6 +15,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{
 ///     -> (y: DstT[..s] = if Truncate { _ } else { value(x) }) {
 ///     x as DstT
 /// }
+/// gradient |g| g as SrcT;
+/// rewrite Cast(x) if SrcT == DstT => x;
 /// ```
 pub fn cast<SrcT: ir::Element, DstT: ir::Element, H: ir::Handle>(
     x: impl ir::Operand<SrcT, H>,

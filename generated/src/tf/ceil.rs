@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Ceil", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Ceil","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["ceil",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Ceil", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Ceil","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["ceil",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Ceil","operands":[{"op":{"name":"Ceil","operands":[{"name":"x"}]}}]}},"replacement":{"call":["ceil",[{"name":"x"}]]}}]}"#;
 
 /// Rounds up.
 ///
@@ -14,6 +14,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"Ceil","inputs":[{"name":"x","ty":{
 /// Ceil<T: Float>(x: T) -> (y: T) {
 ///     ceil(x)
 /// }
+/// gradient |g| _;
+/// rewrite Ceil(Ceil(x)) => ceil(x);
 /// ```
 pub fn ceil<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Ceil<T, H> {
     Ceil(DEF.call().operand(x), ir::PhantomData)

@@ -5,7 +5,7 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ClipByValue", JSON, None);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ClipByValue", JSON, None).calling(&super::CALLABLE);
 const JSON: &str = r#"{"dialect":"tf","name":"ClipByValue","inputs":[{"name":"t","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"clip_value_min","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"low"}}]}},{"name":"clip_value_max","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"high"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]}],"conditions":[{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"low"}]]},{"int":0}]},{"infix":["==",{"name":"low"},{"name":"s"}]}]},{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"high"}]]},{"int":0}]},{"infix":["==",{"name":"high"},{"name":"s"}]}]}],"body":{"call":["max",[{"call":["min",[{"name":"t"},{"name":"clip_value_max"}]]},{"name":"clip_value_min"}]]}}"#;
 
 /// Moves each element into a range. A bound is a scalar, or has the shape of `t`.

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ConcatV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ConcatV2","inputs":[{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["concat",[{"call":["shapes",[{"name":"values"}]]},{"call":["value",[{"name":"axis"}]]}]]}}]},"value":{"if":[{"infix":["==",{"call":["value",[{"name":"axis"}]]},{"int":0}]},{"call":["values",[{"name":"values"}]]},"unknown"]}}],"attrs":[{"name":"N","kind":"int","minimum":2},{"name":"T","kind":"type"},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ConcatV2", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ConcatV2","inputs":[{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["concat",[{"call":["shapes",[{"name":"values"}]]},{"call":["value",[{"name":"axis"}]]}]]}}]},"value":{"if":[{"infix":["==",{"call":["value",[{"name":"axis"}]]},{"int":0}]},{"call":["values",[{"name":"values"}]]},"unknown"]}}],"attrs":[{"name":"N","kind":"int","minimum":2},{"name":"T","kind":"type"},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"SplitV","operands":[{"name":"g"},{"index":[{"op":{"name":"Pack","operands":[{"op":{"name":"ShapeN","operands":[{"name":"values"}]}}],"attrs":[["axis",{"int":1}]]}},{"name":"axis"}]},{"cast":[{"name":"axis"},"i32"]}],"attrs":[["num_split",{"name":"N"}]]}},"unknown"]}}}"#;
 
 /// Joins tensors along an axis that they have.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ConcatV2","inputs":[{"name":"value
 ///     output: T[..concat(shapes(values), value(axis))] = if value(axis) == 0 { values(values) } else
 ///         { _ },
 /// );
+/// gradient |g| (SplitV(g, Pack(ShapeN(values); axis = 1)[axis], axis as i32; num_split = N), _);
 /// ```
 pub fn concat_v2<T: ir::Element, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     values: impl IntoIterator<Item = impl ir::Operand<T, H>>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cos", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Cos","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["cos",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cos", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Cos","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["cos",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"prefix":["-",{"name":"g"}]},{"call":["sin",[{"name":"x"}]]}]}}}"#;
 
 /// The cosine.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Cos","inputs":[{"name":"x","ty":{"
 /// Cos<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     cos(x)
 /// }
+/// gradient |g| -g * sin(x);
 /// ```
 pub fn cos<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Cos<T, H> {
     Cos(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cosh", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Cosh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["cosh",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cosh", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Cosh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["cosh",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"call":["sinh",[{"name":"x"}]]}]}}}"#;
 
 /// The hyperbolic cosine.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Cosh","inputs":[{"name":"x","ty":{
 /// Cosh<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     cosh(x)
 /// }
+/// gradient |g| g * sinh(x);
 /// ```
 pub fn cosh<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Cosh<T, H> {
     Cosh(DEF.call().operand(x), ir::PhantomData)

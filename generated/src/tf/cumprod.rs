@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cumprod", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Cumprod","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"exclusive","kind":"bool","default":{"bool":false}},{"name":"reverse","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["&&",{"infix":["<=",{"prefix":["-",{"call":["rank",[{"name":"s"}]]}]},{"call":["value",[{"name":"axis"}]]}]},{"infix":["<",{"call":["value",[{"name":"axis"}]]},{"call":["rank",[{"name":"s"}]]}]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cumprod", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Cumprod","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"exclusive","kind":"bool","default":{"bool":false}},{"name":"reverse","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["&&",{"infix":["<=",{"prefix":["-",{"call":["rank",[{"name":"s"}]]}]},{"call":["value",[{"name":"axis"}]]}]},{"infix":["<",{"call":["value",[{"name":"axis"}]]},{"call":["rank",[{"name":"s"}]]}]}]}],"gradient":{"seeds":["g"],"value":{"let":["is_first",{"infix":["&&",{"infix":["==",{"name":"x"},{"int":0}]},{"infix":["==",{"op":{"name":"Cumsum","operands":[{"cast":[{"infix":["==",{"name":"x"},{"int":0}]},"i32"]},{"name":"axis"}],"attrs":[["reverse",null]]}},{"int":1}]}]},{"let":["without",{"op":{"name":"Cumprod","operands":[{"if":[{"name":"is_first"},{"int":1},{"name":"x"}]},{"name":"axis"}],"forwards":true}},{"let":["at_first",{"op":{"name":"Cumsum","operands":[{"infix":["*",{"name":"g"},{"name":"without"}]},{"name":"axis"}],"attrs":[["exclusive",null],["reverse",{"prefix":["!",{"name":"reverse"}]}]]}},{"let":["elsewhere",{"op":{"name":"DivNoNan","operands":[{"op":{"name":"Cumsum","operands":[{"infix":["*",{"name":"g"},{"name":"out"}]},{"name":"axis"}],"attrs":[["exclusive",null],["reverse",{"prefix":["!",{"name":"reverse"}]}]]}},{"name":"x"}]}},{"tuple":[{"if":[{"name":"is_first"},{"name":"at_first"},{"name":"elsewhere"}]},"unknown"]}]}]}]}]}}}"#;
 
 /// The running product along an axis.
 ///
@@ -15,6 +15,13 @@ const JSON: &str = r#"{"dialect":"tf","name":"Cumprod","inputs":[{"name":"x","ty
 ///     x: T[..s], axis: Tidx[];
 ///     exclusive: bool = false, reverse: bool = false,
 /// ) -> (out: T[..s]) where -rank(s) <= value(axis) && value(axis) < rank(s);
+/// gradient |g| {
+///     let is_first = x == 0 && Cumsum((x == 0) as i32, axis; reverse) == 1;
+///     let without = Cumprod(if is_first { 1 } else { x }, axis; ..);
+///     let at_first = Cumsum(g * without, axis; exclusive, reverse = !reverse);
+///     let elsewhere = DivNoNan(Cumsum(g * out, axis; exclusive, reverse = !reverse), x);
+///     (if is_first { at_first } else { elsewhere }, _)
+/// }
 /// ```
 pub fn cumprod<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cumsum", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Cumsum","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"exclusive","kind":"bool","default":{"bool":false}},{"name":"reverse","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["&&",{"infix":["<=",{"prefix":["-",{"call":["rank",[{"name":"s"}]]}]},{"call":["value",[{"name":"axis"}]]}]},{"infix":["<",{"call":["value",[{"name":"axis"}]]},{"call":["rank",[{"name":"s"}]]}]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cumsum", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Cumsum","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"exclusive","kind":"bool","default":{"bool":false}},{"name":"reverse","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["&&",{"infix":["<=",{"prefix":["-",{"call":["rank",[{"name":"s"}]]}]},{"call":["value",[{"name":"axis"}]]}]},{"infix":["<",{"call":["value",[{"name":"axis"}]]},{"call":["rank",[{"name":"s"}]]}]}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Cumsum","operands":[{"name":"g"},{"name":"axis"}],"attrs":[["exclusive",null],["reverse",{"prefix":["!",{"name":"reverse"}]}]]}},"unknown"]}}}"#;
 
 /// The running sum along an axis.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Cumsum","inputs":[{"name":"x","ty"
 ///     x: T[..s], axis: Tidx[];
 ///     exclusive: bool = false, reverse: bool = false,
 /// ) -> (out: T[..s]) where -rank(s) <= value(axis) && value(axis) < rank(s);
+/// gradient |g| (Cumsum(g, axis; exclusive, reverse = !reverse), _);
 /// ```
 pub fn cumsum<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

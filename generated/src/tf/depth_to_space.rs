@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DepthToSpace", JSON, Some(ir::shapes::depth_to_space));
-const JSON: &str = r#"{"dialect":"tf","name":"DepthToSpace","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"block_size","kind":"int","minimum":2},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::depth_to_space"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DepthToSpace", JSON, Some(ir::shapes::depth_to_space))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"DepthToSpace","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"block_size","kind":"int","minimum":2},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::depth_to_space"},"gradient":{"seeds":["g"],"value":{"op":{"name":"SpaceToDepth","operands":[{"name":"g"}],"forwards":true}}}}"#;
 
 /// Undoes `SpaceToDepth`.
 ///
@@ -15,6 +16,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"DepthToSpace","inputs":[{"name":"i
 ///     input: T;
 ///     block_size: int >= 2, data_format: {"NHWC", "NCHW", "NCHW_VECT_C"} = "NHWC",
 /// ) -> (output: T);
+/// gradient |g| SpaceToDepth(g; ..);
 /// ```
 pub fn depth_to_space<T: ir::Element, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

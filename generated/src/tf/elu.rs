@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Elu", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Elu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"call":["expm1",[{"name":"features"}]]},{"name":"features"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Elu", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Elu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"call":["expm1",[{"name":"features"}]]},{"name":"features"}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"EluGrad","operands":[{"name":"g"},{"name":"activations"}]}}}}"#;
 
 /// Bends negative elements towards -1.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Elu","inputs":[{"name":"features",
 /// Elu<T: {f16, bf16, f32, f64}>(features: T) -> (activations: T) {
 ///     if features < 0 { expm1(features) } else { features }
 /// }
+/// gradient |g| EluGrad(g, activations);
 /// ```
 pub fn elu<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Elu<T, H> {
     Elu(DEF.call().operand(features), ir::PhantomData)

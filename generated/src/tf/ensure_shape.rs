@@ -5,13 +5,15 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.EnsureShape", JSON, Some(ir::shapes::ensure_shape));
-const JSON: &str = r#"{"dialect":"tf","name":"EnsureShape","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"shape","kind":"shape"},{"name":"T","kind":"type"}],"traits":["view"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}],"shape_fn":{"rust":"ir::shapes::ensure_shape"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.EnsureShape", JSON, Some(ir::shapes::ensure_shape))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"EnsureShape","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"shape","kind":"shape"},{"name":"T","kind":"type"}],"traits":["view"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}],"shape_fn":{"rust":"ir::shapes::ensure_shape"},"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// Gives its operand, which must have `shape`.
 ///
 /// ```text
 /// EnsureShape<T>(input: T[..s]; shape: shape) -> (output: T) where s == shape;
+/// gradient |g| g;
 /// ```
 pub fn ensure_shape<T: ir::Element, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Erf", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Erf","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["erf",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Erf", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Erf","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["erf",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["*",{"name":"g"},{"infix":["/",{"int":2},{"call":["sqrt",[{"name":"PI"}]]}]}]},{"call":["exp",[{"infix":["*",{"prefix":["-",{"name":"x"}]},{"name":"x"}]}]]}]}}}"#;
 
 /// The error function.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Erf","inputs":[{"name":"x","ty":{"
 /// Erf<T: Float>(x: T) -> (y: T) {
 ///     erf(x)
 /// }
+/// gradient |g| g * (2 / sqrt(PI)) * exp(-x * x);
 /// ```
 pub fn erf<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Erf<T, H> {
     Erf(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Erfc", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Erfc","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["erfc",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Erfc", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Erfc","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["erfc",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["*",{"name":"g"},{"infix":["/",{"int":-2},{"call":["sqrt",[{"name":"PI"}]]}]}]},{"call":["exp",[{"infix":["*",{"prefix":["-",{"name":"x"}]},{"name":"x"}]}]]}]}}}"#;
 
 /// `1 - erf(x)`, accurate for large `x`.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Erfc","inputs":[{"name":"x","ty":{
 /// Erfc<T: Float>(x: T) -> (y: T) {
 ///     erfc(x)
 /// }
+/// gradient |g| g * (-2 / sqrt(PI)) * exp(-x * x);
 /// ```
 pub fn erfc<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Erfc<T, H> {
     Erfc(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Expm1", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Expm1","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["expm1",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Expm1", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Expm1","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["expm1",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"call":["exp",[{"name":"x"}]]}]}}}"#;
 
 /// `exp(x) - 1`, accurate near 0.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Expm1","inputs":[{"name":"x","ty":
 /// Expm1<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     expm1(x)
 /// }
+/// gradient |g| g * exp(x);
 /// ```
 pub fn expm1<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Expm1<T, H> {
     Expm1(DEF.call().operand(x), ir::PhantomData)

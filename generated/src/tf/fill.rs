@@ -5,14 +5,15 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Fill", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Fill","inputs":[{"name":"dims","ty":{"attr":"index_type"},"shape":{"list":["unknown"]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"dims"}]]}}]},"value":{"call":["repeat",[{"call":["value",[{"name":"value"}]]},{"call":["size",[{"call":["value",[{"name":"dims"}]]}]]}]]}}],"attrs":[{"name":"T","kind":"type"},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Fill", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Fill","inputs":[{"name":"dims","ty":{"attr":"index_type"},"shape":{"list":["unknown"]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"dims"}]]}}]},"value":{"call":["repeat",[{"call":["value",[{"name":"value"}]]},{"call":["size",[{"call":["value",[{"name":"dims"}]]}]]}]]}}],"attrs":[{"name":"T","kind":"type"},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"call":["unbroadcast",[{"name":"g"},{"name":"value"}]]}]}}}"#;
 
 /// A tensor of shape `dims` that holds `value` everywhere.
 ///
 /// ```text
 /// Fill<T, index_type: {i32, i64} = i32>(dims: index_type[_], value: T[])
 ///     -> (output: T[..value(dims)] = repeat(value(value), size(value(dims))));
+/// gradient |g| (_, unbroadcast(g, value));
 /// ```
 pub fn fill<IndexType: dtypes::I32OrI64, T: ir::Element, H: ir::Handle>(
     dims: impl ir::Operand<IndexType, H>,

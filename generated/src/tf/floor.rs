@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Floor", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Floor","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["floor",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Floor", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Floor","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["floor",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Floor","operands":[{"op":{"name":"Floor","operands":[{"name":"x"}]}}]}},"replacement":{"call":["floor",[{"name":"x"}]]}}]}"#;
 
 /// Rounds down.
 ///
@@ -14,6 +14,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"Floor","inputs":[{"name":"x","ty":
 /// Floor<T: Float>(x: T) -> (y: T) {
 ///     floor(x)
 /// }
+/// gradient |g| _;
+/// rewrite Floor(Floor(x)) => floor(x);
 /// ```
 pub fn floor<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Floor<T, H> {
     Floor(DEF.call().operand(x), ir::PhantomData)

@@ -5,7 +5,7 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FloorDiv", JSON, None);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FloorDiv", JSON, None).calling(&super::CALLABLE);
 const JSON: &str = r#"{"dialect":"tf","name":"FloorDiv","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["/",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"let":["division_truncates",{"infix":["==",{"infix":["/",{"cast":[{"int":1},"T"]},{"int":2}]},{"int":0}]},{"let":["quotient",{"call":["floor",[{"cast":[{"infix":["/",{"name":"x"},{"name":"y"}]},"T"]}]]},{"let":["is_too_high",{"infix":["&&",{"infix":["!=",{"infix":["%",{"name":"x"},{"name":"y"}]},{"int":0}]},{"infix":["!=",{"infix":["<",{"name":"x"},{"int":0}]},{"infix":["<",{"name":"y"},{"int":0}]}]}]},{"if":[{"name":"division_truncates"},{"infix":["-",{"name":"quotient"},{"cast":[{"name":"is_too_high"},"T"]}]},{"name":"quotient"}]}]}]}]}}"#;
 
 /// Divides `x` by `y`, and rounds down.

@@ -5,7 +5,7 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FloorMod", JSON, None);
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FloorMod", JSON, None).calling(&super::CALLABLE);
 const JSON: &str = r#"{"dialect":"tf","name":"FloorMod","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["%",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64","bf16","f16","f32","f64"]}],"body":{"let":["rest",{"infix":["%",{"name":"x"},{"name":"y"}]},{"if":[{"infix":["&&",{"infix":["!=",{"name":"rest"},{"int":0}]},{"infix":["!=",{"infix":["<",{"name":"rest"},{"int":0}]},{"infix":["<",{"name":"y"},{"int":0}]}]}]},{"infix":["+",{"name":"rest"},{"name":"y"}]},{"name":"rest"}]}]}}"#;
 
 /// The remainder of `FloorDiv`, which has the sign of `y`.

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Gather", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Gather","inputs":[{"name":"params","ty":{"attr":"Tparams"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"},"shape":{"list":[{"spread":{"name":"at"}}]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"},"shape":{"list":[{"spread":{"name":"at"}},{"spread":{"name":"s"}}]}}],"attrs":[{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Gather", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Gather","inputs":[{"name":"params","ty":{"attr":"Tparams"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"},"shape":{"list":[{"spread":{"name":"at"}}]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"},"shape":{"list":[{"spread":{"name":"at"}},{"spread":{"name":"s"}}]}}],"attrs":[{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"indices"},{"index":[{"call":["shape",[{"name":"params"}]]},{"int":0}]}]}},"unknown"]}}}"#;
 
 /// Takes the rows at `indices`.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Gather","inputs":[{"name":"params"
 ///     params: Tparams[_, ..s], indices: Tindices[..at];
 ///     validate_indices: bool = true,
 /// ) -> (output: Tparams[..at, ..s]);
+/// gradient |g| (UnsortedSegmentSum(g, indices, shape(params)[0]), _);
 /// ```
 pub fn gather<Tparams: ir::Element, Tindices: dtypes::I32OrI64, H: ir::Handle>(
     params: impl ir::Operand<Tparams, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.GatherV2", JSON, Some(ir::shapes::gather));
-const JSON: &str = r#"{"dialect":"tf","name":"GatherV2","inputs":[{"name":"params","ty":{"attr":"Tparams"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"axis","ty":{"attr":"Taxis"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"}}],"attrs":[{"name":"batch_dims","kind":"int","default":{"int":0}},{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"Taxis","kind":"type","dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::gather"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.GatherV2", JSON, Some(ir::shapes::gather))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"GatherV2","inputs":[{"name":"params","ty":{"attr":"Tparams"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"axis","ty":{"attr":"Taxis"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"}}],"attrs":[{"name":"batch_dims","kind":"int","default":{"int":0}},{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"Taxis","kind":"type","dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::gather"},"gradient":{"seeds":["g"],"value":{"let":["shared",{"if":[{"infix":["<",{"name":"batch_dims"},{"int":0}]},{"infix":["+",{"name":"batch_dims"},{"call":["rank",[{"name":"indices"}]]}]},{"name":"batch_dims"}]},{"let":["sizes",{"list":[{"name":"shared"},{"infix":["-",{"op":{"name":"FloorMod","operands":[{"cast":[{"name":"axis"},"i32"]},{"call":["rank",[{"name":"params"}]]}]}},{"name":"shared"}]},{"int":1},{"int":-1}]},{"unpack":[["batch","outer","n","inner"],{"op":{"name":"SplitV","operands":[{"call":["shape",[{"name":"params"}]]},{"name":"sizes"},{"int":0}],"attrs":[["num_split",{"int":4}]]}},{"unpack":[["batch","outer","n","inner"],{"tuple":[{"op":{"name":"Prod","operands":[{"name":"batch"},{"int":0}]}},{"op":{"name":"Prod","operands":[{"name":"outer"},{"int":0}]}},{"index":[{"name":"n"},{"int":0}]},{"op":{"name":"Prod","operands":[{"name":"inner"},{"int":0}]}}]},{"let":["count",{"op":{"name":"Prod","operands":[{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"indices"}]]},{"list":[{"name":"shared"}]},{"list":[{"int":-1}]}]}},{"int":0}]}},{"let":["starts",{"op":{"name":"Reshape","operands":[{"infix":["*",{"op":{"name":"Range","operands":[{"int":0},{"infix":["*",{"name":"batch"},{"name":"outer"}]},{"int":1}]}},{"name":"n"}]},{"list":[{"name":"batch"},{"name":"outer"},{"int":1}]}]}},{"let":["rows",{"infix":["+",{"name":"starts"},{"op":{"name":"Reshape","operands":[{"cast":[{"name":"indices"},"i32"]},{"list":[{"name":"batch"},{"int":1},{"name":"count"}]}]}}]},{"let":["sums",{"op":{"name":"UnsortedSegmentSum","operands":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"list":[{"name":"batch"},{"name":"outer"},{"name":"count"},{"name":"inner"}]}]}},{"name":"rows"},{"infix":["*",{"infix":["*",{"name":"batch"},{"name":"outer"}]},{"name":"n"}]}]}},{"tuple":[{"op":{"name":"Reshape","operands":[{"name":"sums"},{"call":["shape",[{"name":"params"}]]}]}},"unknown","unknown"]}]}]}]}]}]}]}]}]}}}"#;
 
 /// Takes the slices at `indices` along an axis.
 ///
@@ -15,6 +16,18 @@ const JSON: &str = r#"{"dialect":"tf","name":"GatherV2","inputs":[{"name":"param
 ///     params: Tparams, indices: Tindices, axis: Taxis[];
 ///     batch_dims: int = 0,
 /// ) -> (output: Tparams);
+/// gradient |g| {
+///     let shared = if batch_dims < 0 { batch_dims + rank(indices) } else { batch_dims };
+///     let sizes = [shared, FloorMod(axis as i32, rank(params)) - shared, 1, -1];
+///     let (batch, outer, n, inner) = SplitV(shape(params), sizes, 0; num_split = 4);
+///     let (batch, outer, n, inner) = (Prod(batch, 0), Prod(outer, 0), n[0], Prod(inner, 0));
+///     let count = Prod(Slice(shape(indices), [shared], [-1]), 0);
+///     let starts = Reshape(Range(0, batch * outer, 1) * n, [batch, outer, 1]);
+///     let rows = starts + Reshape(indices as i32, [batch, 1, count]);
+///     let sums = UnsortedSegmentSum(Reshape(g, [batch, outer, count, inner]), rows, batch * outer *
+///         n);
+///     (Reshape(sums, shape(params)), _, _)
+/// }
 /// ```
 pub fn gather_v2<Tparams: ir::Element, Tindices: dtypes::I16OrI32OrI64, Taxis: dtypes::I32OrI64, H: ir::Handle>(
     params: impl ir::Operand<Tparams, H>,

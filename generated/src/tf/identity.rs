@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Identity", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Identity","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Identity", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Identity","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// Gives its operand.
 ///
 /// ```text
 /// Identity<T>(input: T[..s]) -> (output: T[..s]);
+/// gradient |g| g;
 /// ```
 pub fn identity<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Identity<T, H> {
     Identity(DEF.call().operand(input), ir::PhantomData)

@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.IdentityN", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"IdentityN","inputs":[{"name":"input","ty":{"list":"T"}}],"outputs":[{"name":"output","ty":{"list":"T"}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":1}],"traits":["view"]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.IdentityN", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"IdentityN","inputs":[{"name":"input","ty":{"list":"T"}}],"outputs":[{"name":"output","ty":{"list":"T"}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":1}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// Gives its operands, which may differ in dtype and shape.
 ///
 /// ```text
 /// IdentityN<..T: 1..>(input: T) -> (output: T);
+/// gradient |g| g;
 /// ```
 pub fn identity_n<T: ir::TypeList, H: ir::Handle>(input: impl ir::OperandList<T, H>) -> IdentityN<T, H> {
     IdentityN(DEF.call().operand_list(input), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Inv", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Inv","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"name":"x"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Inv", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Inv","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"ReciprocalGrad","operands":[{"name":"y"},{"name":"g"}]}}}}"#;
 
 /// The older name of `Reciprocal`.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Inv","inputs":[{"name":"x","ty":{"
 /// Inv<T: {Float, Signed, Complex}>(x: T) -> (y: T) {
 ///     1 / x
 /// }
+/// gradient |g| ReciprocalGrad(y, g);
 /// ```
 pub fn inv<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Inv<T, H> {
     Inv(DEF.call().operand(x), ir::PhantomData)

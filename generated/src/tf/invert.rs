@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Invert", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Invert","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64"]}],"body":{"infix":["-",{"prefix":["-",{"name":"x"}]},{"int":1}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Invert", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Invert","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64"]}],"body":{"infix":["-",{"prefix":["-",{"name":"x"}]},{"int":1}]},"rewrites":[{"pattern":{"op":{"name":"Invert","operands":[{"op":{"name":"Invert","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}}]}"#;
 
 /// Flips every bit.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Invert","inputs":[{"name":"x","ty"
 /// Invert<T: Int>(x: T) -> (y: T) {
 ///     -x - 1
 /// }
+/// rewrite Invert(Invert(x)) => x;
 /// ```
 pub fn invert<T: dtypes::Int, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Invert<T, H> {
     Invert(DEF.call().operand(x), ir::PhantomData)

@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.L2Loss", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"L2Loss","inputs":[{"name":"t","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.L2Loss", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"L2Loss","inputs":[{"name":"t","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"name":"t"}]}}}"#;
 
 /// Half the sum of the squares of all elements.
 ///
 /// ```text
 /// L2Loss<T: {f16, bf16, f32, f64}>(t: T) -> (output: T[]);
+/// gradient |g| g * t;
 /// ```
 pub fn l2_loss<T: ir::Float, H: ir::Handle>(t: impl ir::Operand<T, H>) -> L2Loss<T, H> {
     L2Loss(DEF.call().operand(t), ir::PhantomData)

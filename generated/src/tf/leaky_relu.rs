@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LeakyRelu", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"LeakyRelu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"alpha","kind":"float","default":{"float":"0.20000000298023224"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":[">",{"name":"features"},{"int":0}]},{"name":"features"},{"infix":["*",{"name":"features"},{"name":"alpha"}]}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LeakyRelu", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"LeakyRelu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"alpha","kind":"float","default":{"float":"0.20000000298023224"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":[">",{"name":"features"},{"int":0}]},{"name":"features"},{"infix":["*",{"name":"features"},{"name":"alpha"}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"LeakyReluGrad","operands":[{"name":"g"},{"name":"features"}],"attrs":[["alpha",null]]}}}}"#;
 
 /// Scales negative elements by `alpha`.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"LeakyRelu","inputs":[{"name":"feat
 /// LeakyRelu<T: {f16, bf16, f32, f64} = f32>(features: T; alpha: float = 0.2) -> (activations: T) {
 ///     if features > 0 { features } else { features * alpha }
 /// }
+/// gradient |g| LeakyReluGrad(g, features; alpha);
 /// ```
 pub fn leaky_relu<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> LeakyRelu<T, H> {
     LeakyRelu(DEF.call().operand(features), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Lgamma", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Lgamma","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["lgamma",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Lgamma", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Lgamma","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["lgamma",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"op":{"name":"Digamma","operands":[{"name":"x"}]}}]}}}"#;
 
 /// The logarithm of the magnitude of the gamma function.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Lgamma","inputs":[{"name":"x","ty"
 /// Lgamma<T: Float>(x: T) -> (y: T) {
 ///     lgamma(x)
 /// }
+/// gradient |g| g * Digamma(x);
 /// ```
 pub fn lgamma<T: ir::Float, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Lgamma<T, H> {
     Lgamma(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Log1p", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Log1p","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["log1p",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Log1p", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Log1p","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["log1p",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"infix":["+",{"int":1},{"name":"x"}]}]}}}"#;
 
 /// `log(1 + x)`, accurate near 0.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Log1p","inputs":[{"name":"x","ty":
 /// Log1p<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     log1p(x)
 /// }
+/// gradient |g| g / (1 + x);
 /// ```
 pub fn log1p<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Log1p<T, H> {
     Log1p(DEF.call().operand(x), ir::PhantomData)

@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogSoftmax", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"LogSoftmax","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"logsoftmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogSoftmax", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"LogSoftmax","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"logsoftmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"infix":["-",{"name":"g"},{"infix":["*",{"op":{"name":"Sum","operands":[{"name":"g"},{"int":-1}],"attrs":[["keep_dims",{"bool":true}]]}},{"call":["exp",[{"name":"logsoftmax"}]]}]}]}}}"#;
 
 /// The logarithm of `Softmax`, computed without its rounding.
 ///
 /// ```text
 /// LogSoftmax<T: {f16, bf16, f32, f64}>(logits: T[..s, n]) -> (logsoftmax: T[..s, n]);
+/// gradient |g| g - Sum(g, -1; keep_dims = true) * exp(logsoftmax);
 /// ```
 pub fn log_softmax<T: ir::Float, H: ir::Handle>(logits: impl ir::Operand<T, H>) -> LogSoftmax<T, H> {
     LogSoftmax(DEF.call().operand(logits), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogicalNot", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"LogicalNot","inputs":[{"name":"x","ty":{"fixed":"bool"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"body":{"prefix":["!",{"name":"x"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogicalNot", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"LogicalNot","inputs":[{"name":"x","ty":{"fixed":"bool"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"body":{"prefix":["!",{"name":"x"}]},"rewrites":[{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"LogicalNot","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}},{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"Equal","operands":[{"name":"x"},{"name":"y"}]}}]}},"replacement":{"infix":["!=",{"name":"x"},{"name":"y"}]}},{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"NotEqual","operands":[{"name":"x"},{"name":"y"}]}}]}},"replacement":{"infix":["==",{"name":"x"},{"name":"y"}]}}]}"#;
 
 /// The opposite truth value.
 ///
@@ -14,6 +14,9 @@ const JSON: &str = r#"{"dialect":"tf","name":"LogicalNot","inputs":[{"name":"x",
 /// LogicalNot(x: bool) -> (y: bool) {
 ///     !x
 /// }
+/// rewrite LogicalNot(LogicalNot(x)) => x;
+/// rewrite LogicalNot(Equal(x, y)) => x != y;
+/// rewrite LogicalNot(NotEqual(x, y)) => x == y;
 /// ```
 pub fn logical_not<H: ir::Handle>(x: impl ir::Operand<bool, H>) -> LogicalNot<H> { LogicalNot(DEF.call().operand(x)) }
 

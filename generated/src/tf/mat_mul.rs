@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatMul", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"MatMul","inputs":[{"name":"a","ty":{"attr":"T"},"shape":{"if":[{"name":"transpose_a"},{"list":[{"name":"k"},{"name":"m"}]},{"list":[{"name":"m"},{"name":"k"}]}]}},{"name":"b","ty":{"attr":"T"},"shape":{"if":[{"name":"transpose_b"},{"list":[{"name":"n"},{"name":"k"}]},{"list":[{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"product","ty":{"attr":"T"},"shape":{"list":[{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"transpose_a","kind":"bool","default":{"bool":false}},{"name":"transpose_b","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","u8","u16","u32","u64","complex64","complex128"]},{"name":"grad_a","kind":"bool","default":{"bool":false}},{"name":"grad_b","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatMul", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"MatMul","inputs":[{"name":"a","ty":{"attr":"T"},"shape":{"if":[{"name":"transpose_a"},{"list":[{"name":"k"},{"name":"m"}]},{"list":[{"name":"m"},{"name":"k"}]}]}},{"name":"b","ty":{"attr":"T"},"shape":{"if":[{"name":"transpose_b"},{"list":[{"name":"n"},{"name":"k"}]},{"list":[{"name":"k"},{"name":"n"}]}]}}],"outputs":[{"name":"product","ty":{"attr":"T"},"shape":{"list":[{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"transpose_a","kind":"bool","default":{"bool":false}},{"name":"transpose_b","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","u8","u16","u32","u64","complex64","complex128"]},{"name":"grad_a","kind":"bool","default":{"bool":false}},{"name":"grad_b","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"if":[{"name":"transpose_a"},{"op":{"name":"MatMul","operands":[{"name":"b"},{"name":"g"}],"attrs":[["transpose_a",{"name":"transpose_b"}],["transpose_b",{"bool":true}]]}},{"op":{"name":"MatMul","operands":[{"name":"g"},{"name":"b"}],"attrs":[["transpose_b",{"prefix":["!",{"name":"transpose_b"}]}]]}}]},{"if":[{"name":"transpose_b"},{"op":{"name":"MatMul","operands":[{"name":"g"},{"name":"a"}],"attrs":[["transpose_a",{"bool":true}],["transpose_b",{"name":"transpose_a"}]]}},{"op":{"name":"MatMul","operands":[{"name":"a"},{"name":"g"}],"attrs":[["transpose_a",{"prefix":["!",{"name":"transpose_a"}]}]]}}]}]}}}"#;
 
 /// Multiplies two matrices, each transposed first if its attr says so.
 ///
@@ -18,6 +18,11 @@ const JSON: &str = r#"{"dialect":"tf","name":"MatMul","inputs":[{"name":"a","ty"
 ///     grad_a: bool = false,
 ///     grad_b: bool = false,
 /// ) -> (product: T[m, n]);
+/// gradient |g| {
+///     (if transpose_a { MatMul(b, g; transpose_a = transpose_b, transpose_b = true) } else {
+///         MatMul(g, b; transpose_b = !transpose_b) }, if transpose_b { MatMul(g, a; transpose_a =
+///         true, transpose_b = transpose_a) } else { MatMul(a, g; transpose_a = !transpose_a) })
+/// }
 /// ```
 pub fn mat_mul<T: dtypes::FloatOrUnsignedOrComplexOrI32OrI64, H: ir::Handle>(
     a: impl ir::Operand<T, H>,

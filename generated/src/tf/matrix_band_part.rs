@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatrixBandPart", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"MatrixBandPart","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"m"},{"name":"n"}]}},{"name":"num_lower","ty":{"attr":"Tindex"},"shape":{"list":[]}},{"name":"num_upper","ty":{"attr":"Tindex"},"shape":{"list":[]}}],"outputs":[{"name":"band","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindex","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["value",[{"name":"num_lower"}]]},{"name":"m"}]},{"infix":["<=",{"call":["value",[{"name":"num_upper"}]]},{"name":"n"}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatrixBandPart", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"MatrixBandPart","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"m"},{"name":"n"}]}},{"name":"num_lower","ty":{"attr":"Tindex"},"shape":{"list":[]}},{"name":"num_upper","ty":{"attr":"Tindex"},"shape":{"list":[]}}],"outputs":[{"name":"band","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"m"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindex","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["value",[{"name":"num_lower"}]]},{"name":"m"}]},{"infix":["<=",{"call":["value",[{"name":"num_upper"}]]},{"name":"n"}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MatrixBandPart","operands":[{"name":"g"},{"name":"num_lower"},{"name":"num_upper"}]}},"unknown","unknown"]}}}"#;
 
 /// Zeroes each matrix outside a band around its diagonal. A negative width keeps a whole triangle.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"MatrixBandPart","inputs":[{"name":
 /// MatrixBandPart<T, Tindex: {i32, i64} = i64>(
 ///     input: T[..s, m, n], num_lower: Tindex[], num_upper: Tindex[],
 /// ) -> (band: T[..s, m, n]) where value(num_lower) <= m, value(num_upper) <= n;
+/// gradient |g| (MatrixBandPart(g, num_lower, num_upper), _, _);
 /// ```
 pub fn matrix_band_part<T: ir::Element, Tindex: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

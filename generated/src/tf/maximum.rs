@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Maximum", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Maximum","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"call":["max",[{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64"]}],"body":{"call":["max",[{"name":"x"},{"name":"y"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Maximum", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Maximum","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"call":["max",[{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64"]}],"body":{"call":["max",[{"name":"x"},{"name":"y"}]]},"gradient":{"seeds":["g"],"value":{"if":[{"infix":[">=",{"name":"x"},{"name":"y"}]},{"tuple":[{"name":"g"},{"int":0}]},{"tuple":[{"int":0},{"name":"g"}]}]}},"rewrites":[{"pattern":{"op":{"name":"Maximum","operands":[{"name":"x"},{"name":"x"}]}},"replacement":{"name":"x"}}]}"#;
 
 /// The larger of two elements; NaN if either is.
 ///
@@ -15,6 +15,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"Maximum","inputs":[{"name":"x","ty
 ///     -> (z: T = max(value(x), value(y))) {
 ///     max(x, y)
 /// }
+/// gradient |g| if x >= y { (g, 0) } else { (0, g) };
+/// rewrite Maximum(x, x) => x;
 /// ```
 pub fn maximum<T: dtypes::RealNumber, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Mean", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Mean","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Mean", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Mean","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"let":["count",{"infix":["/",{"call":["size",[{"name":"s"}]]},{"call":["max",[{"call":["size",[{"name":"output"}]]},{"int":1}]]}]},{"tuple":[{"op":{"name":"BroadcastTo","operands":[{"call":["unreduce",[{"infix":["/",{"name":"g"},{"cast":[{"name":"count"},"T"]}]},{"name":"input"},{"name":"reduction_indices"}]]},{"name":"s"}]}},"unknown"]}]}}}"#;
 
 /// Averages along axes; NaN over an empty one.
 ///
@@ -17,6 +17,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"Mean","inputs":[{"name":"input","t
 /// ) -> (output: T[..reduce(s, value(reduction_indices), keep_dims)])
 /// where
 ///     rank(reduction_indices) <= 1;
+/// gradient |g| {
+///     let count = size(s) / max(size(output), 1);
+///     (BroadcastTo(unreduce(g / count as T, input, reduction_indices), s), _)
+/// }
 /// ```
 pub fn mean<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Min", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Min","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8","qu8","qi32","qi16","qu16"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Min", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Min","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8","qu8","qi32","qi16","qu16"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"let":["is_chosen",{"cast":[{"infix":["==",{"name":"input"},{"call":["unreduce",[{"name":"output"},{"name":"input"},{"name":"reduction_indices"}]]}]},"T"]},{"let":["share",{"infix":["/",{"name":"g"},{"op":{"name":"Sum","operands":[{"name":"is_chosen"},{"name":"reduction_indices"}],"attrs":[["keep_dims",null]]}}]},{"tuple":[{"infix":["*",{"name":"is_chosen"},{"call":["unreduce",[{"name":"share"},{"name":"input"},{"name":"reduction_indices"}]]}]},"unknown"]}]}]}}}"#;
 
 /// The smallest element along axes; NaN if there is one.
 ///
@@ -17,6 +17,11 @@ const JSON: &str = r#"{"dialect":"tf","name":"Min","inputs":[{"name":"input","ty
 /// ) -> (output: T[..reduce(s, value(reduction_indices), keep_dims)])
 /// where
 ///     rank(reduction_indices) <= 1;
+/// gradient |g| {
+///     let is_chosen = (input == unreduce(output, input, reduction_indices)) as T;
+///     let share = g / Sum(is_chosen, reduction_indices; keep_dims);
+///     (is_chosen * unreduce(share, input, reduction_indices), _)
+/// }
 /// ```
 pub fn min<T: dtypes::RealNumberOrQuantized, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

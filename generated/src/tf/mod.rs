@@ -13,9 +13,9 @@ pub use self::{
     broadcast_gradient_args::*, broadcast_to::*, cast::*, ceil::*, check_numerics::*,
     clip_by_value::*, concat_v2::*, constant::*, conv2d::*, conv2d_backprop_input::*,
     conv3d::*, cos::*, cosh::*, cumprod::*, cumsum::*, depth_to_space::*,
-    depthwise_conv2d_native::*, div::*, div_no_nan::*, einsum::*, elu::*, elu_grad::*,
-    ensure_shape::*, equal::*, erf::*, erfc::*, exp::*, expand_dims::*, expm1::*,
-    fill::*, floor::*, floor_div::*, floor_mod::*, fused_batch_norm::*,
+    depthwise_conv2d_native::*, digamma::*, div::*, div_no_nan::*, einsum::*, elu::*,
+    elu_grad::*, ensure_shape::*, equal::*, erf::*, erfc::*, exp::*, expand_dims::*,
+    expm1::*, fill::*, floor::*, floor_div::*, floor_mod::*, fused_batch_norm::*,
     fused_batch_norm_v2::*, fused_batch_norm_v3::*, gather::*, gather_nd::*,
     gather_v2::*, greater::*, greater_equal::*, identity::*, identity_n::*, inv::*,
     inv_grad::*, invert::*, invert_permutation::*, is_finite::*, is_inf::*, is_nan::*,
@@ -55,8 +55,8 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &broadcast_args::DEF, &broadcast_gradient_args::DEF, &broadcast_to::DEF, &cast::DEF, &ceil::DEF,
         &check_numerics::DEF, &clip_by_value::DEF, &concat_v2::DEF, &constant::DEF, &conv2d::DEF,
         &conv2d_backprop_input::DEF, &conv3d::DEF, &cos::DEF, &cosh::DEF, &cumprod::DEF, &cumsum::DEF,
-        &depth_to_space::DEF, &depthwise_conv2d_native::DEF, &div::DEF, &div_no_nan::DEF, &einsum::DEF, &elu::DEF,
-        &elu_grad::DEF, &ensure_shape::DEF, &equal::DEF, &erf::DEF, &erfc::DEF, &exp::DEF, &expand_dims::DEF,
+        &depth_to_space::DEF, &depthwise_conv2d_native::DEF, &digamma::DEF, &div::DEF, &div_no_nan::DEF, &einsum::DEF,
+        &elu::DEF, &elu_grad::DEF, &ensure_shape::DEF, &equal::DEF, &erf::DEF, &erfc::DEF, &exp::DEF, &expand_dims::DEF,
         &expm1::DEF, &fill::DEF, &floor::DEF, &floor_div::DEF, &floor_mod::DEF, &fused_batch_norm::DEF,
         &fused_batch_norm_v2::DEF, &fused_batch_norm_v3::DEF, &gather::DEF, &gather_nd::DEF, &gather_v2::DEF,
         &greater::DEF, &greater_equal::DEF, &identity::DEF, &identity_n::DEF, &inv::DEF, &inv_grad::DEF, &invert::DEF,
@@ -83,6 +83,7 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &zeros_like::DEF,
     ],
 };
+static CALLABLE: [&ir::Dialect; 1] = [&DIALECT];
 
 pub mod dtypes;
 mod _xla_host_compute_mlir;
@@ -135,6 +136,7 @@ mod cumprod;
 mod cumsum;
 mod depth_to_space;
 mod depthwise_conv2d_native;
+mod digamma;
 mod div;
 mod div_no_nan;
 mod einsum;

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Mul", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Mul","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["*",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"traits":["commutative"],"body":{"infix":["*",{"name":"x"},{"name":"y"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Mul", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Mul","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["*",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"traits":["commutative"],"body":{"infix":["*",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"infix":["*",{"name":"g"},{"name":"y"}]},{"infix":["*",{"name":"g"},{"name":"x"}]}]}},"rewrites":[{"pattern":{"op":{"name":"Mul","operands":[{"name":"x"},{"int":1}]}},"replacement":{"name":"x"}},{"pattern":{"op":{"name":"Mul","operands":[{"int":1},{"name":"x"}]}},"replacement":{"name":"x"}}]}"#;
 
 /// Multiplies element by element.
 ///
@@ -15,6 +15,9 @@ const JSON: &str = r#"{"dialect":"tf","name":"Mul","inputs":[{"name":"x","ty":{"
 ///     -> (z: T = value(x) * value(y)) {
 ///     x * y
 /// }
+/// gradient |g| (g * y, g * x);
+/// rewrite Mul(x, 1) => x;
+/// rewrite Mul(1, x) => x;
 /// ```
 pub fn mul<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Neg", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Neg","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"},"value":{"prefix":["-",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"prefix":["-",{"name":"x"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Neg", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Neg","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"},"value":{"prefix":["-",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"prefix":["-",{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"prefix":["-",{"name":"g"}]}},"rewrites":[{"pattern":{"op":{"name":"Neg","operands":[{"op":{"name":"Neg","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}}]}"#;
 
 /// Changes the sign.
 ///
@@ -14,6 +14,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"Neg","inputs":[{"name":"x","ty":{"
 /// Neg<T: {Float, Signed, Complex}>(x: T) -> (y: T = -value(x)) {
 ///     -x
 /// }
+/// gradient |g| -g;
+/// rewrite Neg(Neg(x)) => x;
 /// ```
 pub fn neg<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Neg<T, H> {
     Neg(DEF.call().operand(x), ir::PhantomData)

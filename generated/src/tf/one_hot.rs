@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OneHot", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"OneHot","inputs":[{"name":"indices","ty":{"attr":"TI"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"depth","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"on_value","ty":{"attr":"T"},"shape":{"list":[]}},{"name":"off_value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"name":"axis"},{"call":["value",[{"name":"depth"}]]}]]}}]}}],"attrs":[{"name":"axis","kind":"int","default":{"int":-1}},{"name":"T","kind":"type"},{"name":"TI","kind":"type","default":{"type":"i64"},"dtypes":["u8","i8","i32","i64"]}],"conditions":[{"infix":[">=",{"name":"axis"},{"int":-1}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OneHot", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"OneHot","inputs":[{"name":"indices","ty":{"attr":"TI"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"depth","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"on_value","ty":{"attr":"T"},"shape":{"list":[]}},{"name":"off_value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"name":"axis"},{"call":["value",[{"name":"depth"}]]}]]}}]}}],"attrs":[{"name":"axis","kind":"int","default":{"int":-1}},{"name":"T","kind":"type"},{"name":"TI","kind":"type","default":{"type":"i64"},"dtypes":["u8","i8","i32","i64"]}],"conditions":[{"infix":[">=",{"name":"axis"},{"int":-1}]}],"gradient":{"seeds":["g"],"value":{"let":["on",{"op":{"name":"OneHot","operands":[{"name":"indices"},{"name":"depth"},{"cast":[{"int":1},"T"]},{"int":0}],"attrs":[["axis",null]]}},{"tuple":["unknown","unknown",{"call":["unbroadcast",[{"infix":["*",{"name":"g"},{"name":"on"}]},{"name":"on_value"}]]},{"call":["unbroadcast",[{"infix":["*",{"name":"g"},{"infix":["-",{"int":1},{"name":"on"}]}]},{"name":"off_value"}]]}]}]}}}"#;
 
 /// Inserts an axis of size `depth`, which holds `on_value` at each index and `off_value` elsewhere.
 ///
@@ -15,6 +15,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"OneHot","inputs":[{"name":"indices
 ///     indices: TI[..s], depth: i32[], on_value: T[], off_value: T[];
 ///     axis: int = -1,
 /// ) -> (output: T[..insert(s, axis, value(depth))]) where axis >= -1;
+/// gradient |g| {
+///     let on = OneHot(indices, depth, 1 as T, 0; axis);
+///     (_, _, unbroadcast(g * on, on_value), unbroadcast(g * (1 - on), off_value))
+/// }
 /// ```
 pub fn one_hot<TI: dtypes::I8OrI32OrI64OrU8, T: ir::Element, H: ir::Handle>(
     indices: impl ir::Operand<TI, H>,

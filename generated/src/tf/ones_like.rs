@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OnesLike", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"OnesLike","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64","complex64","complex128","bool"]}],"body":{"cast":[{"int":1},"T"]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OnesLike", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"OnesLike","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64","complex64","complex128","bool"]}],"body":{"cast":[{"int":1},"T"]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
 
 /// Ones of the same dtype and shape.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"OnesLike","inputs":[{"name":"x","t
 /// OnesLike<T: {Float, i8, u8, i16, u16, i32, u32, i64, u64, Complex, bool}>(x: T) -> (y: T) {
 ///     1 as T
 /// }
+/// gradient |g| _;
 /// ```
 pub fn ones_like<T: dtypes::RealNumberOrComplexOrBool, H: ir::Handle>(x: impl ir::Operand<T, H>) -> OnesLike<T, H> {
     OnesLike(DEF.call().operand(x), ir::PhantomData)

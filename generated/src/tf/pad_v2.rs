@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.PadV2", JSON, Some(ir::shapes::pad));
-const JSON: &str = r#"{"dialect":"tf","name":"PadV2","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}},{"name":"constant_values","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::pad"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.PadV2", JSON, Some(ir::shapes::pad))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"PadV2","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}},{"name":"constant_values","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::pad"},"gradient":{"seeds":["g"],"value":{"let":["border",{"infix":["*",{"name":"g"},{"op":{"name":"PadV2","operands":[{"op":{"name":"ZerosLike","operands":[{"name":"input"}]}},{"name":"paddings"},{"int":1}]}}]},{"tuple":[{"op":{"name":"Slice","operands":[{"name":"g"},{"index":[{"op":{"name":"Transpose","operands":[{"name":"paddings"},{"list":[{"int":1},{"int":0}]}]}},{"int":0}]},{"name":"s"}]}},"unknown",{"call":["unbroadcast",[{"name":"border"},{"name":"constant_values"}]]}]}]}}}"#;
 
 /// `Pad`, with another value than zero.
 ///
@@ -14,6 +15,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"PadV2","inputs":[{"name":"input","
 /// PadV2<T, Tpaddings: {i32, i64} = i32>(
 ///     input: T[..s], paddings: Tpaddings[rank(s), 2], constant_values: T[],
 /// ) -> (output: T);
+/// gradient |g| {
+///     let border = g * PadV2(ZerosLike(input), paddings, 1);
+///     (Slice(g, Transpose(paddings, [1, 0])[0], s), _, unbroadcast(border, constant_values))
+/// }
 /// ```
 pub fn pad_v2<T: ir::Element, Tpaddings: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.PlaceholderWithDefault", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"PlaceholderWithDefault","inputs":[{"name":"input","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"}],"traits":["view","placeholder"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.PlaceholderWithDefault", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"PlaceholderWithDefault","inputs":[{"name":"input","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"}],"traits":["view","placeholder"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// A tensor that a run may be fed, and that is `input` otherwise.
 ///
@@ -14,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"PlaceholderWithDefault","inputs":[
 /// PlaceholderWithDefault<dtype>(input: dtype[..s]; shape: shape) -> (output: dtype[..shape])
 /// where
 ///     s == shape;
+/// gradient |g| g;
 /// ```
 pub fn placeholder_with_default<Dtype: ir::Element, H: ir::Handle>(
     input: impl ir::Operand<Dtype, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Pow", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Pow","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f32","f16","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"call":["pow",[{"name":"x"},{"name":"y"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Pow", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Pow","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f32","f16","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"call":["pow",[{"name":"x"},{"name":"y"}]]},"gradient":{"seeds":["g"],"value":{"tuple":[{"infix":["*",{"infix":["*",{"name":"g"},{"name":"y"}]},{"call":["pow",[{"name":"x"},{"infix":["-",{"name":"y"},{"int":1}]}]]}]},{"infix":["*",{"infix":["*",{"name":"g"},{"name":"z"}]},{"call":["log",[{"if":[{"infix":[">",{"name":"x"},{"int":0}]},{"name":"x"},{"int":1}]}]]}]}]}}}"#;
 
 /// Raises `x` to the power `y`.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Pow","inputs":[{"name":"x","ty":{"
 /// Pow<T: {bf16, f32, f16, f64, Signed, Complex}>(x: T, y: T) -> (z: T) {
 ///     pow(x, y)
 /// }
+/// gradient |g| (g * y * pow(x, y - 1), g * z * log(if x > 0 { x } else { 1 }));
 /// ```
 pub fn pow<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Prod", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Prod","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]},"value":{"call":["size",[{"call":["value",[{"name":"input"}]]}]]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Prod", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Prod","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]},"value":{"call":["size",[{"call":["value",[{"name":"input"}]]}]]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"let":["axes",{"op":{"name":"Reshape","operands":[{"op":{"name":"FloorMod","operands":[{"cast":[{"name":"reduction_indices"},"i32"]},{"call":["max",[{"call":["rank",[{"name":"s"}]]},{"int":1}]]}]}},{"list":[{"int":-1}]}]}},{"let":["is_reduced",{"op":{"name":"UnsortedSegmentMax","operands":[{"op":{"name":"OnesLike","operands":[{"name":"axes"}]}},{"name":"axes"},{"call":["rank",[{"name":"s"}]]}]}},{"unpack":[["_","order"],{"op":{"name":"TopKV2","operands":[{"name":"is_reduced"},{"call":["rank",[{"name":"s"}]]}]}},{"let":["moved",{"op":{"name":"Transpose","operands":[{"name":"input"},{"name":"order"}]}},{"let":["rows",{"op":{"name":"Reshape","operands":[{"name":"moved"},{"list":[{"infix":["/",{"call":["size",[{"name":"s"}]]},{"call":["max",[{"call":["size",[{"name":"output"}]]},{"int":1}]]}]},{"call":["size",[{"name":"output"}]]}]}]}},{"let":["before",{"op":{"name":"Cumprod","operands":[{"name":"rows"},{"int":0}],"attrs":[["exclusive",{"bool":true}]]}},{"let":["after",{"op":{"name":"Cumprod","operands":[{"name":"rows"},{"int":0}],"attrs":[["exclusive",{"bool":true}],["reverse",{"bool":true}]]}},{"let":["others",{"op":{"name":"Transpose","operands":[{"op":{"name":"Reshape","operands":[{"infix":["*",{"name":"before"},{"name":"after"}]},{"call":["shape",[{"name":"moved"}]]}]}},{"op":{"name":"InvertPermutation","operands":[{"name":"order"}]}}]}},{"tuple":[{"infix":["*",{"call":["unreduce",[{"name":"g"},{"name":"input"},{"name":"reduction_indices"}]]},{"name":"others"}]},"unknown"]}]}]}]}]}]}]}]}]}}}"#;
 
 /// Multiplies along axes; 1 over an empty one.
 ///
@@ -17,6 +17,17 @@ const JSON: &str = r#"{"dialect":"tf","name":"Prod","inputs":[{"name":"input","t
 /// ) -> (output: T[..reduce(s, value(reduction_indices), keep_dims)] = size(value(input)))
 /// where
 ///     rank(reduction_indices) <= 1;
+/// gradient |g| {
+///     let axes = Reshape(FloorMod(reduction_indices as i32, max(rank(s), 1)), [-1]);
+///     let is_reduced = UnsortedSegmentMax(OnesLike(axes), axes, rank(s));
+///     let (_, order) = TopKV2(is_reduced, rank(s));
+///     let moved = Transpose(input, order);
+///     let rows = Reshape(moved, [size(s) / max(size(output), 1), size(output)]);
+///     let before = Cumprod(rows, 0; exclusive = true);
+///     let after = Cumprod(rows, 0; exclusive = true, reverse = true);
+///     let others = Transpose(Reshape(before * after, shape(moved)), InvertPermutation(order));
+///     (unreduce(g, input, reduction_indices) * others, _)
+/// }
 /// ```
 pub fn prod<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Range", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Range","inputs":[{"name":"start","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"limit","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"delta","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tidx"},"shape":{"list":[{"call":["steps",[{"name":"start"},{"name":"limit"},{"name":"delta"}]]}]},"value":{"infix":["+",{"call":["value",[{"name":"start"}]]},{"infix":["*",{"call":["value",[{"name":"delta"}]]},{"call":["positions",[{"call":["steps",[{"name":"start"},{"name":"limit"},{"name":"delta"}]]}]]}]}]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u16","u32","u64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Range", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Range","inputs":[{"name":"start","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"limit","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"delta","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tidx"},"shape":{"list":[{"call":["steps",[{"name":"start"},{"name":"limit"},{"name":"delta"}]]}]},"value":{"infix":["+",{"call":["value",[{"name":"start"}]]},{"infix":["*",{"call":["value",[{"name":"delta"}]]},{"call":["positions",[{"call":["steps",[{"name":"start"},{"name":"limit"},{"name":"delta"}]]}]]}]}]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u16","u32","u64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Sum","operands":[{"name":"g"},{"int":0}]}},"unknown",{"op":{"name":"Sum","operands":[{"infix":["*",{"name":"g"},{"cast":[{"op":{"name":"Range","operands":[{"int":0},{"call":["size",[{"name":"g"}]]},{"int":1}]}},"Tidx"]}]},{"int":0}]}}]}}}"#;
 
 /// The numbers from `start` up to `limit`, which is left out, in steps of `delta`.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Range","inputs":[{"name":"start","
 ///     output: Tidx[steps(start, limit, delta)] = value(start) + value(delta) *
 ///         positions(steps(start, limit, delta)),
 /// );
+/// gradient |g| (Sum(g, 0), _, Sum(g * Range(0, size(g), 1) as Tidx, 0));
 /// ```
 pub fn range<Tidx: dtypes::FloatOrSignedOrU16OrU32OrU64, H: ir::Handle>(
     start: impl ir::Operand<Tidx, H>,

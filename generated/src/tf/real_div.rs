@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.RealDiv", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"RealDiv","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"infix":["/",{"name":"x"},{"name":"y"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.RealDiv", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"RealDiv","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"infix":["/",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"infix":["/",{"name":"g"},{"name":"y"}]},{"infix":["/",{"infix":["*",{"prefix":["-",{"name":"g"}]},{"name":"z"}]},{"name":"y"}]}]}},"rewrites":[{"pattern":{"op":{"name":"RealDiv","operands":[{"name":"x"},{"int":1}]}},"replacement":{"name":"x"}}]}"#;
 
 /// Divides `x` by `y`.
 ///
@@ -14,6 +14,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"RealDiv","inputs":[{"name":"x","ty
 /// RealDiv<T: {Float, u8, i8, u16, i16, i32, u32, u64, i64, Complex}>(x: T, y: T) -> (z: T) {
 ///     x / y
 /// }
+/// gradient |g| (g / y, -g * z / y);
+/// rewrite RealDiv(x, 1) => x;
 /// ```
 pub fn real_div<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Relu", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Relu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8"]}],"body":{"call":["max",[{"name":"features"},{"int":0}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Relu", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Relu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8"]}],"body":{"call":["max",[{"name":"features"},{"int":0}]]},"gradient":{"seeds":["g"],"value":{"op":{"name":"ReluGrad","operands":[{"name":"g"},{"name":"activations"}]}}},"rewrites":[{"pattern":{"op":{"name":"Relu","operands":[{"op":{"name":"Relu","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Relu","operands":[{"name":"x"}]}}}]}"#;
 
 /// Raises negative elements to 0.
 ///
@@ -14,6 +14,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"Relu","inputs":[{"name":"features"
 /// Relu<T: {RealNumber, qi8}>(features: T) -> (activations: T) {
 ///     max(features, 0)
 /// }
+/// gradient |g| ReluGrad(g, activations);
+/// rewrite Relu(Relu(x)) => Relu(x);
 /// ```
 pub fn relu<T: dtypes::RealNumberOrQi8, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Relu<T, H> {
     Relu(DEF.call().operand(features), ir::PhantomData)

@@ -5,14 +5,16 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Reshape", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Reshape","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shape","ty":{"attr":"Tshape"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reshape",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["view"],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"shape"}]]},{"int":1}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Reshape", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Reshape","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shape","ty":{"attr":"Tshape"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reshape",[{"name":"s"},{"call":["value",[{"name":"shape"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["view"],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"shape"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"name":"s"}]}},"unknown"]}},"rewrites":[{"pattern":{"op":{"name":"Reshape","operands":[{"op":{"name":"Reshape","operands":[{"name":"x"},"unknown"]}},{"name":"shape"}]}},"replacement":{"op":{"name":"Reshape","operands":[{"name":"x"},{"name":"shape"}]}}}]}"#;
 
 /// The same elements in another shape. One size may be -1, and is then worked out.
 ///
 /// ```text
 /// Reshape<T, Tshape: {i32, i64} = i32>(tensor: T[..s], shape: Tshape)
 ///     -> (output: T[..reshape(s, value(shape))]) where rank(shape) <= 1;
+/// gradient |g| (Reshape(g, s), _);
+/// rewrite Reshape(Reshape(x, _), shape) => Reshape(x, shape);
 /// ```
 pub fn reshape<T: ir::Element, Tshape: dtypes::I32OrI64, H: ir::Handle>(
     tensor: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ReverseV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ReverseV2","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["u8","i8","u16","i16","i32","u32","i64","u64","bool","bf16","f16","f32","f64","complex64","complex128","string"]}],"conditions":[{"infix":["==",{"call":["rank",[{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"axis"}]]},{"bool":true}]]}]]},{"call":["rank",[{"name":"s"}]]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ReverseV2", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ReverseV2","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["u8","i8","u16","i16","i32","u32","i64","u64","bool","bf16","f16","f32","f64","complex64","complex128","string"]}],"conditions":[{"infix":["==",{"call":["rank",[{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"axis"}]]},{"bool":true}]]}]]},{"call":["rank",[{"name":"s"}]]}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ReverseV2","operands":[{"name":"g"},{"name":"axis"}]}},"unknown"]}},"rewrites":[{"pattern":{"op":{"name":"ReverseV2","operands":[{"op":{"name":"ReverseV2","operands":[{"name":"x"},{"name":"axis"}]}},{"name":"axis"}]}},"replacement":{"name":"x"}}]}"#;
 
 /// Reverses the order of elements along axes.
 ///
@@ -16,6 +16,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"ReverseV2","inputs":[{"name":"tens
 /// >(tensor: T[..s], axis: Tidx[_]) -> (output: T[..s])
 /// where
 ///     rank(reduce(s, value(axis), true)) == rank(s);
+/// gradient |g| (ReverseV2(g, axis), _);
+/// rewrite ReverseV2(ReverseV2(x, axis), axis) => x;
 /// ```
 pub fn reverse_v2<
     T: dtypes::RealNumberOrComplexOrStringOrBool,

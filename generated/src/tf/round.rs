@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Round", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Round","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"call":["round",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Round", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Round","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"call":["round",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
 
 /// Rounds to the nearest whole number, with ties to even.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Round","inputs":[{"name":"x","ty":
 /// Round<T: {Float, Signed, Complex}>(x: T) -> (y: T) {
 ///     round(x)
 /// }
+/// gradient |g| _;
 /// ```
 pub fn round<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Round<T, H> {
     Round(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Rsqrt", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Rsqrt","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"call":["sqrt",[{"name":"x"}]]}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Rsqrt", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Rsqrt","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"call":["sqrt",[{"name":"x"}]]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"RsqrtGrad","operands":[{"name":"y"},{"name":"g"}]}}}}"#;
 
 /// One over the square root.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Rsqrt","inputs":[{"name":"x","ty":
 /// Rsqrt<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     1 / sqrt(x)
 /// }
+/// gradient |g| RsqrtGrad(y, g);
 /// ```
 pub fn rsqrt<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Rsqrt<T, H> {
     Rsqrt(DEF.call().operand(x), ir::PhantomData)

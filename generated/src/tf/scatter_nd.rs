@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ScatterNd", JSON, Some(ir::shapes::scatter_nd));
-const JSON: &str = r#"{"dialect":"tf","name":"ScatterNd","inputs":[{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}},{"name":"shape","ty":{"attr":"Tindices"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::scatter_nd"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ScatterNd", JSON, Some(ir::shapes::scatter_nd))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ScatterNd","inputs":[{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}},{"name":"shape","ty":{"attr":"Tindices"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::scatter_nd"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}},"unknown"]}}}"#;
 
 /// `TensorScatterAdd` to zeros of the given `shape`.
 ///
@@ -15,6 +16,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ScatterNd","inputs":[{"name":"indi
 ///     indices: Tindices, updates: T, shape: Tindices[_];
 ///     bad_indices_policy: string = "",
 /// ) -> (output: T);
+/// gradient |g| (_, GatherNd(g, indices; ..), _);
 /// ```
 pub fn scatter_nd<Tindices: dtypes::I16OrI32OrI64, T: ir::Element, H: ir::Handle>(
     indices: impl ir::Operand<Tindices, H>,

@@ -5,14 +5,18 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SegmentMax", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"SegmentMax","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}}]}},{"name":"segment_ids","ty":{"attr":"Tindices"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SegmentMax", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SegmentMax","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}}]}},{"name":"segment_ids","ty":{"attr":"Tindices"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"let":["is_chosen",{"cast":[{"infix":["==",{"name":"data"},{"op":{"name":"Gather","operands":[{"name":"output"},{"name":"segment_ids"}]}}]},"T"]},{"tuple":[{"infix":["*",{"name":"is_chosen"},{"op":{"name":"Gather","operands":[{"infix":["/",{"name":"g"},{"call":["max",[{"op":{"name":"SegmentSum","operands":[{"name":"is_chosen"},{"name":"segment_ids"}]}},{"int":1}]]}]},{"name":"segment_ids"}]}}]},"unknown"]}]}}}"#;
 
 /// The largest of the rows that have each id; 0 where none has. The ids must not fall.
 ///
 /// ```text
 /// SegmentMax<T: RealNumber, Tindices: {i32, i64}>(data: T[n, ..s], segment_ids: Tindices[n])
 ///     -> (output: T[_, ..s]);
+/// gradient |g| {
+///     let is_chosen = (data == Gather(output, segment_ids)) as T;
+///     (is_chosen * Gather(g / max(SegmentSum(is_chosen, segment_ids), 1), segment_ids), _)
+/// }
 /// ```
 pub fn segment_max<T: dtypes::RealNumber, Tindices: dtypes::I32OrI64, H: ir::Handle>(
     data: impl ir::Operand<T, H>,

@@ -5,14 +5,20 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SegmentProd", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"SegmentProd","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}}]}},{"name":"segment_ids","ty":{"attr":"Tindices"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SegmentProd", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SegmentProd","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}}]}},{"name":"segment_ids","ty":{"attr":"Tindices"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"unpack":[["zeros","factors"],{"tuple":[{"cast":[{"infix":["==",{"name":"data"},{"int":0}]},"T"]},{"if":[{"infix":["==",{"name":"data"},{"int":0}]},{"int":1},{"name":"data"}]}]},{"let":["has_other_zero",{"infix":[">",{"op":{"name":"Gather","operands":[{"op":{"name":"SegmentSum","operands":[{"name":"zeros"},{"name":"segment_ids"}]}},{"name":"segment_ids"}]}},{"name":"zeros"}]},{"let":["products",{"op":{"name":"Gather","operands":[{"infix":["*",{"name":"g"},{"op":{"name":"SegmentProd","operands":[{"name":"factors"},{"name":"segment_ids"}]}}]},{"name":"segment_ids"}]}},{"tuple":[{"if":[{"name":"has_other_zero"},{"int":0},{"infix":["/",{"name":"products"},{"name":"factors"}]}]},"unknown"]}]}]}]}}}"#;
 
 /// The product of the rows that have each id; 1 where none has. The ids must not fall.
 ///
 /// ```text
 /// SegmentProd<T: Number, Tindices: {i32, i64}>(data: T[n, ..s], segment_ids: Tindices[n])
 ///     -> (output: T[_, ..s]);
+/// gradient |g| {
+///     let (zeros, factors) = ((data == 0) as T, if data == 0 { 1 } else { data });
+///     let has_other_zero = Gather(SegmentSum(zeros, segment_ids), segment_ids) > zeros;
+///     let products = Gather(g * SegmentProd(factors, segment_ids), segment_ids);
+///     (if has_other_zero { 0 } else { products / factors }, _)
+/// }
 /// ```
 pub fn segment_prod<T: dtypes::Number, Tindices: dtypes::I32OrI64, H: ir::Handle>(
     data: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Select", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Select","inputs":[{"name":"condition","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"name":"c"}}]}},{"name":"t","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"e","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"if":[{"infix":[">",{"call":["rank",[{"name":"c"}]]},{"int":1}]},{"list":[{"spread":{"call":["merge",[{"name":"c"},{"name":"s"}]]}}]},{"list":[{"spread":{"name":"s"}}]}]}}],"attrs":[{"name":"T","kind":"type"}],"conditions":[{"infix":["||",{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"c"}]]},{"int":0}]},{"infix":["==",{"name":"c"},{"name":"s"}]}]},{"infix":["&&",{"infix":["==",{"call":["rank",[{"name":"c"}]]},{"int":1}]},{"infix":["==",{"index":[{"name":"c"},{"int":0}]},{"index":[{"name":"s"},{"int":0}]}]}]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Select", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Select","inputs":[{"name":"condition","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"name":"c"}}]}},{"name":"t","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"e","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"if":[{"infix":[">",{"call":["rank",[{"name":"c"}]]},{"int":1}]},{"list":[{"spread":{"call":["merge",[{"name":"c"},{"name":"s"}]]}}]},{"list":[{"spread":{"name":"s"}}]}]}}],"attrs":[{"name":"T","kind":"type"}],"conditions":[{"infix":["||",{"infix":["||",{"infix":["==",{"call":["rank",[{"name":"c"}]]},{"int":0}]},{"infix":["==",{"name":"c"},{"name":"s"}]}]},{"infix":["&&",{"infix":["==",{"call":["rank",[{"name":"c"}]]},{"int":1}]},{"infix":["==",{"index":[{"name":"c"},{"int":0}]},{"index":[{"name":"s"},{"int":0}]}]}]}]}],"gradient":{"seeds":["g"],"value":{"let":["zeros",{"op":{"name":"ZerosLike","operands":[{"name":"g"}]}},{"tuple":["unknown",{"op":{"name":"Select","operands":[{"name":"condition"},{"name":"g"},{"name":"zeros"}]}},{"op":{"name":"Select","operands":[{"name":"condition"},{"name":"zeros"},{"name":"g"}]}}]}]}}}"#;
 
 /// Like `SelectV2`, for a `condition` that is a scalar, has the shape of `t`, or chooses its rows.
 ///
@@ -15,6 +15,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"Select","inputs":[{"name":"conditi
 ///     -> (output: if rank(c) > 1 { T[..merge(c, s)] } else { T[..s] })
 /// where
 ///     rank(c) == 0 || c == s || rank(c) == 1 && c[0] == s[0];
+/// gradient |g| {
+///     let zeros = ZerosLike(g);
+///     (_, Select(condition, g, zeros), Select(condition, zeros, g))
+/// }
 /// ```
 pub fn select<T: ir::Element, H: ir::Handle>(
     condition: impl ir::Operand<bool, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Selu", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Selu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"infix":["*",{"float":"1.7580993408473768"},{"call":["expm1",[{"name":"features"}]]}]},{"infix":["*",{"float":"1.0507009873554805"},{"name":"features"}]}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Selu", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Selu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"infix":["*",{"float":"1.7580993408473768"},{"call":["expm1",[{"name":"features"}]]}]},{"infix":["*",{"float":"1.0507009873554805"},{"name":"features"}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SeluGrad","operands":[{"name":"g"},{"name":"activations"}]}}}}"#;
 
 /// `Elu`, scaled so that it keeps a mean of 0 and a variance of 1.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Selu","inputs":[{"name":"features"
 /// Selu<T: {f16, bf16, f32, f64}>(features: T) -> (activations: T) {
 ///     if features < 0 { 1.7580993408473768 * expm1(features) } else { 1.0507009873554805 * features }
 /// }
+/// gradient |g| SeluGrad(g, activations);
 /// ```
 pub fn selu<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Selu<T, H> {
     Selu(DEF.call().operand(features), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sigmoid", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sigmoid","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sigmoid",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sigmoid", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Sigmoid","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sigmoid",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["*",{"name":"g"},{"name":"y"}]},{"infix":["-",{"int":1},{"name":"y"}]}]}}}"#;
 
 /// `1 / (1 + exp(-x))`.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Sigmoid","inputs":[{"name":"x","ty
 /// Sigmoid<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     sigmoid(x)
 /// }
+/// gradient |g| g * y * (1 - y);
 /// ```
 pub fn sigmoid<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Sigmoid<T, H> {
     Sigmoid(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sign", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sign","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"if":[{"infix":[">",{"name":"x"},{"int":0}]},{"int":1},{"if":[{"infix":["<",{"name":"x"},{"int":0}]},{"int":-1},{"name":"x"}]}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sign", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Sign","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"if":[{"infix":[">",{"name":"x"},{"int":0}]},{"int":1},{"if":[{"infix":["<",{"name":"x"},{"int":0}]},{"int":-1},{"name":"x"}]}]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Sign","operands":[{"op":{"name":"Sign","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Sign","operands":[{"name":"x"}]}}}]}"#;
 
 /// -1, 0 or 1, by the sign; NaN stays NaN.
 ///
@@ -14,6 +14,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"Sign","inputs":[{"name":"x","ty":{
 /// Sign<T: {Float, Signed, Complex}>(x: T) -> (y: T) {
 ///     if x > 0 { 1 } else if x < 0 { -1 } else { x }
 /// }
+/// gradient |g| _;
+/// rewrite Sign(Sign(x)) => Sign(x);
 /// ```
 pub fn sign<T: dtypes::FloatOrSignedOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Sign<T, H> {
     Sign(DEF.call().operand(x), ir::PhantomData)

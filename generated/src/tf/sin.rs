@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sin", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sin","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sin",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sin", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Sin","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sin",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"call":["cos",[{"name":"x"}]]}]}}}"#;
 
 /// The sine.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Sin","inputs":[{"name":"x","ty":{"
 /// Sin<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     sin(x)
 /// }
+/// gradient |g| g * cos(x);
 /// ```
 pub fn sin<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Sin<T, H> {
     Sin(DEF.call().operand(x), ir::PhantomData)

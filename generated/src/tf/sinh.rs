@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sinh", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sinh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sinh",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sinh", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Sinh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sinh",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"call":["cosh",[{"name":"x"}]]}]}}}"#;
 
 /// The hyperbolic sine.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Sinh","inputs":[{"name":"x","ty":{
 /// Sinh<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     sinh(x)
 /// }
+/// gradient |g| g * cosh(x);
 /// ```
 pub fn sinh<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Sinh<T, H> {
     Sinh(DEF.call().operand(x), ir::PhantomData)

@@ -5,13 +5,15 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Slice", JSON, Some(ir::shapes::slice));
-const JSON: &str = r#"{"dialect":"tf","name":"Slice","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"size","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::slice"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Slice", JSON, Some(ir::shapes::slice))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Slice","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"size","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::slice"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Pad","operands":[{"name":"g"},{"op":{"name":"Pack","operands":[{"list":[{"name":"begin"},{"infix":["-",{"infix":["-",{"call":["shape",[{"name":"input"}]]},{"name":"begin"}]},{"call":["shape",[{"name":"output"}]]}]}]}],"attrs":[["axis",{"int":1}]]}}]}},"unknown","unknown"]}}}"#;
 
 /// Takes a box of `size` that starts at `begin`. A size of -1 takes all that is left.
 ///
 /// ```text
 /// Slice<T, Index: {i32, i64}>(input: T, begin: Index[n], size: Index[n]) -> (output: T);
+/// gradient |g| (Pad(g, Pack([begin, shape(input) - begin - shape(output)]; axis = 1)), _, _);
 /// ```
 pub fn slice<T: ir::Element, Index: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

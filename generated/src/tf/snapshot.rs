@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Snapshot", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Snapshot","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Snapshot", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Snapshot","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// Gives its operand, as it is now.
 ///
 /// ```text
 /// Snapshot<T>(input: T) -> (output: T);
+/// gradient |g| g;
 /// ```
 pub fn snapshot<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Snapshot<T, H> {
     Snapshot(DEF.call().operand(input), ir::PhantomData)

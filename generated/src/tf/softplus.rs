@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softplus", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Softplus","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["+",{"call":["max",[{"name":"features"},{"int":0}]]},{"call":["log1p",[{"call":["exp",[{"prefix":["-",{"call":["abs",[{"name":"features"}]]}]}]]}]]}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softplus", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Softplus","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["+",{"call":["max",[{"name":"features"},{"int":0}]]},{"call":["log1p",[{"call":["exp",[{"prefix":["-",{"call":["abs",[{"name":"features"}]]}]}]]}]]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SoftplusGrad","operands":[{"name":"g"},{"name":"features"}]}}}}"#;
 
 /// `log(1 + exp(features))`: a smooth `Relu`.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Softplus","inputs":[{"name":"featu
 /// Softplus<T: {f16, bf16, f32, f64}>(features: T) -> (activations: T) {
 ///     max(features, 0) + log1p(exp(-abs(features)))
 /// }
+/// gradient |g| SoftplusGrad(g, features);
 /// ```
 pub fn softplus<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Softplus<T, H> {
     Softplus(DEF.call().operand(features), ir::PhantomData)

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softsign", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Softsign","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["/",{"name":"features"},{"infix":["+",{"int":1},{"call":["abs",[{"name":"features"}]]}]}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softsign", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Softsign","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["/",{"name":"features"},{"infix":["+",{"int":1},{"call":["abs",[{"name":"features"}]]}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SoftsignGrad","operands":[{"name":"g"},{"name":"features"}]}}}}"#;
 
 /// `features / (1 + abs(features))`.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Softsign","inputs":[{"name":"featu
 /// Softsign<T: {f16, bf16, f32, f64}>(features: T) -> (activations: T) {
 ///     features / (1 + abs(features))
 /// }
+/// gradient |g| SoftsignGrad(g, features);
 /// ```
 pub fn softsign<T: ir::Float, H: ir::Handle>(features: impl ir::Operand<T, H>) -> Softsign<T, H> {
     Softsign(DEF.call().operand(features), ir::PhantomData)

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SpaceToBatchND", JSON, Some(ir::shapes::space_to_batch));
-const JSON: &str = r#"{"dialect":"tf","name":"SpaceToBatchND","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"block_shape","ty":{"attr":"Tblock_shape"},"shape":{"list":[{"name":"m"}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"name":"m"},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tblock_shape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::space_to_batch"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SpaceToBatchND", JSON, Some(ir::shapes::space_to_batch))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SpaceToBatchND","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"block_shape","ty":{"attr":"Tblock_shape"},"shape":{"list":[{"name":"m"}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"name":"m"},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tblock_shape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::space_to_batch"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"BatchToSpaceND","operands":[{"name":"g"},{"name":"block_shape"},{"name":"paddings"}]}},"unknown","unknown"]}}}"#;
 
 /// Pads the axes after the first, cuts them into blocks, and makes a batch of each place in a block.
 ///
@@ -14,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"SpaceToBatchND","inputs":[{"name":
 /// SpaceToBatchND<T, Tblock_shape: {i32, i64} = i32, Tpaddings: {i32, i64} = i32>(
 ///     input: T, block_shape: Tblock_shape[m], paddings: Tpaddings[m, 2],
 /// ) -> (output: T);
+/// gradient |g| (BatchToSpaceND(g, block_shape, paddings), _, _);
 /// ```
 pub fn space_to_batch_nd<T: ir::Element, TblockShape: dtypes::I32OrI64, Tpaddings: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SpaceToDepth", JSON, Some(ir::shapes::space_to_depth));
-const JSON: &str = r#"{"dialect":"tf","name":"SpaceToDepth","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"block_size","kind":"int","minimum":2},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::space_to_depth"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SpaceToDepth", JSON, Some(ir::shapes::space_to_depth))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SpaceToDepth","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"block_size","kind":"int","minimum":2},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::space_to_depth"},"gradient":{"seeds":["g"],"value":{"op":{"name":"DepthToSpace","operands":[{"name":"g"}],"forwards":true}}}}"#;
 
 /// Makes one pixel of each square block, with the channels of all its pixels.
 ///
@@ -15,6 +16,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"SpaceToDepth","inputs":[{"name":"i
 ///     input: T;
 ///     block_size: int >= 2, data_format: {"NHWC", "NCHW", "NCHW_VECT_C"} = "NHWC",
 /// ) -> (output: T);
+/// gradient |g| DepthToSpace(g; ..);
 /// ```
 pub fn space_to_depth<T: ir::Element, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

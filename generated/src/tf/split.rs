@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Split", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Split","inputs":[{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"},"shape":{"list":[{"spread":{"call":["replace",[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]},{"infix":["/",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]}]]}}]},"value":{"if":[{"infix":["==",{"call":["value",[{"name":"split_dim"}]]},{"int":0}]},{"call":["value",[{"name":"value"}]]},"unknown"]}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"}],"conditions":[{"infix":["==",{"infix":["%",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]},{"int":0}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Split", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Split","inputs":[{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"},"shape":{"list":[{"spread":{"call":["replace",[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]},{"infix":["/",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]}]]}}]},"value":{"if":[{"infix":["==",{"call":["value",[{"name":"split_dim"}]]},{"int":0}]},{"call":["value",[{"name":"value"}]]},"unknown"]}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"}],"conditions":[{"infix":["==",{"infix":["%",{"index":[{"name":"s"},{"call":["value",[{"name":"split_dim"}]]}]},{"name":"num_split"}]},{"int":0}]}],"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"if":[{"infix":["==",{"name":"num_split"},{"int":1}]},{"index":[{"name":"g"},{"int":0}]},{"op":{"name":"ConcatV2","operands":[{"name":"g"},{"name":"split_dim"}]}}]}]}}}"#;
 
 /// Cuts an axis into equal parts.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Split","inputs":[{"name":"split_di
 ///     output: [T[..replace(s, value(split_dim), s[value(split_dim)] / num_split)]; num_split] = if
 ///         value(split_dim) == 0 { value(value) } else { _ },
 /// ) where s[value(split_dim)] % num_split == 0;
+/// gradient |g| (_, if num_split == 1 { g[0] } else { ConcatV2(g, split_dim) });
 /// ```
 pub fn split<T: ir::Element, H: ir::Handle>(
     split_dim: impl ir::Operand<i32, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SplitV", JSON, Some(ir::shapes::split_v));
-const JSON: &str = r#"{"dialect":"tf","name":"SplitV","inputs":[{"name":"value","ty":{"attr":"T"}},{"name":"size_splits","ty":{"attr":"Tlen"},"shape":{"list":[{"name":"num_split"}]}},{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"Tlen","kind":"type","default":{"type":"i64"},"dtypes":["i8","i32","i64"]}],"shape_fn":{"rust":"ir::shapes::split_v"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SplitV", JSON, Some(ir::shapes::split_v))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SplitV","inputs":[{"name":"value","ty":{"attr":"T"}},{"name":"size_splits","ty":{"attr":"Tlen"},"shape":{"list":[{"name":"num_split"}]}},{"name":"split_dim","ty":{"fixed":"i32"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num_split"}}],"attrs":[{"name":"num_split","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"Tlen","kind":"type","default":{"type":"i64"},"dtypes":["i8","i32","i64"]}],"shape_fn":{"rust":"ir::shapes::split_v"},"gradient":{"seeds":["g"],"value":{"tuple":[{"if":[{"infix":["==",{"name":"num_split"},{"int":1}]},{"index":[{"name":"g"},{"int":0}]},{"op":{"name":"ConcatV2","operands":[{"name":"g"},{"name":"split_dim"}]}}]},"unknown","unknown"]}}}"#;
 
 /// Cuts an axis into parts of the given sizes. One size may be -1, and is then worked out.
 ///
@@ -14,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"SplitV","inputs":[{"name":"value",
 /// SplitV<const num_split: 1.., T, Tlen: {i8, i32, i64} = i64>(
 ///     value: T, size_splits: Tlen[num_split], split_dim: i32[],
 /// ) -> (output: [T; num_split]);
+/// gradient |g| (if num_split == 1 { g[0] } else { ConcatV2(g, split_dim) }, _, _);
 /// ```
 pub fn split_v<T: ir::Element, Tlen: dtypes::I8OrI32OrI64, H: ir::Handle>(
     value: impl ir::Operand<T, H>,

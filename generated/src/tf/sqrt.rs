@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sqrt", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sqrt","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sqrt",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sqrt", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Sqrt","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sqrt",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"infix":["*",{"float":"0.5"},{"name":"g"}]},{"name":"y"}]}}}"#;
 
 /// The square root.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Sqrt","inputs":[{"name":"x","ty":{
 /// Sqrt<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     sqrt(x)
 /// }
+/// gradient |g| 0.5 * g / y;
 /// ```
 pub fn sqrt<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Sqrt<T, H> {
     Sqrt(DEF.call().operand(x), ir::PhantomData)

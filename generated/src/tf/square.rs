@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Square", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Square","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u8","u16","u32","u64","complex64","complex128"]}],"body":{"infix":["*",{"name":"x"},{"name":"x"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Square", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Square","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u8","u16","u32","u64","complex64","complex128"]}],"body":{"infix":["*",{"name":"x"},{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"infix":["*",{"int":2},{"name":"x"}]}]}},"rewrites":[{"pattern":{"op":{"name":"Square","operands":[{"op":{"name":"Neg","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Square","operands":[{"name":"x"}]}}}]}"#;
 
 /// `x * x`.
 ///
@@ -14,6 +14,8 @@ const JSON: &str = r#"{"dialect":"tf","name":"Square","inputs":[{"name":"x","ty"
 /// Square<T: {Float, Int, Complex}>(x: T) -> (y: T) {
 ///     x * x
 /// }
+/// gradient |g| g * (2 * x);
+/// rewrite Square(Neg(x)) => Square(x);
 /// ```
 pub fn square<T: dtypes::RealNumberOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Square<T, H> {
     Square(DEF.call().operand(x), ir::PhantomData)

@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Squeeze", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Squeeze","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["squeeze",[{"name":"s"},{"name":"squeeze_dims"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"squeeze_dims","kind":"int","list":true,"default":{"list":[]},"minimum":0}],"traits":["view"]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Squeeze", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Squeeze","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["squeeze",[{"name":"s"},{"name":"squeeze_dims"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"squeeze_dims","kind":"int","list":true,"default":{"list":[]},"minimum":0}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"op":{"name":"Reshape","operands":[{"name":"g"},{"name":"s"}]}}}}"#;
 
 /// Removes the given axes of size 1, or all such axes if none is given.
 ///
 /// ```text
 /// Squeeze<T>(input: T[..s]; squeeze_dims: [int] >= 0 = []) -> (output: T[..squeeze(s, squeeze_dims)]);
+/// gradient |g| Reshape(g, s);
 /// ```
 pub fn squeeze<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> Squeeze<T, H> {
     Squeeze(DEF.call().operand(input), ir::PhantomData)

@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StopGradient", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StopGradient","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StopGradient", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"StopGradient","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"],"gradient":{"seeds":["g"],"value":"unknown"}}"#;
 
 /// Gives its operand, as a value that no gradient flows through.
 ///
 /// ```text
 /// StopGradient<T>(input: T[..s]) -> (output: T[..s]);
+/// gradient |g| _;
 /// ```
 pub fn stop_gradient<T: ir::Element, H: ir::Handle>(input: impl ir::Operand<T, H>) -> StopGradient<T, H> {
     StopGradient(DEF.call().operand(input), ir::PhantomData)

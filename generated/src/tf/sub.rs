@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sub", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sub","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["-",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","i64","complex64","complex128","u32","u64"]}],"body":{"infix":["-",{"name":"x"},{"name":"y"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sub", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Sub","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["-",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","i64","complex64","complex128","u32","u64"]}],"body":{"infix":["-",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},{"prefix":["-",{"name":"g"}]}]}},"rewrites":[{"pattern":{"op":{"name":"Sub","operands":[{"name":"x"},{"int":0}]}},"replacement":{"name":"x"}},{"pattern":{"op":{"name":"Sub","operands":[{"name":"x"},{"op":{"name":"Neg","operands":[{"name":"y"}]}}]}},"replacement":{"infix":["+",{"name":"x"},{"name":"y"}]}}]}"#;
 
 /// Subtracts `y` from `x`.
 ///
@@ -15,6 +15,9 @@ const JSON: &str = r#"{"dialect":"tf","name":"Sub","inputs":[{"name":"x","ty":{"
 ///     -> (z: T = value(x) - value(y)) {
 ///     x - y
 /// }
+/// gradient |g| (g, -g);
+/// rewrite Sub(x, 0) => x;
+/// rewrite Sub(x, Neg(y)) => x + y;
 /// ```
 pub fn sub<T: dtypes::RealNumberOrComplex, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

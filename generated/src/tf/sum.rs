@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sum", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Sum","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]},"value":{"call":["sum",[{"call":["value",[{"name":"input"}]]}]]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sum", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Sum","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]},"value":{"call":["sum",[{"call":["value",[{"name":"input"}]]}]]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"BroadcastTo","operands":[{"call":["unreduce",[{"name":"g"},{"name":"input"},{"name":"reduction_indices"}]]},{"name":"s"}]}},"unknown"]}}}"#;
 
 /// Adds along axes; 0 over an empty one.
 ///
@@ -17,6 +17,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Sum","inputs":[{"name":"input","ty
 /// ) -> (output: T[..reduce(s, value(reduction_indices), keep_dims)] = sum(value(input)))
 /// where
 ///     rank(reduction_indices) <= 1;
+/// gradient |g| (BroadcastTo(unreduce(g, input, reduction_indices), s), _);
 /// ```
 pub fn sum<T: dtypes::Number, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

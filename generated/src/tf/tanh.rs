@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Tanh", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Tanh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["tanh",[{"name":"x"}]]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Tanh", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Tanh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["tanh",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"infix":["-",{"int":1},{"infix":["*",{"name":"y"},{"name":"y"}]}]}]}}}"#;
 
 /// The hyperbolic tangent.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Tanh","inputs":[{"name":"x","ty":{
 /// Tanh<T: {Float, Complex}>(x: T) -> (y: T) {
 ///     tanh(x)
 /// }
+/// gradient |g| g * (1 - y * y);
 /// ```
 pub fn tanh<T: dtypes::FloatOrComplex, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Tanh<T, H> {
     Tanh(DEF.call().operand(x), ir::PhantomData)

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorScatterAdd", JSON, Some(ir::shapes::tensor_scatter));
-const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterAdd","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorScatterAdd", JSON, Some(ir::shapes::tensor_scatter))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterAdd","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},"unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}}]}}}"#;
 
 /// Adds `updates` to the slices at `indices`.
 ///
@@ -15,6 +16,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterAdd","inputs":[{"name
 ///     tensor: T, indices: Tindices, updates: T;
 ///     bad_indices_policy: string = "",
 /// ) -> (output: T);
+/// gradient |g| (g, _, GatherNd(g, indices; ..));
 /// ```
 pub fn tensor_scatter_add<T: ir::Element, Tindices: dtypes::I32OrI64, H: ir::Handle>(
     tensor: impl ir::Operand<T, H>,

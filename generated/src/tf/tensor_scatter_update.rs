@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.TensorScatterUpdate",
-    JSON,
-    Some(ir::shapes::tensor_scatter),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterUpdate","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64","u16"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"}}"#;
+        "tf.TensorScatterUpdate",
+        JSON,
+        Some(ir::shapes::tensor_scatter),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterUpdate","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64","u16"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorScatterUpdate","operands":[{"name":"g"},{"name":"indices"},{"op":{"name":"ZerosLike","operands":[{"name":"updates"}]}}],"forwards":true}},"unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}}]}}}"#;
 
 /// Puts `updates` in the place of the slices at `indices`. Of repeated ones, the last counts.
 ///
@@ -19,6 +19,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterUpdate","inputs":[{"n
 ///     tensor: T, indices: Tindices, updates: T;
 ///     bad_indices_policy: string = "",
 /// ) -> (output: T);
+/// gradient |g| (TensorScatterUpdate(g, indices, ZerosLike(updates); ..), _, GatherNd(g, indices; ..));
 /// ```
 pub fn tensor_scatter_update<T: ir::Element, Tindices: dtypes::I16OrI32OrI64OrU16, H: ir::Handle>(
     tensor: impl ir::Operand<T, H>,

@@ -5,14 +5,18 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Tile", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Tile","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"multiples","ty":{"attr":"Tmultiples"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["tile",[{"name":"s"},{"call":["value",[{"name":"multiples"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tmultiples","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Tile", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Tile","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"multiples","ty":{"attr":"Tmultiples"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["tile",[{"name":"s"},{"call":["value",[{"name":"multiples"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tmultiples","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"let":["pairs",{"op":{"name":"Reshape","operands":[{"op":{"name":"Pack","operands":[{"list":[{"name":"multiples"},{"name":"s"}]}],"attrs":[["axis",{"int":1}]]}},{"list":[{"infix":["*",{"int":2},{"call":["rank",[{"name":"s"}]]}]}]}]}},{"tuple":[{"op":{"name":"Sum","operands":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"name":"pairs"}]}},{"op":{"name":"Range","operands":[{"int":0},{"infix":["*",{"int":2},{"call":["rank",[{"name":"s"}]]}]},{"int":2}]}}]}},"unknown"]}]}}}"#;
 
 /// Repeats a tensor along each axis.
 ///
 /// ```text
 /// Tile<T, Tmultiples: {i32, i64} = i32>(input: T[..s], multiples: Tmultiples[_])
 ///     -> (output: T[..tile(s, value(multiples))]);
+/// gradient |g| {
+///     let pairs = Reshape(Pack([multiples, s]; axis = 1), [2 * rank(s)]);
+///     (Sum(Reshape(g, pairs), Range(0, 2 * rank(s), 2)), _)
+/// }
 /// ```
 pub fn tile<T: ir::Element, Tmultiples: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TopKV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TopKV2","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}},{"name":"k","ty":{"attr":"Tk"},"shape":{"list":[]}}],"outputs":[{"name":"values","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"call":["value",[{"name":"k"}]]}]}},{"name":"indices","ty":{"attr":"index_type"},"shape":{"list":[{"spread":{"name":"s"}},{"call":["value",[{"name":"k"}]]}]}}],"attrs":[{"name":"sorted","kind":"bool","default":{"bool":true}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tk","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]}],"conditions":[{"infix":["<=",{"call":["value",[{"name":"k"}]]},{"name":"n"}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TopKV2", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"TopKV2","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}},{"name":"k","ty":{"attr":"Tk"},"shape":{"list":[]}}],"outputs":[{"name":"values","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"call":["value",[{"name":"k"}]]}]}},{"name":"indices","ty":{"attr":"index_type"},"shape":{"list":[{"spread":{"name":"s"}},{"call":["value",[{"name":"k"}]]}]}}],"attrs":[{"name":"sorted","kind":"bool","default":{"bool":true}},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tk","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i16","i32","i64"]}],"conditions":[{"infix":["<=",{"call":["value",[{"name":"k"}]]},{"name":"n"}]}],"gradient":{"seeds":["g",null],"value":{"let":["positions",{"infix":["+",{"cast":[{"name":"indices"},"i32"]},{"op":{"name":"Reshape","operands":[{"infix":["*",{"op":{"name":"Range","operands":[{"int":0},{"call":["size",[{"name":"s"}]]},{"int":1}]}},{"name":"n"}]},{"list":[{"spread":{"name":"s"}},{"int":1}]}]}}]},{"tuple":[{"op":{"name":"Reshape","operands":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"positions"},{"call":["size",[{"name":"input"}]]}]}},{"call":["shape",[{"name":"input"}]]}]}},"unknown"]}]}}}"#;
 
 /// The `k` largest elements along the last axis, in falling order, and their positions.
 ///
@@ -15,6 +15,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"TopKV2","inputs":[{"name":"input",
 ///     input: T[..s, n], k: Tk[];
 ///     sorted: bool = true,
 /// ) -> (values: T[..s, value(k)], indices: index_type[..s, value(k)]) where value(k) <= n;
+/// gradient |g, _| {
+///     let positions = indices as i32 + Reshape(Range(0, size(s), 1) * n, [..s, 1]);
+///     (Reshape(UnsortedSegmentSum(g, positions, size(input)), shape(input)), _)
+/// }
 /// ```
 pub fn top_kv2<T: dtypes::RealNumber, Tk: dtypes::I16OrI32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

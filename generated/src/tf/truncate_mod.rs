@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TruncateMod", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TruncateMod","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","bf16","f16","f32","f64"]}],"body":{"infix":["%",{"name":"x"},{"name":"y"}]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TruncateMod", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"TruncateMod","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","bf16","f16","f32","f64"]}],"body":{"infix":["%",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},{"infix":["*",{"name":"g"},{"call":["round",[{"infix":["/",{"infix":["-",{"name":"z"},{"name":"x"}]},{"name":"y"}]}]]}]}]}}}"#;
 
 /// The remainder of `TruncateDiv`, which has the sign of `x`.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"TruncateMod","inputs":[{"name":"x"
 /// TruncateMod<T: {i32, i64, Float}>(x: T, y: T) -> (z: T) {
 ///     x % y
 /// }
+/// gradient |g| (g, g * round((z - x) / y));
 /// ```
 pub fn truncate_mod<T: dtypes::FloatOrI32OrI64, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

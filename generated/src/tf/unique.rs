@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Unique", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Unique","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"idx","ty":{"attr":"out_idx"},"shape":{"list":[{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_idx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Unique", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Unique","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"idx","ty":{"attr":"out_idx"},"shape":{"list":[{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_idx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g",null],"value":{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"op":{"name":"UnsortedSegmentMin","operands":[{"op":{"name":"Range","operands":[{"int":0},{"name":"n"},{"int":1}]}},{"name":"idx"},{"call":["size",[{"name":"y"}]]}]}},{"name":"n"}]}}}}"#;
 
 /// The distinct elements in order of appearance, and where each of `x` is among them.
 ///
 /// ```text
 /// Unique<T, out_idx: {i32, i64} = i32>(x: T[n]) -> (y: T[_], idx: out_idx[n]);
+/// gradient |g, _| UnsortedSegmentSum(g, UnsortedSegmentMin(Range(0, n, 1), idx, size(y)), n);
 /// ```
 pub fn unique<T: ir::Element, H: ir::Handle>(x: impl ir::Operand<T, H>) -> Unique<T, i32, H> {
     Unique(DEF.call().operand(x), ir::PhantomData)

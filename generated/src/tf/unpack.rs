@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Unpack", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Unpack","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"name":"axis"}]]}}]},"value":{"if":[{"infix":["==",{"name":"axis"},{"int":0}]},{"call":["value",[{"name":"value"}]]},"unknown"]}}],"attrs":[{"name":"num","kind":"int","minimum":0},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"conditions":[{"infix":["==",{"index":[{"name":"s"},{"name":"axis"}]},{"name":"num"}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Unpack", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Unpack","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"name":"axis"}]]}}]},"value":{"if":[{"infix":["==",{"name":"axis"},{"int":0}]},{"call":["value",[{"name":"value"}]]},"unknown"]}}],"attrs":[{"name":"num","kind":"int","minimum":0},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"conditions":[{"infix":["==",{"index":[{"name":"s"},{"name":"axis"}]},{"name":"num"}]}],"gradient":{"seeds":["g"],"value":{"op":{"name":"Pack","operands":[{"name":"g"}],"attrs":[["axis",null]]}}}}"#;
 
 /// Takes a stack apart along an axis.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Unpack","inputs":[{"name":"value",
 ///     -> (output: [T[..remove(s, axis)]; num] = if axis == 0 { value(value) } else { _ })
 /// where
 ///     s[axis] == num;
+/// gradient |g| Pack(g; axis);
 /// ```
 pub fn unpack<T: ir::Element, H: ir::Handle>(value: impl ir::Operand<T, H>, num: i64) -> Unpack<T, H> {
     Unpack(DEF.call().operand(value).attr("num", num), ir::PhantomData)

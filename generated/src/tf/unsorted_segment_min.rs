@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.UnsortedSegmentMin",
-    JSON,
-    Some(ir::shapes::unsorted_segments),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentMin","inputs":[{"name":"data","ty":{"attr":"T"}},{"name":"segment_ids","ty":{"attr":"Tindices"}},{"name":"num_segments","ty":{"attr":"Tnumsegments"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"Tnumsegments","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::unsorted_segments"}}"#;
+        "tf.UnsortedSegmentMin",
+        JSON,
+        Some(ir::shapes::unsorted_segments),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentMin","inputs":[{"name":"data","ty":{"attr":"T"}},{"name":"segment_ids","ty":{"attr":"Tindices"}},{"name":"num_segments","ty":{"attr":"Tnumsegments"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"Tnumsegments","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::unsorted_segments"},"gradient":{"seeds":["g"],"value":{"unpack":[["ids","count"],{"tuple":[{"call":["max",[{"infix":["+",{"name":"segment_ids"},{"int":1}]},{"int":0}]]},{"infix":["+",{"name":"num_segments"},{"int":1}]}]},{"let":["rows",{"op":{"name":"Range","operands":[{"int":1},{"name":"count"},{"int":1}]}},{"let":["is_chosen",{"cast":[{"infix":["==",{"name":"data"},{"op":{"name":"Gather","operands":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"output"},{"name":"rows"},{"name":"count"}]}},{"name":"ids"}]}}]},"T"]},{"let":["share",{"infix":["/",{"name":"g"},{"call":["max",[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"is_chosen"},{"name":"segment_ids"},{"name":"num_segments"}]}},{"int":1}]]}]},{"tuple":[{"infix":["*",{"name":"is_chosen"},{"op":{"name":"Gather","operands":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"share"},{"name":"rows"},{"name":"count"}]}},{"name":"ids"}]}}]},"unknown","unknown"]}]}]}]}]}}}"#;
 
 /// The smallest of the slices that have each id; the greatest finite number where none has.
 ///
@@ -18,6 +18,13 @@ const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentMin","inputs":[{"na
 /// UnsortedSegmentMin<T: RealNumber, Tindices: {i32, i64}, Tnumsegments: {i32, i64} = i32>(
 ///     data: T, segment_ids: Tindices, num_segments: Tnumsegments[],
 /// ) -> (output: T);
+/// gradient |g| {
+///     let (ids, count) = (max(segment_ids + 1, 0), num_segments + 1);
+///     let rows = Range(1, count, 1);
+///     let is_chosen = (data == Gather(UnsortedSegmentSum(output, rows, count), ids)) as T;
+///     let share = g / max(UnsortedSegmentSum(is_chosen, segment_ids, num_segments), 1);
+///     (is_chosen * Gather(UnsortedSegmentSum(share, rows, count), ids), _, _)
+/// }
 /// ```
 pub fn unsorted_segment_min<
     T: dtypes::RealNumber,

@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.UnsortedSegmentProd",
-    JSON,
-    Some(ir::shapes::unsorted_segments),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentProd","inputs":[{"name":"data","ty":{"attr":"T"}},{"name":"segment_ids","ty":{"attr":"Tindices"}},{"name":"num_segments","ty":{"attr":"Tnumsegments"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"Tnumsegments","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::unsorted_segments"}}"#;
+        "tf.UnsortedSegmentProd",
+        JSON,
+        Some(ir::shapes::unsorted_segments),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentProd","inputs":[{"name":"data","ty":{"attr":"T"}},{"name":"segment_ids","ty":{"attr":"Tindices"}},{"name":"num_segments","ty":{"attr":"Tnumsegments"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"Tnumsegments","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::unsorted_segments"},"gradient":{"seeds":["g"],"value":{"unpack":[["ids","count"],{"tuple":[{"call":["max",[{"infix":["+",{"name":"segment_ids"},{"int":1}]},{"int":0}]]},{"infix":["+",{"name":"num_segments"},{"int":1}]}]},{"let":["rows",{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"op":{"name":"Range","operands":[{"int":1},{"name":"count"},{"int":1}]}},{"name":"count"}]}},{"unpack":[["zeros","factors"],{"tuple":[{"cast":[{"infix":["==",{"name":"data"},{"int":0}]},"T"]},{"if":[{"infix":["==",{"name":"data"},{"int":0}]},{"int":1},{"name":"data"}]}]},{"let":["has_other_zero",{"infix":[">",{"op":{"name":"Gather","operands":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"zeros"},{"name":"ids"},{"name":"count"}]}},{"name":"ids"}]}},{"name":"zeros"}]},{"let":["products",{"op":{"name":"Gather","operands":[{"infix":["*",{"name":"rows"},{"op":{"name":"UnsortedSegmentProd","operands":[{"name":"factors"},{"name":"ids"},{"name":"count"}]}}]},{"name":"ids"}]}},{"tuple":[{"if":[{"name":"has_other_zero"},{"int":0},{"infix":["/",{"name":"products"},{"name":"factors"}]}]},"unknown","unknown"]}]}]}]}]}]}}}"#;
 
 /// The product of the slices that have each id; 1 where none has.
 ///
@@ -18,6 +18,14 @@ const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentProd","inputs":[{"n
 /// UnsortedSegmentProd<T: Number, Tindices: {i32, i64}, Tnumsegments: {i32, i64} = i32>(
 ///     data: T, segment_ids: Tindices, num_segments: Tnumsegments[],
 /// ) -> (output: T);
+/// gradient |g| {
+///     let (ids, count) = (max(segment_ids + 1, 0), num_segments + 1);
+///     let rows = UnsortedSegmentSum(g, Range(1, count, 1), count);
+///     let (zeros, factors) = ((data == 0) as T, if data == 0 { 1 } else { data });
+///     let has_other_zero = Gather(UnsortedSegmentSum(zeros, ids, count), ids) > zeros;
+///     let products = Gather(rows * UnsortedSegmentProd(factors, ids, count), ids);
+///     (if has_other_zero { 0 } else { products / factors }, _, _)
+/// }
 /// ```
 pub fn unsorted_segment_prod<
     T: dtypes::Number,

@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.UnsortedSegmentSum",
-    JSON,
-    Some(ir::shapes::unsorted_segments),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentSum","inputs":[{"name":"data","ty":{"attr":"T"}},{"name":"segment_ids","ty":{"attr":"Tindices"}},{"name":"num_segments","ty":{"attr":"Tnumsegments"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"Tnumsegments","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::unsorted_segments"}}"#;
+        "tf.UnsortedSegmentSum",
+        JSON,
+        Some(ir::shapes::unsorted_segments),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentSum","inputs":[{"name":"data","ty":{"attr":"T"}},{"name":"segment_ids","ty":{"attr":"Tindices"}},{"name":"num_segments","ty":{"attr":"Tnumsegments"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"Tnumsegments","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::unsorted_segments"},"gradient":{"seeds":["g"],"value":{"let":["rows",{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"op":{"name":"Range","operands":[{"int":1},{"infix":["+",{"name":"num_segments"},{"int":1}]},{"int":1}]}},{"infix":["+",{"name":"num_segments"},{"int":1}]}]}},{"tuple":[{"op":{"name":"Gather","operands":[{"name":"rows"},{"call":["max",[{"infix":["+",{"cast":[{"name":"segment_ids"},"i64"]},{"int":1}]},{"int":0}]]}]}},"unknown","unknown"]}]}}}"#;
 
 /// The sum of the slices that have each id; 0 where none has.
 ///
@@ -18,6 +18,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"UnsortedSegmentSum","inputs":[{"na
 /// UnsortedSegmentSum<T: Number, Tindices: {i16, i32, i64}, Tnumsegments: {i32, i64} = i32>(
 ///     data: T, segment_ids: Tindices, num_segments: Tnumsegments[],
 /// ) -> (output: T);
+/// gradient |g| {
+///     let rows = UnsortedSegmentSum(g, Range(1, num_segments + 1, 1), num_segments + 1);
+///     (Gather(rows, max(segment_ids as i64 + 1, 0)), _, _)
+/// }
 /// ```
 pub fn unsorted_segment_sum<
     T: dtypes::Number,

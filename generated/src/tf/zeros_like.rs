@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ZerosLike", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ZerosLike","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"cast":[{"int":0},"T"]}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ZerosLike", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ZerosLike","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"cast":[{"int":0},"T"]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
 
 /// Zeros of the same dtype and shape.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ZerosLike","inputs":[{"name":"x","
 /// ZerosLike<T>(x: T) -> (y: T) {
 ///     0 as T
 /// }
+/// gradient |g| _;
 /// ```
 pub fn zeros_like<T: ir::Element, H: ir::Handle>(x: impl ir::Operand<T, H>) -> ZerosLike<T, H> {
     ZerosLike(DEF.call().operand(x), ir::PhantomData)

@@ -141,6 +141,10 @@ impl<H: Handle> Results<H> {
         self.handles.collect()
     }
 
+    pub(crate) fn into_parts(self) -> (Vec<H>, Groups) {
+        (self.handles.collect(), self.groups)
+    }
+
     #[inline]
     fn group(&mut self) -> impl Iterator<Item = H> {
         self.next_group += 1;

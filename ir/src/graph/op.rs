@@ -66,7 +66,7 @@ impl<'a> Op<'a> {
     }
 
     /// How its operands, or its results, divide among the arguments; `None` if it did not bind.
-    pub(crate) fn groups(self, side: Side) -> Option<&'a Groups> {
+    pub fn groups(self, side: Side) -> Option<&'a Groups> {
         let (operands, results) = self.data().groups.as_ref()?;
         Some(if side == Side::Input { operands } else { results })
     }

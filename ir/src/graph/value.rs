@@ -72,6 +72,13 @@ impl<T> Operand<T, ValueId> for Value<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
+impl Operand<Dyn, ValueId> for ValueId {
+    fn into_handle(self) -> ValueId {
+        self
+    }
+}
+
 impl Handle for ValueId {
     type Of<T: Element> = Value<T>;
     type Done = OpId;

@@ -134,7 +134,8 @@ impl<'a> Scope<'a> {
                 attrs.retain(|name| name.starts_with('_'));
             }
             let input = operands.chain(controls).collect::<Result<_>>()?;
-            let node = node_def(self.name(op)?, callee(op).unwrap_or(op.op_name()), input, &attrs)?;
+            let node =
+                node_def(self.name(op)?, callee(op).unwrap_or(op.graph_def_name()), input, &attrs)?;
             Ok(NodeDef { device: op.device().into(), ..node })
         };
         node().map_err(|error| error.within(op))

@@ -11,6 +11,18 @@ use std::collections::HashMap;
 const CONSTANTS: [(&str, f64); 3] =
     [("PI", std::f64::consts::PI), ("INF", f64::INFINITY), ("NAN", f64::NAN)];
 
+/// The value of `PI`, `INF` or `NAN`.
+pub fn constant(name: &str) -> Option<f64> {
+    CONSTANTS.iter().find(|it| it.0 == name).map(|it| it.1)
+}
+
+/// The message, and the suggestion, for a value of the wrong dtype.
+pub(crate) fn mismatch(expr: &Expr, found: &str, wanted: impl ToString) -> (String, String) {
+    let wanted = wanted.to_string();
+    let message = format!("expected a value of type `{wanted}`, but `{expr}` is of type `{found}`");
+    (message, format!("convert it: `{}`", Expr::Cast(expr.clone().into(), wanted)))
+}
+
 /// The type of a step. A literal takes the type of whatever it meets.
 #[derive(Clone, Copy)]
 enum Inference {
@@ -145,10 +157,7 @@ impl<'a> Compiler<'a> {
 
     /// Points a fault at the first word of `culprit`, and at no other use of that word.
     fn blame(&self, fault: Fault, culprit: &Expr) -> Fault {
-        let first = culprit.parts().find_map(|part| Some((part, part.word()?)));
-        let (Some((first, word)), Some(body)) = (first, &self.def.body) else { return fault };
-        let before = body.parts().take_while(|&part| !std::ptr::eq(part, first));
-        Fault { skipped: before.filter(|part| part.word() == Some(word)).count(), ..fault.at(word) }
+        fault.at_start_of(culprit, self.def, Place::Body)
     }
 
     fn name(&mut self, name: &str) -> Result<Reg, Fault> {
@@ -164,7 +173,7 @@ impl<'a> Compiler<'a> {
             }
             return Ok(self.constant(Constant::Attr(index), attr.kind == Bool));
         }
-        if let Some(&(_, real)) = CONSTANTS.iter().find(|it| it.0 == name) {
+        if let Some(real) = constant(name) {
             return Ok(self.constant(Constant::Literal(Scalar::Float(Real(real))), false));
         }
         let attrs = self.def.attrs.iter().filter(|attr| attr.kind != AttrKind::Type);
@@ -194,11 +203,10 @@ impl<'a> Compiler<'a> {
     }
 
     fn call(&mut self, name: &str, args: &'a [Expr]) -> Result<Reg, Fault> {
-        let unary = Unary::FUNCTIONS.iter().find(|it| it.0 == name);
-        let binary = Binary::FUNCTIONS.iter().find(|it| it.0 == name);
-        match (unary, binary, args) {
-            (Some(&(_, function)), _, [operand]) => self.unary(function, operand),
-            (_, Some(&(_, function)), [a, b]) => self.binary(function, a, b),
+        let unary = Unary::named(name);
+        match (unary, Binary::named(name), args) {
+            (Some(function), _, [operand]) => self.unary(function, operand),
+            (_, Some(function), [a, b]) => self.binary(function, a, b),
             (None, None, _) => {
                 let names = Unary::FUNCTIONS.iter().map(|it| it.0);
                 let names: Vec<_> = names.chain(Binary::FUNCTIONS.iter().map(|it| it.0)).collect();
@@ -271,11 +279,8 @@ impl<'a> Compiler<'a> {
     }
 
     fn mismatch(&self, expr: &Expr, found: Ty, wanted: Ty) -> Fault {
-        let (found, wanted) = (found.name(self.def), wanted.name(self.def));
-        let message =
-            format!("expected a value of type `{wanted}`, but `{expr}` is of type `{found}`");
-        let cast = Expr::Cast(expr.clone().into(), wanted.into());
-        self.blame(fault(message, format!("convert it: `{cast}`")), expr)
+        let (message, help) = mismatch(expr, found.name(self.def), wanted.name(self.def));
+        self.blame(fault(message, help), expr)
     }
 
     /// The dtype of steps that meet only literals and attrs: the one that suits those.

@@ -15,7 +15,12 @@ macro_rules! primitives {
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// Those that a body calls by name.
-            pub(super) const FUNCTIONS: &[(&str, Self)] = &[$($(($call, Self::$variant),)?)*];
+            pub(crate) const FUNCTIONS: &[(&str, Self)] = &[$($(($call, Self::$variant),)?)*];
+
+            /// The one that a body calls by this name.
+            pub fn named(name: &str) -> Option<Self> {
+                Self::FUNCTIONS.iter().find(|it| it.0 == name).map(|it| it.1)
+            }
         }
     };
 }

@@ -1,7 +1,7 @@
 //! Checking a definition's shape rule before any use of it.
 
 use super::functions::{self, FUNCTIONS};
-use super::pattern::{line_up, unspread};
+use super::pattern::line_up;
 use crate::words::{commas, count, did_you_mean};
 use crate::{AttrDef, AttrKind, Expr, Fault, Infix, OpDef, Place, Prefix, Side};
 use std::fmt;
@@ -134,7 +134,7 @@ impl<'a> Checker<'a> {
             return Err(self.fault(message, "use `..` once in an input's shape"));
         }
         for item in items {
-            let Expr::Name(name) = unspread(item) else { continue };
+            let Expr::Name(name) = item.unspread() else { continue };
             let kind = if matches!(item, Expr::Spread(_)) { Kind::Dims } else { Kind::Int };
             match self.lookup(name) {
                 None => self.variables.push((name, kind)),
@@ -226,7 +226,7 @@ impl<'a> Checker<'a> {
                 kind
             }
             Expr::List(items) => items.iter().try_for_each(|it| self.item(it)).map(|()| Kind::Dims),
-            Expr::Spread(_) | Expr::Cast(..) | Expr::Tuple(_) => {
+            Expr::Spread(_) | Expr::Cast(..) | Expr::Tuple(_) | Expr::Op(_) | Expr::Unpack(..) => {
                 Err(self
                     .fault(format!("a shape rule cannot hold `{expr}`"), "use integers and lists"))
             }

@@ -60,6 +60,7 @@ impl<'a> Scope<'a> {
             }
             Expr::List(items) => self.list(items)?,
             Expr::Unknown | Expr::Spread(_) | Expr::Cast(..) | Expr::Tuple(_) => Value::Unknown,
+            Expr::Op(_) | Expr::Unpack(..) => Value::Unknown,
         })
     }
 

@@ -40,7 +40,7 @@ impl<'a> Scope<'a> {
             if is_plain(item) == computed {
                 continue;
             }
-            let expr = unspread(item);
+            let expr = item.unspread();
             let wanted = self.eval(expr)?;
             let merged = match is_spread {
                 true => wanted.dims().merge(&Shape(Some(found.into()))).map(Value::Dims),
@@ -98,7 +98,7 @@ impl<'a> Scope<'a> {
         let Some(named) = line_up(items, targets)? else { return Ok(None) };
         let mut dims = Dims::new();
         for (target, named) in targets.iter().zip(named) {
-            let sizes = self.eval(unspread(target))?.dims().0.unwrap_or_default();
+            let sizes = self.eval(target.unspread())?.dims().0.unwrap_or_default();
             dims.extend(sizes.into_iter().map(|size| if named { size } else { Some(1) }));
         }
         Ok(Some(Shape(Some(dims))))
@@ -133,12 +133,7 @@ fn extent(items: &[Expr]) -> (usize, Vec<&Expr>) {
     (items.len(), items.iter().filter(|item| matches!(item, Expr::Spread(_))).collect())
 }
 
-/// An item of a shape without its `..`.
-pub(super) fn unspread(item: &Expr) -> &Expr {
-    if let Expr::Spread(inner) = item { inner } else { item }
-}
-
 /// Whether an item of a pattern can be matched without computing anything.
 fn is_plain(item: &Expr) -> bool {
-    matches!(unspread(item), Expr::Name(_) | Expr::Int(_) | Expr::Unknown)
+    matches!(item.unspread(), Expr::Name(_) | Expr::Int(_) | Expr::Unknown)
 }

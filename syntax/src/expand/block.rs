@@ -1,6 +1,7 @@
 //! The expansion of an `op!` block.
 
-use super::{Clash, DialectCode, Extent, allowed_lints, dialects, op};
+use super::{Clash, DialectCode, Extent, Paths, allowed_lints, dialects, op};
+use crate::Callable;
 use crate::op::{Parsed, parse_block};
 use opsmith_model::{Fault, Place};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
@@ -8,11 +9,12 @@ use quote::quote;
 
 /// A module for each dialect of the block, or errors that point into the block.
 pub fn block(tokens: TokenStream) -> TokenStream {
-    block_in(tokens, &syn::parse_quote!(::opsmith::ir), Extent::Kernel)
+    let (ir, tf) = (syn::parse_quote!(::opsmith::ir), syn::parse_quote!(::opsmith::tf));
+    block_in(tokens, &Paths { ir, tf: Some(tf) }, Extent::Kernel)
 }
 
-/// Like [`block`], for a crate that knows `opsmith-ir` as `ir`.
-pub fn block_in(tokens: TokenStream, ir: &syn::Path, extent: Extent) -> TokenStream {
+/// Like [`block`], for a crate that knows opsmith by other paths.
+pub fn block_in(tokens: TokenStream, paths: &Paths, extent: Extent) -> TokenStream {
     let (mut ops, mut errors) = parse_block(tokens);
     // The valid ops are still expanded, so that code which uses them adds no errors of its own.
     ops.retain(|op| {
@@ -22,7 +24,12 @@ pub fn block_in(tokens: TokenStream, ir: &syn::Path, extent: Extent) -> TokenStr
         is_valid
     });
     let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
-    let code = dialects(&defs, ir, extent).unwrap_or_else(|clashes| {
+    let callable = Callable::new(defs.iter().copied());
+    // An op with an error is missing here, so calls of it would seem to be at fault.
+    for op in ops.iter().filter(|_| errors.is_empty()).collect::<Vec<_>>() {
+        errors.extend(op.def.check_calls(&callable).into_iter().map(|fault| op.diagnose(fault)));
+    }
+    let code = dialects(&defs, paths, extent).unwrap_or_else(|clashes| {
         let diagnose = |clash: Clash| {
             ops[clash.second].diagnose(Fault::new(Place::Op, clash.message).help(clash.help))
         };

@@ -36,7 +36,7 @@ pub(super) fn is_possible(def: &OpDef) -> bool {
     let is_tensor = |arg: &ArgDef| !matches!(arg.ty, ArgType::Constraint(_));
     def.inputs.iter().chain(&def.outputs).all(is_tensor)
         && def.regions.is_empty()
-        && (def.needs_kernel() || def.body.is_some())
+        && (def.needs_kernel() || def.any_body().is_some())
 }
 
 /// The struct of a kernel's arguments, called `name`.

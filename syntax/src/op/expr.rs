@@ -1,7 +1,8 @@
 //! Expressions: the part of Rust's syntax that shape rules and bodies use.
 
+use super::tokens::{self, separated, with_help, word};
 use super::tokens::{eat, eat_word, error, expect, in_braces, in_brackets, in_parens, int};
-use super::tokens::{separated, with_help, word};
+use opsmith_model::compose::OpCall;
 use opsmith_model::{Expr, Infix, Prefix, Real};
 use syn::parse::ParseStream;
 use syn::{Lit, LitInt, Result, Token, token};
@@ -13,17 +14,25 @@ const MAX_DEPTH: usize = 128;
 pub(super) fn block_contents(input: ParseStream) -> Result<Expr> {
     let mut bindings = Vec::new();
     while eat_word(input, "let") {
-        let (name, _) = word(input, "a variable's name")?;
+        let name = |input: ParseStream| Ok(word(input, "a variable's name")?.0);
+        let names = match input.peek(token::Paren) {
+            true => in_parens(input, |inside| separated(inside, name))?,
+            false => vec![name(input)?],
+        };
         expect(input, "=", "`let name = value;`")?;
-        bindings.push((name, expr(input)?));
+        bindings.push((names, expr(input)?));
         expect(input, ";", "`let name = value;`")?;
     }
     let result = expr(input)?;
     if input.peek(Token![;]) {
         return Err(error(input.span(), "a block must end in its value", "remove this `;`"));
     }
-    bindings.into_iter().try_rfold(result, |rest, (name, value)| {
-        bounded(input, Expr::Let(name, value.into(), rest.into()))
+    bindings.into_iter().try_rfold(result, |rest, (names, value)| {
+        let binding = match <[_; 1]>::try_from(names) {
+            Ok([name]) => Expr::Let(name, value.into(), rest.into()),
+            Err(names) => Expr::Unpack(names, value.into(), rest.into()),
+        };
+        bounded(input, binding)
     })
 }
 
@@ -135,11 +144,41 @@ fn atom(input: ParseStream) -> Result<Expr> {
         Ok(Expr::Unknown)
     } else {
         let (name, _) = word(input, "an expression")?;
-        match input.peek(token::Paren) {
-            true => Ok(Expr::Call(name, in_parens(input, |inside| separated(inside, expr))?)),
-            false => Ok(Expr::Name(name)),
+        if eat(input, "::") {
+            op_call(input, Some(name), tokens::name(input, "an op's name")?.0)
+        } else if !input.peek(token::Paren) {
+            Ok(Expr::Name(name))
+        } else if name.trim_start_matches('_').starts_with(char::is_uppercase) {
+            op_call(input, None, name)
+        } else {
+            Ok(Expr::Call(name, in_parens(input, |inside| separated(inside, expr))?))
         }
     }
+}
+
+/// What follows an op's name: `(x, -1; keep_dims = true, epsilon, ..)`.
+fn op_call(input: ParseStream, dialect: Option<String>, name: String) -> Result<Expr> {
+    let operand = |input: ParseStream| match expr(input)? {
+        Expr::Name(name) if input.peek(Token![=]) || input.peek(Token![:]) => {
+            let help = format!("write `Op(operands; {name} = value)`");
+            Err(error(input.span(), "attrs come after a `;`", help))
+        }
+        operand => Ok(operand),
+    };
+    in_parens(input, |inside| {
+        let (operands, mut forwards) = (separated(inside, operand)?, false);
+        let attr = |input: ParseStream| {
+            if eat(input, "..") {
+                forwards = true;
+                return Ok(None);
+            }
+            let (name, _) = word(input, "an attr's name")?;
+            Ok(Some((name, eat(input, "=").then(|| expr(input)).transpose()?)))
+        };
+        let attrs = if eat(inside, ";") { separated(inside, attr)? } else { Vec::new() };
+        let attrs = attrs.into_iter().flatten().collect();
+        Ok(Expr::Op(OpCall { dialect, name, operands, attrs, forwards }.into()))
+    })
 }
 
 /// Refuses an expression that later, recursive steps could not walk.

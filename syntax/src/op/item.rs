@@ -1,9 +1,9 @@
-//! The items of a block: `dialect` lines and ops.
+//! The items of a block: `dialect` lines, ops, and the clauses that follow an op.
 
 use super::marks::{self, Marks};
 use super::tokens::{at_word, eat, eat_word, error, in_braces, in_parens, name, recorded};
 use super::tokens::{separated, with_help};
-use super::{Parsed, arg, attr, expr, pasted};
+use super::{Parsed, arg, attr, clause, expr, pasted};
 use opsmith_model::{AttrDef, OpDef, Place, Side};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::ParseStream;
@@ -12,7 +12,7 @@ use syn::{Result, Token, token};
 /// Cuts a block after each `;` and each body, so that items fail on their own.
 pub(super) fn split(block: TokenStream) -> Vec<TokenStream> {
     let mut items = Vec::new();
-    let mut item = TokenStream::new();
+    let mut item = Vec::new();
     // Braces before the arguments hold a dtype set, and those of an `if` or `else` an arm.
     let (mut past_arguments, mut in_conditional) = (false, false);
     for token in block {
@@ -21,20 +21,21 @@ pub(super) fn split(block: TokenStream) -> Vec<TokenStream> {
             TokenTree::Punct(punct) => ends = punct.as_char() == ';',
             TokenTree::Ident(word) => in_conditional |= word == "if" || word == "else",
             TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
-                ends = past_arguments && !std::mem::take(&mut in_conditional);
+                let is_body = past_arguments && !std::mem::take(&mut in_conditional);
+                ends = clause::awaits_block(&item).unwrap_or(is_body);
             }
             TokenTree::Group(group) => {
                 past_arguments |= group.delimiter() == Delimiter::Parenthesis
             }
             TokenTree::Literal(_) => {}
         }
-        item.extend([token]);
+        item.push(token);
         if ends {
-            items.push(std::mem::take(&mut item));
+            items.push(item.drain(..).collect());
             (past_arguments, in_conditional) = (false, false);
         }
     }
-    items.push(item);
+    items.push(item.into_iter().collect());
     items
 }
 
@@ -88,7 +89,8 @@ fn op(input: ParseStream, dialect: &str) -> Result<Parsed> {
         more = eat(input, ",");
     }
     if input.peek(token::Brace) {
-        op.def.body = Some(in_braces(input, |it| op.part(Place::Body, it, expr::block_contents))?);
+        let body = in_braces(input, |it| op.part(Place::Body, it, expr::block_contents))?;
+        op.def.set_body(body);
     } else if !eat(input, ";") {
         let message = format!("`{}` does not end", op.def.name);
         let span = if input.is_empty() { op.name } else { input.span() };
@@ -98,7 +100,7 @@ fn op(input: ParseStream, dialect: &str) -> Result<Parsed> {
 }
 
 impl Parsed {
-    fn part<T>(
+    pub(super) fn part<T>(
         &mut self,
         place: Place,
         input: ParseStream,

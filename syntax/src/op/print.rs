@@ -49,15 +49,27 @@ fn op(page: &mut Page, def: &OpDef) {
         outputs: def.outputs.iter().map(arg).collect(),
     };
     let conditions: Vec<_> = def.conditions.iter().map(part::enclosed).collect();
-    signature.print(page, if def.body.is_some() { " {".len() } else { ";".len() });
+    signature.print(page, if def.any_body().is_some() { " {".len() } else { ";".len() });
     if !conditions.is_empty() && !page.append(&format!(" where {}", commas(&conditions)), 2) {
         page.line(0, "where");
         conditions.iter().for_each(|condition| page.line(1, &format!("{condition},")));
         page.unsay(",");
     }
-    match &def.body {
-        Some(formula) => body(page, formula),
+    match def.any_body() {
+        Some(body) => block(page, body),
         None => page.push(";"),
+    }
+    if let Some(gradient) = &def.gradient {
+        page.line(0, &format!("gradient {}", gradient.head()));
+        let is_block = matches!(gradient.value, Expr::Let(..) | Expr::Unpack(..));
+        if is_block || !page.append(&format!(" {};", gradient.value), 0) {
+            block(page, &gradient.value);
+        }
+    }
+    for rewrite in &def.rewrites {
+        let end =
+            if matches!(rewrite.replacement, Expr::Let(..) | Expr::Unpack(..)) { "" } else { ";" };
+        page.line(0, &format!("rewrite {rewrite}{end}"));
     }
 }
 
@@ -88,13 +100,18 @@ fn marks(page: &mut Page, def: &OpDef, printed: &[&AttrDef]) {
     }
 }
 
-fn body(page: &mut Page, mut formula: &Expr) {
+fn block(page: &mut Page, mut contents: &Expr) {
     page.push(" {");
-    while let Expr::Let(name, value, rest) = formula {
-        page.line(1, &format!("let {name} = {};", part::enclosed(value)));
-        formula = rest;
+    loop {
+        let (names, value, rest) = match contents {
+            Expr::Let(name, value, rest) => (name.clone(), value, rest),
+            Expr::Unpack(names, value, rest) => (format!("({})", commas(names)), value, rest),
+            _ => break,
+        };
+        page.line(1, &format!("let {names} = {};", part::enclosed(value)));
+        contents = rest;
     }
-    page.line(1, &formula.to_string());
+    page.line(1, &contents.to_string());
     page.line(0, "}");
 }
 

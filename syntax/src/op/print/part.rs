@@ -24,7 +24,11 @@ fn parameter(name: &str) -> String {
 
 /// An expression that no `;` or brace of its own can be taken to end.
 pub(super) fn enclosed(expr: &Expr) -> String {
-    if matches!(expr, Expr::Let(..)) { format!("({{ {expr} }})") } else { expr.to_string() }
+    if matches!(expr, Expr::Let(..) | Expr::Unpack(..)) {
+        format!("({{ {expr} }})")
+    } else {
+        expr.to_string()
+    }
 }
 
 /// What follows an argument's name and colon: `[T[m, n]; N]`.
