@@ -64,7 +64,9 @@ def answer(op: Any, use: Use, dtype: Any) -> list[Any] | None:
     """Like `ask`, but in f32 where TensorFlow has no kernel for bf16."""
     if isinstance(use, ChannelsFirst):
         results = answer(op, use.original, dtype)
-        return results and [tf.transpose(images, use.order) for images in results]
+        return results and [
+            tf.transpose(it, use.order) if use.gives_images else it for it in results
+        ]
     inputs = list(map(tensor, use.inputs))
     try:
         return ask(op, inputs, use.attrs)
@@ -143,7 +145,13 @@ def write(folder: Path, op: Any) -> None:
             for at, result in enumerate(cast(results or [], tf.bfloat16, tf.float32)):
                 expected[f"c{index}:{at}"] = array(result)
             count = None if results is None else len(results)
-            case = {"dtype": dtype.name, "label": label, "results": count}
+            # Results in f32 are held to the tolerance of f32.
+            is_narrowed = dtype == tf.float64 and results and results[0].dtype == tf.float32
+            case = {
+                "dtype": "float32" if is_narrowed else dtype.name,
+                "label": label,
+                "results": count,
+            }
             listed.append({"node": f"c{index}", **case})
     np.savez(folder / "expected.npz", **expected)
     (folder / "graph.pb").write_bytes(graph.SerializeToString())

@@ -43,4 +43,4 @@ pub use matmul::{MatMul, Packed, Rhs};
 pub use reduce::{Reduce, Reduction};
 pub use simd::Level;
 pub use softmax::Softmax;
-pub use windows::{Fold, Slide, Windows};
+pub use windows::{Fold, Slide, Spread, Windows};

@@ -1,7 +1,9 @@
 //! Windows that slide over images whose channels come last.
 
+mod backward;
 mod fold;
 
+pub use backward::Spread;
 pub use fold::Fold;
 
 use crate::Cpu;

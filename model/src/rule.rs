@@ -251,7 +251,7 @@ fn refine(result: &mut Fact, Inferred { shape, ints }: Inferred) -> Result<()> {
 }
 
 /// The functions that may know too little even of concrete operands.
-const OPEN: &[&str] = &["steps", "partial", "contents", "parts"];
+const OPEN: &[&str] = &["steps", "stitch", "partial", "contents", "parts"];
 
 fn calls(expr: &Expr, functions: &[&str]) -> bool {
     matches!(expr, Expr::Call(name, _) if functions.contains(&name.as_str()))
@@ -277,7 +277,7 @@ impl OpDef {
 
     /// Whether shapes may depend on the operands' elements, not only on their shapes.
     pub fn shapes_read_values(&self) -> bool {
-        let reads = |part: &Expr| calls(part, &["value", "values", "steps", "partial"]);
+        let reads = |part: &Expr| calls(part, &["value", "values", "steps", "stitch", "partial"]);
         let shapes = self.inputs.iter().chain(&self.outputs).flat_map(|arg| &arg.shape);
         self.shape_fn.is_some()
             || self.composite.is_some()

@@ -1,5 +1,7 @@
 //! Dense tensors in row-major order.
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod bytes;
 mod display;
 mod handle;

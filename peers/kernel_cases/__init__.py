@@ -1,6 +1,6 @@
 """The table of cases: for each op, a function from seeded data to uses of it."""
 
-from . import elementwise, indexing, layout, networks, reductions
+from . import arranging, backward, elementwise, indexing, layout, networks, reductions, vision
 from .table import CASES, ChannelsFirst, Data, Use
 
 __all__ = [
@@ -8,9 +8,12 @@ __all__ = [
     "ChannelsFirst",
     "Data",
     "Use",
+    "arranging",
+    "backward",
     "elementwise",
     "indexing",
     "layout",
     "networks",
     "reductions",
+    "vision",
 ]

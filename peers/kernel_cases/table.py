@@ -23,16 +23,25 @@ class ChannelsFirst(Use):
     TensorFlow's own kernels lack that layout, so they are asked about the original.
     """
 
-    def __init__(self, original: Use) -> None:
-        images, *others = original.inputs
-        self.original, self.order = original, [0, images.ndim - 1, *range(1, images.ndim - 1)]
+    def __init__(
+        self, original: Use, images: tuple[int, ...] = (0,), *, gives_images: bool = True
+    ) -> None:
+        """`images` are the positions of the inputs that hold images, or a shape of images."""
+        rank = original.inputs[images[-1]].ndim
+        self.original, self.order = original, [0, rank - 1, *range(1, rank - 1)]
+        self.gives_images, inputs = gives_images, list(original.inputs)
+        for at in images:
+            given, is_shape = inputs[at], isinstance(inputs[at], list)
+            inputs[at] = (
+                [given[it] for it in self.order] if is_shape else given.transpose(self.order)
+            )
         attrs: dict[str, Any] = {
-            name: np.reshape(value, (images.ndim, -1))[self.order].ravel().tolist()
+            name: np.reshape(value, (rank, -1))[self.order].ravel().tolist()
             for name, value in original.attrs.items()
             if isinstance(value, list)
         }
-        attrs["data_format"] = "NCHW" if images.ndim == 4 else "NCDHW"
-        super().__init__(images.transpose(self.order), *others, **original.attrs | attrs)
+        attrs["data_format"] = "NCHW" if rank == 4 else "NCDHW"
+        super().__init__(*inputs, **original.attrs | attrs)
 
 
 class Data:

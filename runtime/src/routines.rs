@@ -1,32 +1,56 @@
 //! What several built-in kernels share.
 
+mod backward;
 mod batch_norm;
+mod batch_norm_grad;
 mod comparison;
+mod counting;
+mod cross_entropy;
+mod diagonals;
 mod distinct;
+mod embedding;
 mod lanes;
+mod local_norm;
 mod number;
 mod padding;
+mod precision;
 mod product;
+mod resample;
 mod resize;
 mod slices;
 mod sliding;
+mod stitch;
+mod strided;
+mod suppression;
 mod tensors;
 #[cfg(test)]
 mod tests;
 mod window;
 
+pub(crate) use backward::{Backward, in_single_channels};
 pub(crate) use batch_norm::{BatchNorm, batch_norm};
+pub(crate) use batch_norm_grad::{BatchNormGrad, batch_norm_grad};
 pub(crate) use comparison::{beyond_the_body, compare};
+pub(crate) use counting::{count_into, search};
+pub(crate) use cross_entropy::{cross_entropy, log_softmax};
+pub(crate) use diagonals::band;
 pub(crate) use distinct::distinct;
+pub(crate) use embedding::sum_picked;
 pub(crate) use lanes::{Scan, find_extreme};
+pub(crate) use local_norm::{LOCAL_NORM_COST, LocalNorm};
 pub(crate) use number::Number;
-pub(crate) use padding::{Border, blocks_first, pad};
+pub(crate) use padding::{Border, blocks_first, mirrored, pad};
+pub(crate) use precision::{cast_into, computed};
 pub(crate) use product::{PlanProduct, Product, multiply};
+pub(crate) use resample::{Resampling, Taps, between, blend, cubic, normalized};
 pub(crate) use resize::Anchors;
 pub(crate) use slices::{Scatter, Slices, copy_rows, fold_sorted, fold_unsorted, gather};
 pub(crate) use sliding::{
     convolve, convolve_depthwise, expect_channels_last, filter_channels, pool, sliding, windows,
 };
+pub(crate) use stitch::{slice_shape, stitch};
+pub(crate) use strided::{Strided, strided};
+pub(crate) use suppression::{Suppression, suppression};
 pub(crate) use tensors::{broadcast, cast, evaluate, rearrange, reduce_around};
 pub(crate) use window::{Window, split};
 
@@ -38,8 +62,15 @@ use opsmith_model::{
     AttrValue, BString, DType, Element, Error, Native, Result, Tensor, bail, with_element,
 };
 
-/// Adds a kernel for each dtype of a class that [`with_element`] knows.
+/// Adds a kernel for each dtype of a list, or of a class that [`with_element`] knows.
 macro_rules! add_each {
+    ($runtime:expr, [$($dtype:ty),*] $T:ident => $kernel:expr) => {{
+        $({
+            type $T = $dtype;
+            $runtime.add($kernel)?;
+        })*
+        Ok(())
+    }};
     ($runtime:expr, $class:ident $T:ident => $kernel:expr) => {
         opsmith_model::DType::ALL.iter().try_for_each(|&dtype| {
             opsmith_model::with_element!(dtype, $class $T => $runtime.add($kernel), _ => Ok(()))

@@ -1,5 +1,6 @@
 //! Tests of opsmith as its users see it.
 
+mod backward;
 mod builders;
 mod composites;
 mod definitions;
@@ -8,6 +9,7 @@ mod generating;
 mod graph_def;
 mod inference;
 mod kernels;
+mod loading;
 mod register_op;
 mod sessions;
 

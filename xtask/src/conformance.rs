@@ -6,9 +6,11 @@ mod constants;
 mod forms;
 mod graphs;
 mod kernels;
+mod loading;
 mod mlir_text;
 mod models;
 mod register_op;
+mod runs;
 mod shapes;
 mod tablegen;
 mod verifier;
@@ -23,6 +25,7 @@ pub const SUITES: &[Suite] = &[
     ("arrays", arrays::check),
     ("constants", constants::check),
     ("kernels", kernels::check),
+    ("loading", loading::check),
     ("models", models::check),
     ("forms", forms::round_trips),
     ("ods-in-yaml", forms::ods_in_yaml),

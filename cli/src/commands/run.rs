@@ -154,7 +154,10 @@ fn outputs(graph: &Graph) -> Result<Vec<String>> {
         read.extend(op.controls().iter().copied());
         read.extend(op.operands().iter().filter_map(|&it| Some(graph.producer(it).ok()?.id())));
     }
-    let last = graph.top_level().filter(|op| !read.contains(&op.id())).flat_map(|op| op.results());
+    // Freezing leaves placeholders behind that nothing reads, and that nobody would feed.
+    let last =
+        graph.top_level().filter(|op| !read.contains(&op.id()) && op.op_name() != "Placeholder");
+    let last = last.flat_map(|op| op.results());
     let names = last.map(|value| graph.value_name(value)).collect::<Result<Vec<_>, _>>()?;
     ensure!(
         !names.is_empty(),

@@ -8,7 +8,16 @@ ir::dtype_set!(Bf16OrF16OrF32 = bf16 | f16 | f32; "One of bf16, f16 or f32.", "e
 
 ir::dtype_set!(Bf16OrF32 = bf16 | f32; "One of bf16 or f32.", "expected bf16 or f32");
 
+ir::dtype_set!(F16OrF32 = f16 | f32; "One of f16 or f32.", "expected f16 or f32");
+
 ir::dtype_set!(F32 = f32; "One of f32.", "expected f32");
+
+ir::dtype_set!(F32OrF64 = f32 | f64; "One of f32 or f64.", "expected f32 or f64");
+
+ir::dtype_set!(
+    F32OrF64OrI32OrI64 = f32 | f64 | i32 | i64; "One of f32, f64, i32 or i64.",
+    "expected f32, f64, i32 or i64"
+);
 
 ir::dtype_set!(
     FloatOrComplex = Float | Complex64 | Complex128;
@@ -33,6 +42,12 @@ ir::dtype_set!(FloatOrI32 = Float | i32; "One of bf16, f16, f32, f64 or i32.", "
 ir::dtype_set!(
     FloatOrI32OrI64 = Float | i32 | i64; "One of bf16, f16, f32, f64, i32 or i64.",
     "expected bf16, f16, f32, f64, i32 or i64"
+);
+
+ir::dtype_set!(
+    FloatOrI8OrI32OrU8 = Float | i8 | i32 | u8;
+    "One of bf16, f16, f32, f64, i8, i32 or u8.",
+    "expected bf16, f16, f32, f64, i8, i32 or u8"
 );
 
 ir::dtype_set!(
@@ -178,4 +193,10 @@ ir::dtype_set!(
     bool | QI8 | QU8 | QI32 | QI16 | QU16;
     "One of bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool, qi8, qu8, qi32, qi16 or qu16.",
     "expected bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool, qi8, qu8, qi32, qi16 or qu16"
+);
+
+ir::dtype_set!(
+    SignedOrF16OrF32OrF64OrU8OrU16 = f16 | f32 | f64 | i8 | i16 | i32 | i64 | u8 | u16;
+    "One of f16, f32, f64, i8, i16, i32, i64, u8 or u16.",
+    "expected f16, f32, f64, i8, i16, i32, i64, u8 or u16"
 );

@@ -7,40 +7,56 @@ pub use self::{
     _xla_host_compute_mlir::*, _xla_recv_at_host::*, _xla_send_from_host::*, abs::*,
     acos::*, acosh::*, add::*, add_n::*, add_v2::*, all::*, any::*, approximate_equal::*,
     arg_max::*, arg_min::*, asin::*, asinh::*, assert::*, atan::*, atan2::*, atanh::*,
-    avg_pool::*, avg_pool3d::*, batch_mat_mul::*, batch_mat_mul_v2::*,
-    batch_mat_mul_v3::*, batch_to_space_nd::*, bias_add::*, bias_add_grad::*,
-    bias_add_v1::*, bitwise_and::*, bitwise_or::*, bitwise_xor::*, broadcast_args::*,
-    broadcast_gradient_args::*, broadcast_to::*, cast::*, ceil::*, check_numerics::*,
-    clip_by_value::*, concat_v2::*, constant::*, conv2d::*, conv2d_backprop_input::*,
-    conv3d::*, cos::*, cosh::*, cumprod::*, cumsum::*, depth_to_space::*,
-    depthwise_conv2d_native::*, digamma::*, div::*, div_no_nan::*, einsum::*, elu::*,
+    avg_pool::*, avg_pool3d::*, avg_pool3d_grad::*, avg_pool_grad::*, batch_mat_mul::*,
+    batch_mat_mul_v2::*, batch_mat_mul_v3::*, batch_to_space_nd::*, bias_add::*,
+    bias_add_grad::*, bias_add_v1::*, bincount::*, bitcast::*, bitwise_and::*,
+    bitwise_or::*, bitwise_xor::*, broadcast_args::*, broadcast_gradient_args::*,
+    broadcast_to::*, bucketize::*, cast::*, ceil::*, check_numerics::*, clip_by_value::*,
+    concat::*, concat_offset::*, concat_v2::*, constant::*, conv2d::*,
+    conv2d_backprop_filter::*, conv2d_backprop_input::*, conv3d::*,
+    conv3d_backprop_filter_v2::*, conv3d_backprop_input_v2::*, cos::*, cosh::*,
+    crop_and_resize::*, cumprod::*, cumsum::*, dense_bincount::*, depth_to_space::*,
+    depthwise_conv2d_native::*, depthwise_conv2d_native_backprop_filter::*,
+    depthwise_conv2d_native_backprop_input::*, diag::*, digamma::*, div::*,
+    div_no_nan::*, dynamic_partition::*, dynamic_stitch::*, einsum::*, elu::*,
     elu_grad::*, ensure_shape::*, equal::*, erf::*, erfc::*, exp::*, expand_dims::*,
-    expm1::*, fill::*, floor::*, floor_div::*, floor_mod::*, fused_batch_norm::*,
-    fused_batch_norm_v2::*, fused_batch_norm_v3::*, gather::*, gather_nd::*,
-    gather_v2::*, greater::*, greater_equal::*, identity::*, identity_n::*, inv::*,
-    inv_grad::*, invert::*, invert_permutation::*, is_finite::*, is_inf::*, is_nan::*,
-    l2_loss::*, leaky_relu::*, leaky_relu_grad::*, left_shift::*, less::*, less_equal::*,
-    lgamma::*, log::*, log1p::*, log_softmax::*, logical_and::*, logical_not::*,
-    logical_or::*, mat_mul::*, matrix_band_part::*, max::*, max_pool::*, max_pool3d::*,
-    maximum::*, mean::*, min::*, minimum::*, mirror_pad::*, mlir_passthrough_op::*,
-    modulo::*, mul::*, mul_no_nan::*, neg::*, no_op::*, nonzero::*, not_equal::*,
-    one_hot::*, ones_like::*, pack::*, pad::*, pad_v2::*, placeholder::*,
+    expm1::*, extract_image_patches::*, fill::*, floor::*, floor_div::*, floor_mod::*,
+    fused_batch_norm::*, fused_batch_norm_grad::*, fused_batch_norm_grad_v2::*,
+    fused_batch_norm_grad_v3::*, fused_batch_norm_v2::*, fused_batch_norm_v3::*,
+    gather::*, gather_nd::*, gather_v2::*, greater::*, greater_equal::*, identity::*,
+    identity_n::*, in_top_kv2::*, inv::*, inv_grad::*, invert::*, invert_permutation::*,
+    is_finite::*, is_inf::*, is_nan::*, l2_loss::*, leaky_relu::*, leaky_relu_grad::*,
+    left_shift::*, less::*, less_equal::*, lgamma::*, log::*, log1p::*, log_softmax::*,
+    logical_and::*, logical_not::*, logical_or::*, lower_bound::*, lrn::*, lrn_grad::*,
+    mat_mul::*, matrix_band_part::*, matrix_diag_part_v3::*, matrix_diag_v3::*,
+    matrix_set_diag_v3::*, max::*, max_pool::*, max_pool3d::*, max_pool3d_grad::*,
+    max_pool_grad::*, maximum::*, mean::*, min::*, minimum::*, mirror_pad::*,
+    mirror_pad_grad::*, mlir_passthrough_op::*, modulo::*, mul::*, mul_no_nan::*, neg::*,
+    no_op::*, non_max_suppression_v3::*, non_max_suppression_v4::*,
+    non_max_suppression_v5::*, nonzero::*, not_equal::*, one_hot::*, ones_like::*,
+    pack::*, pad::*, pad_v2::*, parallel_dynamic_stitch::*, placeholder::*,
     placeholder_with_default::*, pow::*, prevent_gradient::*, prod::*, range::*, rank::*,
     real_div::*, reciprocal::*, reciprocal_grad::*, relu::*, relu6::*, relu6_grad::*,
-    relu_grad::*, reshape::*, resize_bilinear::*, resize_nearest_neighbor::*,
-    reverse_v2::*, right_shift::*, rint::*, round::*, rsqrt::*, rsqrt_grad::*,
+    relu_grad::*, reshape::*, resize_area::*, resize_bicubic::*, resize_bicubic_grad::*,
+    resize_bilinear::*, resize_bilinear_grad::*, resize_nearest_neighbor::*,
+    resize_nearest_neighbor_grad::*, reverse_sequence::*, reverse_v2::*, right_shift::*,
+    rint::*, roll::*, round::*, rsqrt::*, rsqrt_grad::*, scale_and_translate::*,
     scatter_nd::*, segment_max::*, segment_mean::*, segment_min::*, segment_prod::*,
     segment_sum::*, select::*, select_v2::*, selu::*, selu_grad::*, shape::*, shape_n::*,
     sigmoid::*, sigmoid_grad::*, sign::*, sin::*, sinh::*, size::*, slice::*,
-    snapshot::*, softmax::*, softplus::*, softplus_grad::*, softsign::*,
-    softsign_grad::*, space_to_batch_nd::*, space_to_depth::*, split::*, split_v::*,
-    sqrt::*, sqrt_grad::*, square::*, squared_difference::*, squeeze::*,
-    stop_gradient::*, strided_slice::*, sub::*, sum::*, tan::*, tanh::*, tanh_grad::*,
+    snapshot::*, softmax::*, softmax_cross_entropy_with_logits::*, softplus::*,
+    softplus_grad::*, softsign::*, softsign_grad::*, space_to_batch_nd::*,
+    space_to_depth::*, sparse_segment_mean::*, sparse_segment_sqrt_n::*,
+    sparse_segment_sum::*, sparse_softmax_cross_entropy_with_logits::*,
+    sparse_to_dense::*, split::*, split_v::*, sqrt::*, sqrt_grad::*, square::*,
+    squared_difference::*, squeeze::*, stop_gradient::*, strided_slice::*,
+    strided_slice_grad::*, sub::*, sum::*, tan::*, tanh::*, tanh_grad::*,
     tensor_scatter_add::*, tensor_scatter_max::*, tensor_scatter_min::*,
-    tensor_scatter_sub::*, tensor_scatter_update::*, tile::*, top_kv2::*, transpose::*,
-    truncate_div::*, truncate_mod::*, unique::*, unique_with_counts::*, unpack::*,
-    unsorted_segment_max::*, unsorted_segment_min::*, unsorted_segment_prod::*,
-    unsorted_segment_sum::*, xdivy::*, xlog1py::*, xlogy::*, zeros_like::*,
+    tensor_scatter_sub::*, tensor_scatter_update::*, tensor_strided_slice_update::*,
+    tile::*, top_kv2::*, transpose::*, truncate_div::*, truncate_mod::*, unique::*,
+    unique_with_counts::*, unpack::*, unsorted_segment_max::*, unsorted_segment_min::*,
+    unsorted_segment_prod::*, unsorted_segment_sum::*, upper_bound::*, xdivy::*,
+    xlog1py::*, xlogy::*, zeros_like::*,
 };
 
 /// This dialect, to add to a registry.
@@ -50,37 +66,50 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &_xla_host_compute_mlir::DEF, &_xla_recv_at_host::DEF, &_xla_send_from_host::DEF, &abs::DEF, &acos::DEF,
         &acosh::DEF, &add::DEF, &add_n::DEF, &add_v2::DEF, &all::DEF, &any::DEF, &approximate_equal::DEF, &arg_max::DEF,
         &arg_min::DEF, &asin::DEF, &asinh::DEF, &assert::DEF, &atan::DEF, &atan2::DEF, &atanh::DEF, &avg_pool::DEF,
-        &avg_pool3d::DEF, &batch_mat_mul::DEF, &batch_mat_mul_v2::DEF, &batch_mat_mul_v3::DEF, &batch_to_space_nd::DEF,
-        &bias_add::DEF, &bias_add_grad::DEF, &bias_add_v1::DEF, &bitwise_and::DEF, &bitwise_or::DEF, &bitwise_xor::DEF,
-        &broadcast_args::DEF, &broadcast_gradient_args::DEF, &broadcast_to::DEF, &cast::DEF, &ceil::DEF,
-        &check_numerics::DEF, &clip_by_value::DEF, &concat_v2::DEF, &constant::DEF, &conv2d::DEF,
-        &conv2d_backprop_input::DEF, &conv3d::DEF, &cos::DEF, &cosh::DEF, &cumprod::DEF, &cumsum::DEF,
-        &depth_to_space::DEF, &depthwise_conv2d_native::DEF, &digamma::DEF, &div::DEF, &div_no_nan::DEF, &einsum::DEF,
+        &avg_pool3d::DEF, &avg_pool3d_grad::DEF, &avg_pool_grad::DEF, &batch_mat_mul::DEF, &batch_mat_mul_v2::DEF,
+        &batch_mat_mul_v3::DEF, &batch_to_space_nd::DEF, &bias_add::DEF, &bias_add_grad::DEF, &bias_add_v1::DEF,
+        &bincount::DEF, &bitcast::DEF, &bitwise_and::DEF, &bitwise_or::DEF, &bitwise_xor::DEF, &broadcast_args::DEF,
+        &broadcast_gradient_args::DEF, &broadcast_to::DEF, &bucketize::DEF, &cast::DEF, &ceil::DEF,
+        &check_numerics::DEF, &clip_by_value::DEF, &concat::DEF, &concat_offset::DEF, &concat_v2::DEF, &constant::DEF,
+        &conv2d::DEF, &conv2d_backprop_filter::DEF, &conv2d_backprop_input::DEF, &conv3d::DEF,
+        &conv3d_backprop_filter_v2::DEF, &conv3d_backprop_input_v2::DEF, &cos::DEF, &cosh::DEF, &crop_and_resize::DEF,
+        &cumprod::DEF, &cumsum::DEF, &dense_bincount::DEF, &depth_to_space::DEF, &depthwise_conv2d_native::DEF,
+        &depthwise_conv2d_native_backprop_filter::DEF, &depthwise_conv2d_native_backprop_input::DEF, &diag::DEF,
+        &digamma::DEF, &div::DEF, &div_no_nan::DEF, &dynamic_partition::DEF, &dynamic_stitch::DEF, &einsum::DEF,
         &elu::DEF, &elu_grad::DEF, &ensure_shape::DEF, &equal::DEF, &erf::DEF, &erfc::DEF, &exp::DEF, &expand_dims::DEF,
-        &expm1::DEF, &fill::DEF, &floor::DEF, &floor_div::DEF, &floor_mod::DEF, &fused_batch_norm::DEF,
-        &fused_batch_norm_v2::DEF, &fused_batch_norm_v3::DEF, &gather::DEF, &gather_nd::DEF, &gather_v2::DEF,
-        &greater::DEF, &greater_equal::DEF, &identity::DEF, &identity_n::DEF, &inv::DEF, &inv_grad::DEF, &invert::DEF,
-        &invert_permutation::DEF, &is_finite::DEF, &is_inf::DEF, &is_nan::DEF, &l2_loss::DEF, &leaky_relu::DEF,
-        &leaky_relu_grad::DEF, &left_shift::DEF, &less::DEF, &less_equal::DEF, &lgamma::DEF, &log::DEF, &log1p::DEF,
-        &log_softmax::DEF, &logical_and::DEF, &logical_not::DEF, &logical_or::DEF, &mat_mul::DEF,
-        &matrix_band_part::DEF, &max::DEF, &max_pool::DEF, &max_pool3d::DEF, &maximum::DEF, &mean::DEF, &min::DEF,
-        &minimum::DEF, &mirror_pad::DEF, &mlir_passthrough_op::DEF, &modulo::DEF, &mul::DEF, &mul_no_nan::DEF,
-        &neg::DEF, &no_op::DEF, &nonzero::DEF, &not_equal::DEF, &one_hot::DEF, &ones_like::DEF, &pack::DEF, &pad::DEF,
-        &pad_v2::DEF, &placeholder::DEF, &placeholder_with_default::DEF, &pow::DEF, &prevent_gradient::DEF, &prod::DEF,
-        &range::DEF, &rank::DEF, &real_div::DEF, &reciprocal::DEF, &reciprocal_grad::DEF, &relu::DEF, &relu6::DEF,
-        &relu6_grad::DEF, &relu_grad::DEF, &reshape::DEF, &resize_bilinear::DEF, &resize_nearest_neighbor::DEF,
-        &reverse_v2::DEF, &right_shift::DEF, &rint::DEF, &round::DEF, &rsqrt::DEF, &rsqrt_grad::DEF, &scatter_nd::DEF,
-        &segment_max::DEF, &segment_mean::DEF, &segment_min::DEF, &segment_prod::DEF, &segment_sum::DEF, &select::DEF,
-        &select_v2::DEF, &selu::DEF, &selu_grad::DEF, &shape::DEF, &shape_n::DEF, &sigmoid::DEF, &sigmoid_grad::DEF,
-        &sign::DEF, &sin::DEF, &sinh::DEF, &size::DEF, &slice::DEF, &snapshot::DEF, &softmax::DEF, &softplus::DEF,
-        &softplus_grad::DEF, &softsign::DEF, &softsign_grad::DEF, &space_to_batch_nd::DEF, &space_to_depth::DEF,
-        &split::DEF, &split_v::DEF, &sqrt::DEF, &sqrt_grad::DEF, &square::DEF, &squared_difference::DEF, &squeeze::DEF,
-        &stop_gradient::DEF, &strided_slice::DEF, &sub::DEF, &sum::DEF, &tan::DEF, &tanh::DEF, &tanh_grad::DEF,
+        &expm1::DEF, &extract_image_patches::DEF, &fill::DEF, &floor::DEF, &floor_div::DEF, &floor_mod::DEF,
+        &fused_batch_norm::DEF, &fused_batch_norm_grad::DEF, &fused_batch_norm_grad_v2::DEF,
+        &fused_batch_norm_grad_v3::DEF, &fused_batch_norm_v2::DEF, &fused_batch_norm_v3::DEF, &gather::DEF,
+        &gather_nd::DEF, &gather_v2::DEF, &greater::DEF, &greater_equal::DEF, &identity::DEF, &identity_n::DEF,
+        &in_top_kv2::DEF, &inv::DEF, &inv_grad::DEF, &invert::DEF, &invert_permutation::DEF, &is_finite::DEF,
+        &is_inf::DEF, &is_nan::DEF, &l2_loss::DEF, &leaky_relu::DEF, &leaky_relu_grad::DEF, &left_shift::DEF,
+        &less::DEF, &less_equal::DEF, &lgamma::DEF, &log::DEF, &log1p::DEF, &log_softmax::DEF, &logical_and::DEF,
+        &logical_not::DEF, &logical_or::DEF, &lower_bound::DEF, &lrn::DEF, &lrn_grad::DEF, &mat_mul::DEF,
+        &matrix_band_part::DEF, &matrix_diag_part_v3::DEF, &matrix_diag_v3::DEF, &matrix_set_diag_v3::DEF, &max::DEF,
+        &max_pool::DEF, &max_pool3d::DEF, &max_pool3d_grad::DEF, &max_pool_grad::DEF, &maximum::DEF, &mean::DEF,
+        &min::DEF, &minimum::DEF, &mirror_pad::DEF, &mirror_pad_grad::DEF, &mlir_passthrough_op::DEF, &modulo::DEF,
+        &mul::DEF, &mul_no_nan::DEF, &neg::DEF, &no_op::DEF, &non_max_suppression_v3::DEF, &non_max_suppression_v4::DEF,
+        &non_max_suppression_v5::DEF, &nonzero::DEF, &not_equal::DEF, &one_hot::DEF, &ones_like::DEF, &pack::DEF,
+        &pad::DEF, &pad_v2::DEF, &parallel_dynamic_stitch::DEF, &placeholder::DEF, &placeholder_with_default::DEF,
+        &pow::DEF, &prevent_gradient::DEF, &prod::DEF, &range::DEF, &rank::DEF, &real_div::DEF, &reciprocal::DEF,
+        &reciprocal_grad::DEF, &relu::DEF, &relu6::DEF, &relu6_grad::DEF, &relu_grad::DEF, &reshape::DEF,
+        &resize_area::DEF, &resize_bicubic::DEF, &resize_bicubic_grad::DEF, &resize_bilinear::DEF,
+        &resize_bilinear_grad::DEF, &resize_nearest_neighbor::DEF, &resize_nearest_neighbor_grad::DEF,
+        &reverse_sequence::DEF, &reverse_v2::DEF, &right_shift::DEF, &rint::DEF, &roll::DEF, &round::DEF, &rsqrt::DEF,
+        &rsqrt_grad::DEF, &scale_and_translate::DEF, &scatter_nd::DEF, &segment_max::DEF, &segment_mean::DEF,
+        &segment_min::DEF, &segment_prod::DEF, &segment_sum::DEF, &select::DEF, &select_v2::DEF, &selu::DEF,
+        &selu_grad::DEF, &shape::DEF, &shape_n::DEF, &sigmoid::DEF, &sigmoid_grad::DEF, &sign::DEF, &sin::DEF,
+        &sinh::DEF, &size::DEF, &slice::DEF, &snapshot::DEF, &softmax::DEF, &softmax_cross_entropy_with_logits::DEF,
+        &softplus::DEF, &softplus_grad::DEF, &softsign::DEF, &softsign_grad::DEF, &space_to_batch_nd::DEF,
+        &space_to_depth::DEF, &sparse_segment_mean::DEF, &sparse_segment_sqrt_n::DEF, &sparse_segment_sum::DEF,
+        &sparse_softmax_cross_entropy_with_logits::DEF, &sparse_to_dense::DEF, &split::DEF, &split_v::DEF, &sqrt::DEF,
+        &sqrt_grad::DEF, &square::DEF, &squared_difference::DEF, &squeeze::DEF, &stop_gradient::DEF,
+        &strided_slice::DEF, &strided_slice_grad::DEF, &sub::DEF, &sum::DEF, &tan::DEF, &tanh::DEF, &tanh_grad::DEF,
         &tensor_scatter_add::DEF, &tensor_scatter_max::DEF, &tensor_scatter_min::DEF, &tensor_scatter_sub::DEF,
-        &tensor_scatter_update::DEF, &tile::DEF, &top_kv2::DEF, &transpose::DEF, &truncate_div::DEF, &truncate_mod::DEF,
-        &unique::DEF, &unique_with_counts::DEF, &unpack::DEF, &unsorted_segment_max::DEF, &unsorted_segment_min::DEF,
-        &unsorted_segment_prod::DEF, &unsorted_segment_sum::DEF, &xdivy::DEF, &xlog1py::DEF, &xlogy::DEF,
-        &zeros_like::DEF,
+        &tensor_scatter_update::DEF, &tensor_strided_slice_update::DEF, &tile::DEF, &top_kv2::DEF, &transpose::DEF,
+        &truncate_div::DEF, &truncate_mod::DEF, &unique::DEF, &unique_with_counts::DEF, &unpack::DEF,
+        &unsorted_segment_max::DEF, &unsorted_segment_min::DEF, &unsorted_segment_prod::DEF, &unsorted_segment_sum::DEF,
+        &upper_bound::DEF, &xdivy::DEF, &xlog1py::DEF, &xlogy::DEF, &zeros_like::DEF,
     ],
 };
 static CALLABLE: [&ir::Dialect; 1] = [&DIALECT];
@@ -108,6 +137,8 @@ mod atan2;
 mod atanh;
 mod avg_pool;
 mod avg_pool3d;
+mod avg_pool3d_grad;
+mod avg_pool_grad;
 mod batch_mat_mul;
 mod batch_mat_mul_v2;
 mod batch_mat_mul_v3;
@@ -115,30 +146,45 @@ mod batch_to_space_nd;
 mod bias_add;
 mod bias_add_grad;
 mod bias_add_v1;
+mod bincount;
+mod bitcast;
 mod bitwise_and;
 mod bitwise_or;
 mod bitwise_xor;
 mod broadcast_args;
 mod broadcast_gradient_args;
 mod broadcast_to;
+mod bucketize;
 mod cast;
 mod ceil;
 mod check_numerics;
 mod clip_by_value;
+mod concat;
+mod concat_offset;
 mod concat_v2;
 mod constant;
 mod conv2d;
+mod conv2d_backprop_filter;
 mod conv2d_backprop_input;
 mod conv3d;
+mod conv3d_backprop_filter_v2;
+mod conv3d_backprop_input_v2;
 mod cos;
 mod cosh;
+mod crop_and_resize;
 mod cumprod;
 mod cumsum;
+mod dense_bincount;
 mod depth_to_space;
 mod depthwise_conv2d_native;
+mod depthwise_conv2d_native_backprop_filter;
+mod depthwise_conv2d_native_backprop_input;
+mod diag;
 mod digamma;
 mod div;
 mod div_no_nan;
+mod dynamic_partition;
+mod dynamic_stitch;
 mod einsum;
 mod elu;
 mod elu_grad;
@@ -149,11 +195,15 @@ mod erfc;
 mod exp;
 mod expand_dims;
 mod expm1;
+mod extract_image_patches;
 mod fill;
 mod floor;
 mod floor_div;
 mod floor_mod;
 mod fused_batch_norm;
+mod fused_batch_norm_grad;
+mod fused_batch_norm_grad_v2;
+mod fused_batch_norm_grad_v3;
 mod fused_batch_norm_v2;
 mod fused_batch_norm_v3;
 mod gather;
@@ -163,6 +213,7 @@ mod greater;
 mod greater_equal;
 mod identity;
 mod identity_n;
+mod in_top_kv2;
 mod inv;
 mod inv_grad;
 mod invert;
@@ -183,22 +234,34 @@ mod log_softmax;
 mod logical_and;
 mod logical_not;
 mod logical_or;
+mod lower_bound;
+mod lrn;
+mod lrn_grad;
 mod mat_mul;
 mod matrix_band_part;
+mod matrix_diag_part_v3;
+mod matrix_diag_v3;
+mod matrix_set_diag_v3;
 mod max;
 mod max_pool;
 mod max_pool3d;
+mod max_pool3d_grad;
+mod max_pool_grad;
 mod maximum;
 mod mean;
 mod min;
 mod minimum;
 mod mirror_pad;
+mod mirror_pad_grad;
 mod mlir_passthrough_op;
 mod modulo;
 mod mul;
 mod mul_no_nan;
 mod neg;
 mod no_op;
+mod non_max_suppression_v3;
+mod non_max_suppression_v4;
+mod non_max_suppression_v5;
 mod nonzero;
 mod not_equal;
 mod one_hot;
@@ -206,6 +269,7 @@ mod ones_like;
 mod pack;
 mod pad;
 mod pad_v2;
+mod parallel_dynamic_stitch;
 mod placeholder;
 mod placeholder_with_default;
 mod pow;
@@ -221,14 +285,22 @@ mod relu6;
 mod relu6_grad;
 mod relu_grad;
 mod reshape;
+mod resize_area;
+mod resize_bicubic;
+mod resize_bicubic_grad;
 mod resize_bilinear;
+mod resize_bilinear_grad;
 mod resize_nearest_neighbor;
+mod resize_nearest_neighbor_grad;
+mod reverse_sequence;
 mod reverse_v2;
 mod right_shift;
 mod rint;
+mod roll;
 mod round;
 mod rsqrt;
 mod rsqrt_grad;
+mod scale_and_translate;
 mod scatter_nd;
 mod segment_max;
 mod segment_mean;
@@ -250,12 +322,18 @@ mod size;
 mod slice;
 mod snapshot;
 mod softmax;
+mod softmax_cross_entropy_with_logits;
 mod softplus;
 mod softplus_grad;
 mod softsign;
 mod softsign_grad;
 mod space_to_batch_nd;
 mod space_to_depth;
+mod sparse_segment_mean;
+mod sparse_segment_sqrt_n;
+mod sparse_segment_sum;
+mod sparse_softmax_cross_entropy_with_logits;
+mod sparse_to_dense;
 mod split;
 mod split_v;
 mod sqrt;
@@ -265,6 +343,7 @@ mod squared_difference;
 mod squeeze;
 mod stop_gradient;
 mod strided_slice;
+mod strided_slice_grad;
 mod sub;
 mod sum;
 mod tan;
@@ -275,6 +354,7 @@ mod tensor_scatter_max;
 mod tensor_scatter_min;
 mod tensor_scatter_sub;
 mod tensor_scatter_update;
+mod tensor_strided_slice_update;
 mod tile;
 mod top_kv2;
 mod transpose;
@@ -287,6 +367,7 @@ mod unsorted_segment_max;
 mod unsorted_segment_min;
 mod unsorted_segment_prod;
 mod unsorted_segment_sum;
+mod upper_bound;
 mod xdivy;
 mod xlog1py;
 mod xlogy;

@@ -34,12 +34,23 @@ fn margins(cx: &ShapeContext<'_>, name: &str) -> Result<Option<Dims>> {
 
 /// Each size of `input`, plus its row of `paddings`.
 pub fn pad(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
+    with_margins(cx, i64::checked_add)
+}
+
+/// The reverse of [`pad`].
+pub fn unpad(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
+    with_margins(cx, i64::checked_sub)
+}
+
+fn with_margins(
+    cx: &ShapeContext<'_>,
+    change: fn(i64, i64) -> Option<i64>,
+) -> Result<Vec<Inferred>> {
     let input = cx.shape("input")?;
     let Some(margins) = margins(cx, "paddings")? else {
         return Ok(vec![input.rank().map(Shape::of_rank).unwrap_or_default().into()]);
     };
-    let size =
-        |(axis, margin)| checked(input.dims().and_then(|it| it[axis]), margin, i64::checked_add);
+    let size = |(axis, margin)| checked(input.dims().and_then(|it| it[axis]), margin, change);
     Ok(vec![margins.into_iter().enumerate().map(size).collect::<Result<Shape>>()?.into()])
 }
 

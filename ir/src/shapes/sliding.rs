@@ -45,6 +45,12 @@ impl Sliding {
         })
     }
 
+    /// How the windows of `ExtractImagePatches` slide.
+    pub fn of_patches(strides: Vec<i64>, rates: Vec<i64>, padding: BString) -> Self {
+        let (data_format, explicit_paddings) = ("NHWC".into(), Vec::new());
+        Self { data_format, strides, dilations: Some(rates), padding, explicit_paddings }
+    }
+
     /// How a `window` slides over the spatial sizes in `image`.
     pub fn over(&self, image: &[Dim], window: &[Dim]) -> Result<Vec<Slide>> {
         let (format, rank) = (Format::of(self.data_format.as_ref()), image.len() + 2);
@@ -158,14 +164,21 @@ fn slid(cx: &ShapeContext<'_>, images: Images, window: &[Dim]) -> Result<Images>
 }
 
 /// The window of the filter, and its two other dimensions.
-fn filter(cx: &ShapeContext<'_>, spatial: usize) -> Result<(Dims, Dim, Dim)> {
-    let mut dims = cx.shape("filter")?.0.clone().unwrap_or(Dims::from_elem(None, spatial + 2));
+fn split_filter(filter: &Shape, spatial: usize) -> (Dims, Dim, Dim) {
+    let mut dims = filter.0.clone().unwrap_or(Dims::from_elem(None, spatial + 2));
     let (outputs, inputs) = (dims.pop().flatten(), dims.pop().flatten());
-    Ok((dims, inputs, outputs))
+    (dims, inputs, outputs)
 }
 
-fn convolved(cx: &ShapeContext<'_>, images: Images) -> Result<Images> {
-    let (window, inputs, outputs) = filter(cx, images.spatial.len())?;
+pub(super) fn convolved_by(
+    cx: &ShapeContext<'_>,
+    input: &Shape,
+    filter: &Shape,
+    spatial: usize,
+) -> Result<Shape> {
+    let format = Format::of(cx.attr("data_format")?);
+    let (images, (window, inputs, outputs)) =
+        (format.split(input, spatial)?, split_filter(filter, spatial));
     if let Some((channels, inputs)) = images.channels.zip(inputs) {
         let divides = inputs > 0 && channels > 0 && channels % inputs == 0;
         ensure!(divides, "{channels} channels do not divide into groups of {inputs}");
@@ -173,12 +186,11 @@ fn convolved(cx: &ShapeContext<'_>, images: Images) -> Result<Images> {
         let divides = outputs.is_none_or(|it| it > 0 && it % groups == 0);
         ensure!(divides, "the filter's outputs do not divide among {groups} groups");
     }
-    Ok(Images { channels: outputs, ..slid(cx, images, &window)? })
+    Ok(format.join(Images { channels: outputs, ..slid(cx, images, &window)? }))
 }
 
 fn convolution(cx: &ShapeContext<'_>, spatial: usize) -> Result<Vec<Inferred>> {
-    let format = Format::of(cx.attr("data_format")?);
-    Ok(vec![format.join(convolved(cx, format.split(cx.shape("input")?, spatial)?)?).into()])
+    Ok(vec![convolved_by(cx, cx.shape("input")?, cx.shape("filter")?, spatial)?.into()])
 }
 
 /// A pixel for each window, with a channel for each of the filter's outputs.
@@ -193,12 +205,22 @@ pub fn conv3d(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
 
 /// A pixel for each window, with the channels times the filter's multiplier.
 pub fn depthwise_conv2d(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
+    Ok(vec![convolved_depthwise(cx, cx.shape("input")?, cx.shape("filter")?, 2)?.into()])
+}
+
+pub(super) fn convolved_depthwise(
+    cx: &ShapeContext<'_>,
+    input: &Shape,
+    filter: &Shape,
+    spatial: usize,
+) -> Result<Shape> {
     let format = Format::of(cx.attr("data_format")?);
-    let (images, (window, inputs, times)) = (format.split(cx.shape("input")?, 2)?, filter(cx, 2)?);
+    let (images, (window, inputs, times)) =
+        (format.split(input, spatial)?, split_filter(filter, spatial));
     let agree = images.channels.zip(inputs).is_none_or(|(ours, theirs)| ours == theirs);
     ensure!(agree, "the images and the filter differ in their channels");
     let channels = Shape::from_iter([inputs.or(images.channels), times]).element_count();
-    Ok(vec![format.join(Images { channels, ..slid(cx, images, &window)? }).into()])
+    Ok(format.join(Images { channels, ..slid(cx, images, &window)? }))
 }
 
 /// `input_sizes`, which `Conv2D` must turn into the shape of `out_backprop`.
@@ -208,25 +230,29 @@ pub fn conv2d_backprop_input(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
     ensure!(sizes.iter().flatten().flatten().all(|&it| it >= 0), "`input_sizes` is negative");
     let images = match sizes {
         Some(spatial) if spatial.len() == 2 => {
-            Images { batch, spatial, channels: filter(cx, 2)?.1 }
+            Images { batch, spatial, channels: split_filter(cx.shape("filter")?, 2).1 }
         }
         sizes => format.split(&Shape(sizes), 2)?,
     };
     let shape = format.join(Images { batch: images.batch.or(batch), ..images });
-    let forward = format.join(convolved(cx, format.split(&shape, 2)?)?);
+    let forward = convolved_by(cx, &shape, cx.shape("filter")?, 2)?;
     ensure!(forward.merge(given).is_some(), "`out_backprop` must have shape {forward}");
     Ok(vec![shape.into()])
 }
 
 fn pool(cx: &ShapeContext<'_>, spatial: usize) -> Result<Vec<Inferred>> {
+    Ok(vec![pooled(cx, cx.operands[0].ty.shape(), spatial)?.into()])
+}
+
+pub(super) fn pooled(cx: &ShapeContext<'_>, input: &Shape, spatial: usize) -> Result<Shape> {
     let (format, ksize) = (Format::of(cx.attr("data_format")?), cx.attr::<Vec<i64>>("ksize")?);
     if format == Format::Packed {
-        return Ok(vec![Shape::of_rank(spatial + 3).into()]);
+        return Ok(Shape::of_rank(spatial + 3));
     }
     let window = format.spatial("ksize", &ksize, spatial + 2, 1)?;
     let window: Dims = window.iter().copied().map(Some).collect();
-    let images = format.split(cx.operands[0].ty.shape(), spatial)?;
-    Ok(vec![format.join(slid(cx, images, &window)?).into()])
+    let images = format.split(input, spatial)?;
+    Ok(format.join(slid(cx, images, &window)?))
 }
 
 /// A pixel for each window of `ksize`.
@@ -237,4 +263,16 @@ pub fn pool2d(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
 /// Like [`pool2d`], for volumes.
 pub fn pool3d(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
     pool(cx, 3)
+}
+
+/// A pixel for each window of `ksizes`, with the channels of all its taps.
+pub fn image_patches(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
+    let (ksizes, padding) = (cx.attr::<Vec<i64>>("ksizes")?, cx.attr::<&BStr>("padding")?);
+    let sliding = Sliding::of_patches(cx.attr("strides")?, cx.attr("rates")?, padding.into());
+    let window = Format::Last.spatial("ksizes", &ksizes, 4, 1)?;
+    let Images { batch, spatial, channels } = Format::Last.split(cx.shape("images")?, 2)?;
+    let slides = sliding.over(&spatial, &[Some(window[0]), Some(window[1])])?;
+    let spatial = slides.iter().map(|slide| slide.count).collect();
+    let channels = channels.and_then(|channels| channels.checked_mul(window[0] * window[1]));
+    Ok(vec![Format::Last.join(Images { batch, spatial, channels }).into()])
 }

@@ -51,6 +51,7 @@ functions! {
     reduce(Dims, Ints, Bool) -> Dims =
         |it| Ok(reduce(it[0].dims(), it[1].dims(), it[2].flag())?.into());
     concat(Shapes, Int) -> Dims = |it| Ok(concat(it[0].shapes(), it[1].int())?.into());
+    stitch(Operands, Operands) -> Dims = |it| Ok(stitch(it[0].operands(), it[1].operands())?.into());
     insert(Dims, Int, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 0, &[it[2].int()]);
     remove(Dims, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 1, &[]);
     replace(Dims, Int, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 1, &[it[2].int()]);
@@ -102,6 +103,20 @@ fn contents<'a>(handle: &Value<'_>) -> Value<'a> {
         [handle] if !handle.contents.is_empty() => Value::Shapes(handle.contents.to_vec()),
         _ => Value::Unknown,
     }
+}
+
+/// A row for each number up to the largest of `indices`, in the shape of the slices of `data`.
+fn stitch(indices: &[Fact], data: &[Fact]) -> Result<Shape> {
+    let mut slice = Shape::UNKNOWN;
+    for (indices, data) in indices.iter().zip(data) {
+        if let (Some(rank), Some(dims)) = (indices.ty.shape().rank(), data.ty.shape().dims()) {
+            merge(dims.iter().copied().take(rank).collect(), indices.ty.shape().clone())?;
+            slice = merge(slice, dims[rank..].iter().copied().collect())?;
+        }
+    }
+    let rows =
+        values(indices).known().map(|all| all.into_iter().fold(-1, i64::max).saturating_add(1));
+    Ok(Shape::chain([Shape::from_iter([rows]), slice]))
 }
 
 fn merge(a: Shape, b: Shape) -> Result<Shape> {

@@ -9,6 +9,7 @@ pub(crate) trait Number: Native + Copy + PartialOrd {
     const LIMITS: [Self; 2];
 
     fn of(count: usize) -> Self;
+    fn near(real: f64) -> Self;
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
@@ -37,6 +38,10 @@ macro_rules! integers {
 
             fn of(count: usize) -> Self {
                 count as Self
+            }
+
+            fn near(real: f64) -> Self {
+                real as Self
             }
 
             fn plus(self, other: Self) -> Self {
@@ -71,6 +76,10 @@ macro_rules! floats {
 
             fn of(count: usize) -> Self {
                 $from_f64(count as f64)
+            }
+
+            fn near(real: f64) -> Self {
+                $from_f64(real)
             }
 
             fn plus(self, other: Self) -> Self {

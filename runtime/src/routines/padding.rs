@@ -36,8 +36,7 @@ pub(crate) fn pad<T: Native>(
     let source = |at: usize, size: usize, before: usize| match border {
         _ if (before..before + size).contains(&at) => Some(at - before),
         Border::Constant(_) => None,
-        Border::Mirror(skipped) if at < before => Some(before - 1 - at + skipped),
-        Border::Mirror(skipped) => Some(2 * size + before - 1 - at - skipped),
+        Border::Mirror(skipped) => Some(mirrored(at, size, before, skipped)),
     };
     let source_row = |mut row: usize| {
         let mut coordinates = Sizes::new();
@@ -66,6 +65,15 @@ pub(crate) fn pad<T: Native>(
         }
     });
     Ok(())
+}
+
+/// The position in the input of one in the output, whose border is a [`Border::Mirror`].
+pub(crate) fn mirrored(at: usize, size: usize, before: usize, skipped: usize) -> usize {
+    match at.checked_sub(before) {
+        None => before - 1 - at + skipped,
+        Some(at) if at < size => at,
+        Some(at) => 2 * size - 1 - at - skipped,
+    }
 }
 
 /// The order in which `SpaceToBatchND` writes the axes `[batch, (count, block)…, rest]`.

@@ -38,17 +38,31 @@ macro_rules! shape_functions {
 }
 
 const SHAPE_FUNCTIONS: &[(&str, ShapeFunction)] = shape_functions![
+    avg_pool2d_grad,
+    avg_pool3d_grad,
     batch_to_space,
+    bitcast,
     conv2d,
+    conv2d_backprop_filter,
     conv2d_backprop_input,
     conv3d,
+    conv3d_backprop_filter,
+    conv3d_backprop_input,
     depth_to_space,
+    depthwise_backprop_filter,
+    depthwise_backprop_input,
     depthwise_conv2d,
     einsum,
     ensure_shape,
     equality,
     gather,
     gather_nd,
+    image_patches,
+    matrix_diag,
+    matrix_diag_part,
+    matrix_set_diag,
+    max_pool2d_grad,
+    max_pool3d_grad,
     pad,
     pool2d,
     pool3d,
@@ -60,6 +74,7 @@ const SHAPE_FUNCTIONS: &[(&str, ShapeFunction)] = shape_functions![
     split_v,
     strided_slice,
     tensor_scatter,
+    unpad,
     unsorted_segments
 ];
 

@@ -66,7 +66,7 @@ pub(super) struct Node<'a> {
     pub enters: Option<usize>,
     /// Whether waiting for it only keeps a node in its branch or iteration.
     pub is_guard: bool,
-    /// Whether its second result is read, in which a `Merge` tells the input that it took.
+    /// Whether its second result may be wanted, in which a `Merge` tells the input that it took.
     pub tells_index: bool,
     /// Whether it is written only if another node needs it.
     pub is_spare: bool,
@@ -130,6 +130,10 @@ impl<'a> Net<'a> {
         ensure!(positions.len() == net.nodes.len(), "two nodes have one name");
         let all = net.nodes.iter().map(|node| net.resolve(&node.def.input, &positions));
         let (all, end) = (all.collect::<Result<Vec<_>>>()?, net.resolve(end, &positions)?);
+        let needed: FxHashSet<_> = all.iter().chain([&end]).flat_map(Needs::sources).collect();
+        for (at, node) in net.nodes.iter_mut().enumerate() {
+            node.tells_index = !needed.contains(&at);
+        }
         for port in all.iter().chain([&end]).flat_map(|needs| &needs.inputs) {
             net.nodes[port.node].tells_index |= port.index == 1;
         }

@@ -20,6 +20,10 @@ mod avg_pool;
 
 mod avg_pool3d;
 
+mod avg_pool3d_grad;
+
+mod avg_pool_grad;
+
 mod batch_mat_mul;
 
 mod batch_mat_mul_v2;
@@ -30,39 +34,77 @@ mod batch_to_space_nd;
 
 mod bias_add_grad;
 
+mod bincount;
+
+mod bitcast;
+
 mod broadcast_args;
 
 mod broadcast_gradient_args;
 
 mod broadcast_to;
 
+mod bucketize;
+
 mod cast;
 
 mod check_numerics;
+
+mod concat;
+
+mod concat_offset;
 
 mod concat_v2;
 
 mod conv2d;
 
+mod conv2d_backprop_filter;
+
 mod conv2d_backprop_input;
 
 mod conv3d;
+
+mod conv3d_backprop_filter_v2;
+
+mod conv3d_backprop_input_v2;
+
+mod crop_and_resize;
 
 mod cumprod;
 
 mod cumsum;
 
+mod dense_bincount;
+
 mod depth_to_space;
 
 mod depthwise_conv2d_native;
+
+mod depthwise_conv2d_native_backprop_filter;
+
+mod depthwise_conv2d_native_backprop_input;
+
+mod diag;
+
+mod dynamic_partition;
+
+mod dynamic_stitch;
 
 mod einsum;
 
 mod equal;
 
+mod extract_image_patches;
+
 mod fill;
 
 mod fused_batch_norm;
+
+mod fused_batch_norm_grad;
+
+mod fused_batch_norm_grad_v2;
+
+mod fused_batch_norm_grad_v3;
 
 mod fused_batch_norm_v2;
 
@@ -74,15 +116,29 @@ mod gather_nd;
 
 mod gather_v2;
 
+mod in_top_kv2;
+
 mod invert_permutation;
 
 mod l2_loss;
 
 mod log_softmax;
 
+mod lower_bound;
+
+mod lrn;
+
+mod lrn_grad;
+
 mod mat_mul;
 
 mod matrix_band_part;
+
+mod matrix_diag_part_v3;
+
+mod matrix_diag_v3;
+
+mod matrix_set_diag_v3;
 
 mod max;
 
@@ -90,11 +146,23 @@ mod max_pool;
 
 mod max_pool3d;
 
+mod max_pool3d_grad;
+
+mod max_pool_grad;
+
 mod mean;
 
 mod min;
 
 mod mirror_pad;
+
+mod mirror_pad_grad;
+
+mod non_max_suppression_v3;
+
+mod non_max_suppression_v4;
+
+mod non_max_suppression_v5;
 
 mod nonzero;
 
@@ -108,17 +176,35 @@ mod pad;
 
 mod pad_v2;
 
+mod parallel_dynamic_stitch;
+
 mod prod;
 
 mod range;
 
 mod rank;
 
+mod resize_area;
+
+mod resize_bicubic;
+
+mod resize_bicubic_grad;
+
 mod resize_bilinear;
+
+mod resize_bilinear_grad;
 
 mod resize_nearest_neighbor;
 
+mod resize_nearest_neighbor_grad;
+
+mod reverse_sequence;
+
 mod reverse_v2;
+
+mod roll;
+
+mod scale_and_translate;
 
 mod scatter_nd;
 
@@ -146,15 +232,29 @@ mod slice;
 
 mod softmax;
 
+mod softmax_cross_entropy_with_logits;
+
 mod space_to_batch_nd;
 
 mod space_to_depth;
+
+mod sparse_segment_mean;
+
+mod sparse_segment_sqrt_n;
+
+mod sparse_segment_sum;
+
+mod sparse_softmax_cross_entropy_with_logits;
+
+mod sparse_to_dense;
 
 mod split;
 
 mod split_v;
 
 mod strided_slice;
+
+mod strided_slice_grad;
 
 mod sum;
 
@@ -167,6 +267,8 @@ mod tensor_scatter_min;
 mod tensor_scatter_sub;
 
 mod tensor_scatter_update;
+
+mod tensor_strided_slice_update;
 
 mod tile;
 
@@ -188,6 +290,8 @@ mod unsorted_segment_prod;
 
 mod unsorted_segment_sum;
 
+mod upper_bound;
+
 mod zeros_like;
 
 use super::bindings::tf as ops;
@@ -205,56 +309,99 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     assert::register(runtime)?;
     avg_pool::register(runtime)?;
     avg_pool3d::register(runtime)?;
+    avg_pool3d_grad::register(runtime)?;
+    avg_pool_grad::register(runtime)?;
     batch_mat_mul::register(runtime)?;
     batch_mat_mul_v2::register(runtime)?;
     batch_mat_mul_v3::register(runtime)?;
     batch_to_space_nd::register(runtime)?;
     bias_add_grad::register(runtime)?;
+    bincount::register(runtime)?;
+    bitcast::register(runtime)?;
     broadcast_args::register(runtime)?;
     broadcast_gradient_args::register(runtime)?;
     broadcast_to::register(runtime)?;
+    bucketize::register(runtime)?;
     cast::register(runtime)?;
     check_numerics::register(runtime)?;
+    concat::register(runtime)?;
+    concat_offset::register(runtime)?;
     concat_v2::register(runtime)?;
     conv2d::register(runtime)?;
+    conv2d_backprop_filter::register(runtime)?;
     conv2d_backprop_input::register(runtime)?;
     conv3d::register(runtime)?;
+    conv3d_backprop_filter_v2::register(runtime)?;
+    conv3d_backprop_input_v2::register(runtime)?;
+    crop_and_resize::register(runtime)?;
     cumprod::register(runtime)?;
     cumsum::register(runtime)?;
+    dense_bincount::register(runtime)?;
     depth_to_space::register(runtime)?;
     depthwise_conv2d_native::register(runtime)?;
+    depthwise_conv2d_native_backprop_filter::register(runtime)?;
+    depthwise_conv2d_native_backprop_input::register(runtime)?;
+    diag::register(runtime)?;
+    dynamic_partition::register(runtime)?;
+    dynamic_stitch::register(runtime)?;
     einsum::register(runtime)?;
     equal::register(runtime)?;
+    extract_image_patches::register(runtime)?;
     fill::register(runtime)?;
     fused_batch_norm::register(runtime)?;
+    fused_batch_norm_grad::register(runtime)?;
+    fused_batch_norm_grad_v2::register(runtime)?;
+    fused_batch_norm_grad_v3::register(runtime)?;
     fused_batch_norm_v2::register(runtime)?;
     fused_batch_norm_v3::register(runtime)?;
     gather::register(runtime)?;
     gather_nd::register(runtime)?;
     gather_v2::register(runtime)?;
+    in_top_kv2::register(runtime)?;
     invert_permutation::register(runtime)?;
     l2_loss::register(runtime)?;
     log_softmax::register(runtime)?;
+    lower_bound::register(runtime)?;
+    lrn::register(runtime)?;
+    lrn_grad::register(runtime)?;
     mat_mul::register(runtime)?;
     matrix_band_part::register(runtime)?;
+    matrix_diag_part_v3::register(runtime)?;
+    matrix_diag_v3::register(runtime)?;
+    matrix_set_diag_v3::register(runtime)?;
     max::register(runtime)?;
     max_pool::register(runtime)?;
     max_pool3d::register(runtime)?;
+    max_pool3d_grad::register(runtime)?;
+    max_pool_grad::register(runtime)?;
     mean::register(runtime)?;
     min::register(runtime)?;
     mirror_pad::register(runtime)?;
+    mirror_pad_grad::register(runtime)?;
+    non_max_suppression_v3::register(runtime)?;
+    non_max_suppression_v4::register(runtime)?;
+    non_max_suppression_v5::register(runtime)?;
     nonzero::register(runtime)?;
     not_equal::register(runtime)?;
     one_hot::register(runtime)?;
     pack::register(runtime)?;
     pad::register(runtime)?;
     pad_v2::register(runtime)?;
+    parallel_dynamic_stitch::register(runtime)?;
     prod::register(runtime)?;
     range::register(runtime)?;
     rank::register(runtime)?;
+    resize_area::register(runtime)?;
+    resize_bicubic::register(runtime)?;
+    resize_bicubic_grad::register(runtime)?;
     resize_bilinear::register(runtime)?;
+    resize_bilinear_grad::register(runtime)?;
     resize_nearest_neighbor::register(runtime)?;
+    resize_nearest_neighbor_grad::register(runtime)?;
+    reverse_sequence::register(runtime)?;
     reverse_v2::register(runtime)?;
+    roll::register(runtime)?;
+    scale_and_translate::register(runtime)?;
     scatter_nd::register(runtime)?;
     segment_max::register(runtime)?;
     segment_mean::register(runtime)?;
@@ -268,17 +415,25 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     size::register(runtime)?;
     slice::register(runtime)?;
     softmax::register(runtime)?;
+    softmax_cross_entropy_with_logits::register(runtime)?;
     space_to_batch_nd::register(runtime)?;
     space_to_depth::register(runtime)?;
+    sparse_segment_mean::register(runtime)?;
+    sparse_segment_sqrt_n::register(runtime)?;
+    sparse_segment_sum::register(runtime)?;
+    sparse_softmax_cross_entropy_with_logits::register(runtime)?;
+    sparse_to_dense::register(runtime)?;
     split::register(runtime)?;
     split_v::register(runtime)?;
     strided_slice::register(runtime)?;
+    strided_slice_grad::register(runtime)?;
     sum::register(runtime)?;
     tensor_scatter_add::register(runtime)?;
     tensor_scatter_max::register(runtime)?;
     tensor_scatter_min::register(runtime)?;
     tensor_scatter_sub::register(runtime)?;
     tensor_scatter_update::register(runtime)?;
+    tensor_strided_slice_update::register(runtime)?;
     tile::register(runtime)?;
     top_kv2::register(runtime)?;
     transpose::register(runtime)?;
@@ -289,6 +444,7 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     unsorted_segment_min::register(runtime)?;
     unsorted_segment_prod::register(runtime)?;
     unsorted_segment_sum::register(runtime)?;
+    upper_bound::register(runtime)?;
     zeros_like::register(runtime)?;
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The kernel of `tf.ResizeBilinear`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{Anchors, cast};
+use crate::routines::{Anchors, between, blend, cast};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     runtime.add(ops::ResizeBilinearArgs::kernel(run))
@@ -14,11 +14,7 @@ fn run(args: ops::ResizeBilinearArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> 
     let [ys, xs] = anchors.coordinates(shape, args.resized_images.shape())?;
     let (images, channels) = (cast(cpu, args.images, ir::DType::F32)?, shape[3]);
     let (images, line_len) = (images.elements::<f32>()?, xs.len() * channels);
-    // The pixels on either side of a coordinate, and how far it is from the first.
-    let between = |at: f32, size: usize| {
-        let at = if args.half_pixel_centers { at - 0.5 } else { at };
-        ([at.floor(), at.ceil()].map(|side| (side as usize).min(size - 1)), at - at.floor())
-    };
+    let between = |at: f32, size: usize| between(anchors.centred(at), size);
     let xs: Vec<_> = xs.into_iter().map(|x| between(x, shape[2])).collect();
     cpu.for_each_chunk(args.resized_images.overwrite(), line_len, 4, |start, lines| {
         for (line, pixels) in (start / line_len..).zip(lines.chunks_exact_mut(line_len)) {
@@ -37,8 +33,4 @@ fn run(args: ops::ResizeBilinearArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> 
         }
     });
     Ok(())
-}
-
-fn blend([from, to]: [f32; 2], share: f32) -> f32 {
-    from + (to - from) * share
 }

@@ -12,9 +12,7 @@ fn run(args: ops::ResizeNearestNeighborArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Resu
         Anchors { align_corners: args.align_corners, half_pixel_centers: args.half_pixel_centers };
     let shape = args.images.shape();
     let [ys, xs] = anchors.coordinates(shape, args.resized_images.shape())?;
-    let nearest = |at: f32, size: usize| {
-        (if args.align_corners { at.round() } else { at } as usize).min(size - 1)
-    };
+    let nearest = |at: f32, size: usize| anchors.nearest_pixel(at, size);
     let width = shape[3] * args.images.dtype().size();
     copy_rows(
         cpu,

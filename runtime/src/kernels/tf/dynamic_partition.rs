@@ -1,0 +1,26 @@
+//! The kernel of `tf.DynamicPartition`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{add_each, slice_shape};
+use opsmith_model::bail;
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    add_each!(runtime, native T => ops::DynamicPartitionArgs::kernel(run::<T>))
+}
+
+fn run<T: ir::Native>(args: ops::DynamicPartitionArgs<'_, T>, _: &Cpu) -> ir::Result<()> {
+    let slice = slice_shape(args.data, args.partitions)?;
+    let (width, count): (usize, _) = (slice.iter().product(), args.outputs.len());
+    let mut parts = vec![(0, Vec::new()); count];
+    for (row, &id) in args.partitions.data().iter().enumerate() {
+        let Some((rows, elements)) = parts.get_mut(id as usize) else {
+            bail!("id {id} is out of range for {count} partitions");
+        };
+        *rows += 1;
+        elements.extend_from_slice(&args.data.data()[row * width..][..width]);
+    }
+    for (output, (rows, elements)) in args.outputs.into_iter().zip(parts) {
+        output.set(ir::Tensor::new([&[rows], slice].concat(), elements)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,15 @@
+//! The kernel of `tf.SparseSegmentMean`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{Number, add_each, sum_picked};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    add_each!(runtime, [ir::f16, ir::bf16, f32, f64] T => ops::SparseSegmentMeanArgs::kernel(run::<T>))
+}
+
+fn run<T: Number>(
+    args: ops::SparseSegmentMeanArgs<'_, T, ir::Dyn, ir::Dyn>,
+    cpu: &Cpu,
+) -> ir::Result<()> {
+    sum_picked(cpu, args.data, [args.indices, args.segment_ids], args.output, T::over)
+}

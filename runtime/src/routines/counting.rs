@@ -1,0 +1,44 @@
+//! Counting elements into bins, and finding their places in sorted rows.
+
+use super::{Number, write_ints};
+use opsmith_model::{Result, Tensor, ensure};
+
+/// Fills each row of `size` bins from its share of `numbers`. One that is too large is left out.
+pub(crate) fn count_into<T: Number>(
+    numbers: &Tensor,
+    weights: &Tensor<T>,
+    is_binary: bool,
+    size: usize,
+    bins: &mut [T],
+) -> Result<()> {
+    let are_weighted = !weights.is_empty();
+    ensure!(
+        !are_weighted || weights.shape() == numbers.shape(),
+        "`weights` must be empty, or match the input"
+    );
+    let numbers = numbers.to_ints()?;
+    ensure!(numbers.iter().all(|&number| number >= 0), "a number to count is negative");
+    let Some(len) = bins.len().checked_div(size).and_then(|rows| numbers.len().checked_div(rows))
+    else {
+        return Ok(());
+    };
+    for (at, &number) in numbers.iter().enumerate().filter(|it| *it.1 < size as i64) {
+        let bin = &mut bins[at / len * size + number as usize];
+        let weight = if are_weighted { weights.data()[at] } else { T::ONE };
+        *bin = if is_binary { T::ONE } else { bin.plus(weight) };
+    }
+    Ok(())
+}
+
+/// Writes how many elements at the start of its row of `sorted` come `before` each value.
+pub(crate) fn search<T: Number>(
+    [sorted, values]: [&Tensor<T>; 2],
+    output: &mut Tensor,
+    before: impl Fn(&T, &T) -> bool,
+) -> Result<()> {
+    let (len, each) = (sorted.shape()[1], values.shape()[1]);
+    let place = |(at, value)| {
+        sorted.data()[at / each * len..][..len].partition_point(|it| before(it, value)) as i64
+    };
+    write_ints(output, values.data().iter().enumerate().map(place))
+}

@@ -1,0 +1,151 @@
+//! SavedModels, and control flow that is spelled with `Switch` and `Merge`.
+//!
+//! `peers/loading.py` made the files, and the results here are those that TensorFlow 2.22.1 gave.
+
+use crate::{fixture, refusal};
+use insta::assert_snapshot;
+use opsmith::ir::AttrValue;
+use opsmith::{Dyn, Graph, Registry, Result, SavedModel, Tensor, tf};
+use opsmith_proto::attr_value::Value;
+use opsmith_proto::{GraphDef, NodeDef, parse_text};
+use std::{fs, path::Path};
+
+fn registry() -> Registry {
+    Registry::of(&[&tf::DIALECT, &tf::CATALOGUE]).unwrap()
+}
+
+fn count(graph: &Graph, op: &str) -> usize {
+    graph.ops().filter(|it| it.op_name().ends_with(op)).count()
+}
+
+fn initial_values(graph: &Graph) -> Vec<Tensor> {
+    let values = graph.ops().filter_map(|op| match op.stored_attrs().get("_initial_value")? {
+        AttrValue::Tensor(value) => Some(Tensor::clone(value)),
+        _ => None,
+    });
+    values.collect()
+}
+
+#[test]
+fn a_signature_has_only_the_nodes_and_variables_that_it_needs() -> Result<()> {
+    let model = SavedModel::open(fixture("saved/signatures"))?;
+    assert!(model.signatures().eq(["count", "others", "serving_default"]));
+    let graph = model.load("serving_default", &registry())?;
+    graph.verify()?;
+    assert!(graph.input_keys().eq(["x"]) && graph.output_keys().eq(["NoOp", "odd key", "x"]));
+    assert_ne!(graph.input::<f32>("x")?.id(), graph.output::<f32>("x")?.id());
+    assert_eq!(initial_values(&graph), [Tensor::from([3f32, 4.]).into_dyn()]);
+    assert_eq!(count(&graph, "RestoreV2") + count(&graph, "SaveV2"), 0);
+    assert_snapshot!(refusal(graph.output::<Dyn>("y")), @"there is no `y`; the outputs are NoOp, odd key, x");
+    let model = SavedModel::open(fixture("saved/signatures"))?;
+    assert!(refusal(model.load("other", &registry())).ends_with("did you mean `others`?"));
+    Ok(())
+}
+
+#[test]
+fn a_variable_is_put_together_from_its_shards_and_survives_writing() -> Result<()> {
+    let graph = Graph::read(fixture("saved/shards"), &registry())?;
+    let table = [Tensor::from_fn([100, 3, 2], |at| at as f32)?.into_dyn()];
+    assert_eq!(initial_values(&graph), table);
+    let written = graph.to_graph_def()?;
+    assert!(written.node.iter().any(|node| node.op == "AssignVariableOp"));
+    let read = Graph::from_graph_def(written, &registry())?;
+    assert_eq!((initial_values(&read), count(&read, "AssignVariableOp")), (table.into(), 0));
+    Ok(())
+}
+
+/// Loads a copy of the signatures' model in which one file is changed.
+fn damaged(file: &str, change: impl Fn(&mut Vec<u8>)) -> Result<Graph> {
+    let (source, folder) = (fixture("saved/signatures"), tempfile::tempdir().unwrap());
+    fs::create_dir(folder.path().join("variables")).unwrap();
+    for name in ["saved_model.pb", INDEX, DATA] {
+        let mut bytes = fs::read(source.join(name)).unwrap();
+        if name == file {
+            change(&mut bytes);
+        }
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    Graph::read(folder.path(), &registry())
+}
+
+const INDEX: &str = "variables/variables.index";
+const DATA: &str = "variables/variables.data-00000-of-00001";
+
+#[test]
+fn a_damaged_file_is_named() {
+    let len = |file| fs::read(fixture("saved/signatures").join(file)).unwrap().len();
+    for file in ["saved_model.pb", INDEX, DATA] {
+        let name = Path::new(file).file_name().unwrap().to_str().unwrap();
+        for kept in [0, len(file) / 2, len(file) - 1] {
+            assert!(refusal(damaged(file, |bytes| bytes.truncate(kept))).contains(name));
+        }
+        // The index ends with a footer, whose padding no checksum covers.
+        let checked = if file == "saved_model.pb" { 0 } else { len(file) * 3 / 4 };
+        for at in (0..checked).step_by(37) {
+            assert!(refusal(damaged(file, |bytes| bytes[at] ^= 4)).contains(name), "{file} {at}");
+        }
+    }
+    assert!(refusal(Graph::read(fixture("saved"), &registry())).contains("no saved_model.pb"));
+}
+
+#[test]
+fn lowered_control_flow_is_raised() -> Result<()> {
+    for file in ["programs/nested_frozen.pb", "programs/nested_session.pb"] {
+        let graph = Graph::read(fixture(file), &registry())?;
+        graph.verify()?;
+        assert_eq!(graph.warnings(), [""; 0]);
+        assert_eq!(["While", "Switch", "Merge"].map(|op| count(&graph, op)), [3, 0, 0]);
+    }
+    Ok(())
+}
+
+/// Nodes of `bool`, each written as its name, its op and its inputs.
+fn flags(nodes: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Graph> {
+    let mut graph: GraphDef = parse_text(
+        r#"node { name: "p" op: "Placeholder" attr { key: "dtype" value { type: DT_BOOL } } }"#,
+    )?;
+    for line in nodes {
+        let words: Vec<_> = line.as_ref().split(' ').map(String::from).collect();
+        let node = NodeDef::new(&words[0], &words[1], words[2..].to_vec());
+        graph.node.push(
+            match &*node.op {
+                "Enter" => node.with("frame_name", Value::S(b"loop".into())),
+                _ => node,
+            }
+            .with("T", Value::Type(opsmith::DType::Bool as i32)),
+        );
+    }
+    Graph::from_graph_def(graph, &registry())
+}
+
+#[test]
+fn what_cannot_be_raised_says_why() -> Result<()> {
+    let cause = |nodes: &[&str]| {
+        let message =
+            flags(nodes).map_or_else(|error| error.to_string(), |it| it.warnings().concat());
+        message.lines().next().and_then(|it| it.split_once("While: ")).unwrap().1.to_owned()
+    };
+    assert_snapshot!(cause(&["m Merge p p"]), @"node `m` does not merge one value from each branch of a Switch");
+    assert_snapshot!(
+        cause(&["s Switch p p", "a Identity s", "m Merge a s:1", "b IdentityN a m", "n Merge b s:1"]),
+        @"node `m` lies between two uses of one branch, as in TensorFlow 1's gradient of a conditional"
+    );
+    assert_snapshot!(
+        cause(&["s Switch p p", "a Identity s", "b IdentityN a s:1", "m Merge s b"]),
+        @"node `s` is needed outside its branch or loop"
+    );
+    assert_snapshot!(cause(&["e Enter p", "m Merge e n", "n NextIteration m"]), @"the loop of node `e` has 0 LoopConds");
+    Ok(())
+}
+
+#[test]
+fn deep_nesting_needs_no_stack() -> Result<()> {
+    const DEPTH: usize = 3000;
+    let level = |at: usize| {
+        let outer = if at == 0 { "p".into() } else { format!("s{}:1", at - 1) };
+        let inner = if at + 1 == DEPTH { format!("s{at}:1") } else { format!("m{}", at + 1) };
+        [format!("s{at} Switch {outer} {outer}"), format!("m{at} Merge s{at} {inner}")]
+    };
+    assert_eq!(count(&flags((0..DEPTH).flat_map(level))?, "If"), DEPTH);
+    Ok(())
+}
