@@ -14,12 +14,14 @@ mod maps;
 mod program;
 mod stage;
 
+pub(crate) use chain::STRIP_ROWS;
+pub(crate) use hoist::Hoisted;
 pub(crate) use lower::{Lowered, check, lower};
 pub(crate) use stage::Stage;
 
-use crate::Cpu;
-use crate::axes::broadcast_strides;
-use crate::memory::{LINE, expect, output_bytes, with_scratch, with_words};
+use crate::memory::{expect, output_bytes, with_scratch, with_words};
+use crate::operand::{Input, Part};
+use crate::{Cpu, Loop, View};
 use opsmith_model::body::{Formula, Term};
 use opsmith_model::{DType, Result, Tensor, ensure};
 
@@ -27,12 +29,10 @@ use opsmith_model::{DType, Result, Tensor, ensure};
 pub struct Elementwise {
     /// The dtype of each input that the formula names, and its number of elements.
     inputs: Vec<Option<(DType, usize)>>,
+    /// Their bases follow those of the inputs.
     outputs: Vec<DType>,
     len: usize,
-    /// The loops that run first. The bases are the inputs', their results', and the outputs'.
-    hoisted: Vec<Stage>,
-    /// The bytes in each of their results, in whole cache lines.
-    temporaries: Vec<usize>,
+    hoisted: Hoisted,
     stage: Stage,
 }
 
@@ -44,27 +44,19 @@ impl Elementwise {
     pub fn new(formula: &Formula, inputs: &[&[usize]], shape: &[usize]) -> Result<Self> {
         let dtypes = check(formula, inputs.len())?;
         let len = Tensor::checked_len(DType::U8, shape)?;
-        let mut expected = Vec::new();
-        for (input, dtype) in inputs.iter().zip(dtypes) {
-            broadcast_strides(input, shape)?;
-            expected.push(dtype.map(|dtype| (dtype, input.iter().product())));
+        let (mut expected, mut read) = (Vec::new(), Vec::new());
+        for (base, (input, dtype)) in inputs.iter().zip(dtypes).enumerate() {
+            let view = View::of(input).broadcast(shape)?;
+            expected.push(dtype.map(|dtype| (dtype, view.source_len)));
+            read.push(Input { base, view, is_split: false });
         }
-        let outputs = formula.outputs.iter().map(|&reg| formula.instrs[reg].dtype).collect();
-
-        let mut formula = lower(formula);
-        let parts = hoist::hoist(&mut formula, inputs, shape);
-        let (mut shapes, mut hoisted, mut temporaries) = (inputs.to_vec(), Vec::new(), Vec::new());
-        let (part_formulas, part_shapes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        for (part, shape) in part_formulas.into_iter().zip(&part_shapes) {
-            let (first_output, len) = (shapes.len(), shape.iter().product::<usize>());
-            for &reg in &part.outputs {
-                temporaries.push((len * part.nodes[reg].dtype.size()).next_multiple_of(LINE));
-                shapes.push(shape);
-            }
-            hoisted.push(Stage::new(part, inputs, shape, first_output)?);
-        }
-        let stage = Stage::new(formula, &shapes, shape, shapes.len())?;
-        Ok(Self { inputs: expected, outputs, len, hoisted, temporaries, stage })
+        let outputs: Vec<_> =
+            formula.outputs.iter().map(|&reg| formula.instrs[reg].dtype).collect();
+        let (mut formula, mut hoisted) =
+            (lower(formula), Hoisted::after(inputs.len() + outputs.len()));
+        hoisted.take_from(&mut formula, &mut read, shape)?;
+        let stage = Stage::new(formula, &read, shape, inputs.len()..);
+        Ok(Self { inputs: expected, outputs, len, hoisted, stage })
     }
 
     /// Writes every element of `outputs`. Only the dtypes and sizes of tensors must be as planned.
@@ -72,7 +64,9 @@ impl Elementwise {
     /// Fails on an integer division by zero or a negative integer exponent.
     pub fn run(&self, cpu: &Cpu, inputs: &[&Tensor], outputs: &mut [Tensor]) -> Result<()> {
         // SAFETY: the bases are those of the checked tensors, which are borrowed throughout.
-        self.bind(cpu, 0, inputs, outputs, |stage, bases| unsafe { stage.run(cpu, bases) })
+        self.bind(cpu, 0, inputs, outputs, |stage, bases| unsafe {
+            stage.run(cpu, bases, Part::WHOLE)
+        })
     }
 
     /// Checks the operands, of which the first `absent` are left out, runs the hoisted loops, and
@@ -89,8 +83,8 @@ impl Elementwise {
         let planned = (self.inputs.len() - absent, self.outputs.len());
         let given = (inputs.len(), outputs.len());
         ensure!(planned == given, "expected {planned:?} inputs and outputs, found {given:?}");
-        with_scratch(self.temporaries.iter().sum(), |temporaries: &mut [u8]| {
-            with_words(self.inputs.len() + self.temporaries.len() + outputs.len(), |bases| {
+        with_scratch(self.hoisted.bytes(), |room| {
+            with_words(self.hoisted.bases(), |bases| {
                 let mut slots = bases[absent..].iter_mut();
                 for ((input, expected), base) in
                     inputs.iter().zip(&self.inputs[absent..]).zip(&mut slots)
@@ -98,26 +92,20 @@ impl Elementwise {
                     expected.map_or(Ok(()), |(dtype, len)| expect(input, dtype, len))?;
                     *base = input.bytes().as_ptr().expose_provenance();
                 }
-                let mut free = temporaries.as_mut_ptr().expose_provenance();
-                for (bytes, base) in self.temporaries.iter().zip(&mut slots) {
-                    (*base, free) = (free, free + bytes);
-                }
                 for ((output, &dtype), base) in outputs.iter_mut().zip(&self.outputs).zip(slots) {
                     // SAFETY: every `bool` that a program computes is 0 or 1.
                     let bytes = unsafe { output_bytes(output, dtype, self.len)? };
                     *base = bytes.as_mut_ptr().expose_provenance();
                 }
-                for stage in &self.hoisted {
-                    // SAFETY: it reads checked inputs, none of them absent, and writes temporaries.
-                    unsafe { stage.run(cpu, bases)? };
-                }
+                // SAFETY: they read checked inputs, none of them absent.
+                unsafe { self.hoisted.run(cpu, room, bases)? };
                 run(&self.stage, bases)
             })
         })
     }
 }
 
-/// A function of one number, from one slice to another.
+/// A cast from one slice to another.
 pub(crate) struct Conversion {
     stage: Stage,
     bytes: [usize; 2],
@@ -126,29 +114,19 @@ pub(crate) struct Conversion {
 impl Conversion {
     /// Casts `len` elements. `None` if there is nothing to do.
     pub fn cast(from: DType, to: DType, len: usize) -> Result<Option<Self>> {
-        (from != to).then(|| Self::new(from, to, len, |_, x| x)).transpose()
-    }
-
-    /// Applies the steps that `function` adds to `len` elements, and then casts them.
-    pub fn new(
-        from: DType,
-        to: DType,
-        len: usize,
-        function: impl FnOnce(&mut Formula, usize) -> usize,
-    ) -> Result<Self> {
-        let mut formula = Formula::default();
-        let input = formula.push(from, Term::Input(0));
-        let result = function(&mut formula, input);
-        formula.outputs = vec![formula.push(to, Term::Cast(result))];
-        let stage = Stage::new(lower(&formula), &[&[len]], &[len], 1)?;
-        Ok(Self { stage, bytes: [from, to].map(|dtype| len * dtype.size()) })
+        Ok((from != to).then(|| {
+            let mut formula = Loop::identity(from);
+            formula.outputs[0] = formula.push(to, Term::Cast(formula.outputs[0]));
+            let stage = Stage::new(lower(&formula), &[Input::whole(0, &[len])], &[len], [1]);
+            Self { stage, bytes: [from, to].map(|dtype| len * dtype.size()) }
+        }))
     }
 
     fn run(&self, cpu: &Cpu, from: &[u8], to: &mut [u8]) -> Result<()> {
         assert_eq!([from.len(), to.len()], self.bytes);
         let bases = [from.as_ptr().expose_provenance(), to.as_mut_ptr().expose_provenance()];
         // SAFETY: the slices have the planned sizes, and come from tensors or aligned scratch.
-        unsafe { self.stage.run(cpu, &bases) }
+        unsafe { self.stage.run(cpu, &bases, Part::WHOLE) }
     }
 
     /// Calls `read` with `from`, converted if there is a conversion.

@@ -93,7 +93,7 @@ pub fn with_scratch<T: Pod>(len: usize, work: impl FnOnce(&mut [T]) -> Result<()
 /// Lends `work` `len` zeros, which are on the stack if they are few.
 #[inline]
 pub fn with_words(len: usize, work: impl FnOnce(&mut [usize]) -> Result<()>) -> Result<()> {
-    let mut few = [0; 24];
+    let mut few = [0; 32];
     with_scratch(if len <= few.len() { 0 } else { len }, |many| {
         if !many.is_empty() {
             many.fill(0);

@@ -5,21 +5,19 @@
 //! work without changing the order of additions.
 
 mod kernels;
+mod passes;
 
-use crate::Cpu;
-use crate::elementwise::Conversion;
-use crate::memory::{expect, output_bytes, with_scratch};
+pub(crate) use passes::Passes;
+
+use crate::elementwise::{Hoisted, Stage, lower};
+use crate::operand::Input;
 use crate::reference::computed_as;
 use crate::simd::{with_lane, with_wrapping};
+use crate::{Cpu, Loop, Pipeline, Read, Sequence, View, Work};
 use kernels::{Add, Greater, Kernel, Lesser, Multiply};
-use opsmith_model::body::{Binary, Scalar, Term};
-use opsmith_model::{DType, Error, Result, Tensor, ensure};
-
-/// The elements that a pass combines along a row, spread over the lanes of four vectors.
-const ROW_CHUNK: usize = 4096;
-
-/// The elements that a pass combines down a column, one after another.
-const COLUMN_CHUNK: usize = 128;
+use opsmith_model::body::{Binary, Formula, Scalar, Term};
+use opsmith_model::{DType, Error, Result, Tensor};
+use passes::{Pass, Source};
 
 /// A way to combine elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,32 +39,41 @@ pub enum Reduction {
     Any,
 }
 
-/// A [`Reduction`], planned for a dtype, a shape and its axes.
-pub struct Reduce {
-    dtype: DType,
-    /// The elements in the input and in the output.
-    lens: [usize; 2],
-    /// The bytes in an element that the passes work on.
-    size: usize,
-    kernel: Kernel,
-    before: Option<Conversion>,
-    passes: Vec<Pass>,
-    after: Option<Conversion>,
-}
+impl Reduction {
+    /// The dtype in which elements of `dtype` are combined.
+    fn widened(self, dtype: DType) -> DType {
+        match self {
+            Self::Mean if DType::SIGNED.contains(&dtype) => DType::I64,
+            Self::Mean | Self::Product if dtype.is_int() => DType::U64,
+            _ => computed_as(dtype),
+        }
+    }
 
-/// Turns shape `[outer, len, inner]` into `[outer, chunks, inner]`.
-struct Pass {
-    outer: usize,
-    len: usize,
-    inner: usize,
-    chunk: usize,
-}
+    /// The dtype of the totals, if they are not yet the results.
+    pub(crate) fn totals(self, dtype: DType) -> Option<DType> {
+        Some(self.widened(dtype)).filter(|&wide| wide != dtype || self == Self::Mean)
+    }
 
-impl Pass {
-    fn chunks(&self) -> usize {
-        self.len.div_ceil(self.chunk).max(1)
+    fn kernel(self, dtype: DType) -> Result<Kernel> {
+        use Reduction::*;
+        let (logical, wide) = (matches!(self, All | Any), self.widened(dtype));
+        if !(if logical { dtype == DType::Bool } else { dtype.is_float() || dtype.is_int() }) {
+            return Err(Error::not_implemented(format_args!("{self:?} of {dtype}")));
+        }
+        Ok(match (self, wide) {
+            (Sum | Mean, _) => with_wrapping!(wide, T => kernels::run::<T, Add>),
+            (Product, DType::F32) => kernels::run::<f32, Multiply>,
+            (Product, DType::F64) => kernels::run::<f64, Multiply>,
+            (Product, _) => kernels::run::<u64, Multiply>,
+            (All, _) => kernels::run::<u8, Multiply>,
+            (Max | Any, _) => with_lane!(wide, T => kernels::run::<T, Greater>),
+            (Min, _) => with_lane!(wide, T => kernels::run::<T, Lesser>),
+        })
     }
 }
+
+/// A [`Reduction`], planned for a dtype, a shape and its axes.
+pub struct Reduce(Pipeline);
 
 impl Reduce {
     /// Plans to reduce `axes`, in any order, of a tensor of `shape`.
@@ -76,100 +83,89 @@ impl Reduce {
         shape: &[usize],
         axes: &[usize],
     ) -> Result<Self> {
-        use Reduction::*;
-        let logical = matches!(reduction, All | Any);
-        if !(if logical { dtype == DType::Bool } else { dtype.is_float() || dtype.is_int() }) {
-            return Err(Error::not_implemented(format_args!("{reduction:?} of {dtype}")));
-        }
-        ensure!(
-            axes.iter().all(|&axis| axis < shape.len()),
-            "shape {shape:?} has no axes {axes:?}"
-        );
-        let input_len = Tensor::checked_len(dtype, shape)?;
-        let len_where = |reduced| -> usize {
-            let dims = shape.iter().enumerate().filter(|(dim, _)| axes.contains(dim) == reduced);
-            dims.map(|(_, &len)| len).product()
-        };
-        let (count, len) = (len_where(true), len_where(false));
-
-        let wide = match reduction {
-            Mean if DType::SIGNED.contains(&dtype) => DType::I64,
-            Mean | Product if dtype.is_int() => DType::U64,
-            _ => computed_as(dtype),
-        };
-        let kernel: Kernel = match (reduction, wide) {
-            (Sum | Mean, _) => with_wrapping!(wide, T => kernels::run::<T, Add>),
-            (Product, DType::F32) => kernels::run::<f32, Multiply>,
-            (Product, DType::F64) => kernels::run::<f64, Multiply>,
-            (Product, _) => kernels::run::<u64, Multiply>,
-            (All, _) => kernels::run::<u8, Multiply>,
-            (Max | Any, _) => with_lane!(wide, T => kernels::run::<T, Greater>),
-            (Min, _) => with_lane!(wide, T => kernels::run::<T, Lesser>),
-        };
-        let after = match reduction {
-            Mean => Some(Conversion::new(wide, dtype, len, |formula, sum| {
-                let count = if dtype.is_int() { count.max(1) } else { count };
-                let count = formula.push(wide, Term::Const(Scalar::Int(count as i64)));
-                formula.push(wide, Term::Binary(Binary::Div, sum, count))
-            })?),
-            _ => Conversion::cast(wide, dtype, len)?,
-        };
-        let passes = match count {
-            0 | 1 => vec![Pass { outer: 1, len: count, inner: len, chunk: 1 }],
-            _ => passes(shape, axes),
-        };
-        let before = Conversion::cast(dtype, wide, input_len)?;
-        Ok(Self { dtype, lens: [input_len, len], size: wide.size(), kernel, before, passes, after })
+        let work = Work::Reduce(Loop::identity(dtype), reduction, axes.into());
+        let (input, mut sequence) =
+            (Read { tensor: 0, dtype, view: View::of(shape) }, Sequence::default());
+        sequence.push(Loop::new(work, shape, vec![input], &[1])?);
+        Pipeline::new(&sequence, &[0], &[1]).map(Self)
     }
 
     /// Writes every element of `output`, whose shape may keep the reduced axes or drop them.
-    #[allow(unsafe_code)]
     pub fn run(&self, cpu: &Cpu, input: &Tensor, output: &mut Tensor) -> Result<()> {
-        expect(input, self.dtype, self.lens[0])?;
-        // SAFETY: products and maxima of 0 and 1 are 0 or 1, and so are their identities.
-        let output = unsafe { output_bytes(output, self.dtype, self.lens[1])? };
-        if output.is_empty() {
-            return Ok(());
-        }
-        Conversion::before(&self.before, cpu, input.bytes(), |from| {
-            Conversion::after(&self.after, cpu, output, |to| {
-                self.apply(cpu, &self.passes, from, to)
-            })
-        })
-    }
-
-    fn apply(&self, cpu: &Cpu, passes: &[Pass], from: &[u8], to: &mut [u8]) -> Result<()> {
-        let (pass, rest) = passes.split_first().expect("a reduction has a pass");
-        if rest.is_empty() {
-            (self.kernel)(cpu, pass, from, to);
-            return Ok(());
-        }
-        with_scratch(pass.outer * pass.chunks() * pass.inner * self.size, |partial| {
-            (self.kernel)(cpu, pass, from, partial);
-            self.apply(cpu, rest, partial, to)
-        })
+        self.0.run(cpu, &[input], std::slice::from_mut(output))
     }
 }
 
-/// Reduces the longest run of axes first, which leaves the least for later passes.
-fn passes(shape: &[usize], axes: &[usize]) -> Vec<Pass> {
-    let mut runs: Vec<(usize, bool)> = Vec::new();
-    for (dim, &len) in shape.iter().enumerate().filter(|&(_, &len)| len != 1) {
-        match runs.last_mut() {
-            Some((run, reduced)) if *reduced == axes.contains(&dim) => *run *= len,
-            _ => runs.push((len, axes.contains(&dim))),
+/// A reduction of the first output of a checked formula.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub reduction: Reduction,
+    pub formula: &'a Formula,
+    pub shape: &'a [usize],
+    pub axes: &'a [usize],
+}
+
+impl Job<'_> {
+    /// Gives the passes and, if they write to the base `totals`, the loop that finishes those.
+    pub fn plan(
+        &self,
+        mut inputs: Vec<Input>,
+        mut outputs: Vec<usize>,
+        totals: usize,
+        hoisted: &mut Hoisted,
+    ) -> Result<(Passes, Option<Stage>)> {
+        let (Self { reduction, shape, axes, .. }, mut formula) = (*self, self.formula.clone());
+        let dtype = formula.instrs[formula.outputs[0]].dtype;
+        let (kernel, wide) = (reduction.kernel(dtype)?, reduction.widened(dtype));
+        let after = reduction.totals(dtype).map(|_| self.finish(dtype, totals, outputs[0]));
+        let output = if after.is_some() { totals } else { outputs[0] };
+
+        if wide != dtype {
+            formula.outputs[0] = formula.push(wide, Term::Cast(formula.outputs[0]));
         }
+        let mut formula = lower(&formula);
+        hoisted.take_from(&mut formula, &mut inputs, shape)?;
+        // Elements that are stored anyway need no tile.
+        let reduced = formula.outputs[0];
+        let stored = match formula.nodes[reduced].term {
+            Term::Input(input) if inputs[input].view.is_whole() => Some(inputs[input].base),
+            _ => {
+                (1..outputs.len()).find(|&at| formula.outputs[at] == reduced).map(|at| outputs[at])
+            }
+        };
+        outputs[0] = 0;
+        if stored.is_some() {
+            formula.outputs.remove(0);
+            outputs.remove(0);
+        }
+        let source = match stored {
+            Some(base) if outputs.is_empty() => Source::Stored(base),
+            _ => Source::Computed(
+                Stage::new(formula, &inputs, shape, outputs).into(),
+                stored.unwrap_or(0),
+            ),
+        };
+        let passes = Pass::all(shape, axes);
+        Ok((Passes { source, output, size: wide.size(), kernel, passes }, after))
     }
-    let mut passes = Vec::new();
-    while let Some(at) =
-        (0..runs.len()).filter(|&at| runs[at].1 && runs[at].0 > 1).max_by_key(|&at| runs[at].0)
-    {
-        let [outer, inner] =
-            [&runs[..at], &runs[at + 1..]].map(|runs| runs.iter().map(|run| run.0).product());
-        let chunk = if inner == 1 { ROW_CHUNK } else { COLUMN_CHUNK };
-        let pass = Pass { outer, len: runs[at].0, inner, chunk };
-        runs[at].0 = pass.chunks();
-        passes.push(pass);
+
+    /// The loop that turns totals into results of `dtype`.
+    fn finish(&self, dtype: DType, totals: usize, output: usize) -> Stage {
+        let len_where = |reduced| -> usize {
+            let dims = (0..self.shape.len()).filter(|dim| self.axes.contains(dim) == reduced);
+            dims.map(|dim| self.shape[dim]).product()
+        };
+        let (count, shape) = (len_where(true), [len_where(false)]);
+        let wide = self.reduction.widened(dtype);
+        let mut formula = Loop::identity(wide);
+        let mut result = formula.outputs[0];
+        if self.reduction == Reduction::Mean {
+            let count = if dtype.is_int() { count.max(1) } else { count };
+            let count = formula.push(wide, Term::Const(Scalar::Int(count as i64)));
+            result = formula.push(wide, Term::Binary(Binary::Div, result, count));
+        }
+        formula.outputs = vec![formula.push(dtype, Term::Cast(result))];
+        let totals = Input { is_split: true, ..Input::whole(totals, &shape) };
+        Stage::new(lower(&formula), &[totals], &shape, [output])
     }
-    passes
 }

@@ -172,6 +172,11 @@ pub const fn has_many_registers<S: Simd>() -> bool {
     cfg!(target_arch = "aarch64") || S::u8s::LEN == 64
 }
 
+/// Whether part of a vector is loaded or stored as quickly as the whole.
+pub const fn has_masks<S: Simd>() -> bool {
+    S::u8s::LEN == 64
+}
+
 /// A number that vectors hold.
 pub trait Lane: SimdElement + Pod + Send + Sync {
     type Vector<S: Simd>: SimdBase<S, Element = Self>;
@@ -241,6 +246,19 @@ pub fn load_partial<S: Simd, V: SimdBase<S>>(items: &[V::Element], mut fill: V) 
         *lane = *items.get(at).unwrap_or(lane);
     }
     fill
+}
+
+/// Like [`load_partial`] with no branch, for `items` that fill a vector unless the level
+/// [has masks](has_masks).
+#[inline(always)]
+pub fn load_masked<S: Simd, V: SimdBase<S>>(items: &[V::Element], fill: V) -> V {
+    #[cfg(target_arch = "x86_64")]
+    if const { has_masks::<S>() }
+        && let Some(vector) = x86::load_partial(items, fill)
+    {
+        return vector;
+    }
+    V::from_slice(fill.token(), items)
 }
 
 /// Stores as many lanes as fit `items`.

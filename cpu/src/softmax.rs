@@ -52,13 +52,18 @@ impl Softmax {
         expect(output, self.dtype, self.len)?;
         Conversion::before(&self.before, cpu, input.bytes(), |from| {
             Conversion::after(&self.after, cpu, output.bytes_mut()?, |to| {
-                match self.dtype {
-                    DType::F64 => self.rows::<f64>(cpu, cast_slice(from), cast_slice_mut(to)),
-                    _ => self.rows::<f32>(cpu, cast_slice(from), cast_slice_mut(to)),
-                }
+                self.fill(cpu, from, to);
                 Ok(())
             })
         })
+    }
+
+    /// Computes whole rows, in the dtype that they are computed in.
+    pub(crate) fn fill(&self, cpu: &Cpu, from: &[u8], to: &mut [u8]) {
+        match self.dtype {
+            DType::F64 => self.rows::<f64>(cpu, cast_slice(from), cast_slice_mut(to)),
+            _ => self.rows::<f32>(cpu, cast_slice(from), cast_slice_mut(to)),
+        }
     }
 
     fn rows<T: Real>(&self, cpu: &Cpu, from: &[T], to: &mut [T]) {

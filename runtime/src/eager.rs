@@ -62,8 +62,11 @@ impl Eager {
             groups: call.groups.clone(),
             operands: call.operands.iter().zip(&facts).map(seen).collect(),
             result_groups: bound.result_groups.clone(),
-            task: Task::new(&self.runtime, def, bound, &facts)
-                .map_err(|it| it.within(def.full_name()))?,
+            task: match self.runtime.role(def, &bound, &facts) {
+                Some(role) => role.task(&facts, &bound.results),
+                None => Task::new(&self.runtime, def, bound, &facts),
+            }
+            .map_err(|it| it.within(def.full_name()))?,
         })
     }
 }

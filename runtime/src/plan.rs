@@ -3,9 +3,12 @@
 //! Planning checks and infers all that it can, folds constants and fuses bodies, so that a run
 //! only walks a list of prepared steps.
 
+mod formula;
 mod fuse;
 mod lower;
+mod pipelines;
 mod products;
+mod roles;
 mod specialize;
 mod weights;
 
@@ -18,7 +21,7 @@ use opsmith_ir::{Graph, OpId, ValueId};
 use opsmith_model::words::either;
 use opsmith_model::{DType, Error, Fact, Result, Tensor};
 use smallvec::SmallVec;
-use std::{ops::Range, time::Instant};
+use std::time::Instant;
 
 /// All that a plan depends on.
 #[derive(Default, PartialEq, Eq)]
@@ -52,14 +55,14 @@ impl Source {
 struct Step {
     /// `None` where shapes depend on the run, so that the op is checked and prepared in each.
     task: Option<Task>,
-    /// The op that gives the outputs.
+    /// The step's op. Of several, it is the last that can fail.
     op: OpId,
-    /// The ops that were fused into it.
+    /// The others that can.
     fused: Vec<OpId>,
     /// What the step's ops are: `MatMul + BiasAdd`.
     label: String,
     inputs: Vec<Source>,
-    outputs: Range<usize>,
+    outputs: Vec<usize>,
     /// The registers that no later step reads.
     frees: Vec<usize>,
 }
@@ -82,8 +85,7 @@ impl Plan {
         let planned =
             specialize::specialize(runtime, graph, &request, &needed).and_then(|mut program| {
                 products::find(runtime, &mut program);
-                let steps =
-                    lower::steps(runtime, weights, &program, fuse::groups(runtime, &program))?;
+                let steps = lower::steps(runtime, weights, &program)?;
                 Ok((steps, program.fetched, program.facts.len()))
             });
         match planned {
@@ -149,8 +151,8 @@ impl Step {
         };
         drop(inputs);
         let outputs = outputs.map_err(|error| error.within(self.place(graph)))?;
-        for (register, output) in registers[self.outputs.clone()].iter_mut().zip(outputs) {
-            *register = Some(output);
+        for (&register, output) in self.outputs.iter().zip(outputs) {
+            registers[register] = Some(output);
         }
         // A tensor that is still shared is a feed, a constant, or has a view that gives it back.
         let freed = self.frees.iter().filter_map(|&register| registers[register].take());

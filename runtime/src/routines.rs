@@ -17,6 +17,7 @@ mod precision;
 mod product;
 mod resample;
 mod resize;
+mod role;
 mod slices;
 mod sliding;
 mod stitch;
@@ -44,6 +45,7 @@ pub(crate) use precision::{cast_into, computed};
 pub(crate) use product::{PlanProduct, Product, multiply};
 pub(crate) use resample::{Resampling, Taps, between, blend, cubic, normalized};
 pub(crate) use resize::Anchors;
+pub(crate) use role::{FindRole, Role, Use, copy, known_type};
 pub(crate) use slices::{Scatter, Slices, copy_rows, fold_sorted, fold_unsorted, gather};
 pub(crate) use sliding::{
     convolve, convolve_depthwise, expect_channels_last, filter_channels, pool, sliding, windows,
@@ -52,7 +54,7 @@ pub(crate) use stitch::{slice_shape, stitch};
 pub(crate) use strided::{Strided, strided};
 pub(crate) use suppression::{Suppression, suppression};
 pub(crate) use tensors::{broadcast, cast, evaluate, rearrange, reduce_around};
-pub(crate) use window::{Window, split};
+pub(crate) use window::{Window, parts, split, splitting};
 
 use crate::{Cpu, Sizes};
 use opsmith_cpu::{Reduce, Reduction};

@@ -1,8 +1,9 @@
 //! Kernels by op and dtype, and the threads that run them.
 
-use crate::routines::{PlanProduct, Product};
+use crate::routines::{FindRole, PlanProduct, Product, Role, Use};
 use crate::task::{Task, own_formula};
 use crate::{Cpu, Eager, Session, kernels};
+use opsmith_cpu::Loop;
 use opsmith_ir::{Bound, Definition, Embedded, Graph, Kernel, Op, Severity};
 use opsmith_model::words::commas;
 use opsmith_model::{AttrKind, AttrValue, DType, Error, ErrorKind, Fact, Result, Trait, ensure};
@@ -16,6 +17,9 @@ pub struct Runtime {
     kernels: FxHashMap<&'static str, Vec<Arc<Kernel<Cpu>>>>,
     /// The ops that may run as matrix products.
     products: FxHashMap<&'static str, PlanProduct>,
+    /// The ops whose kernels may be fused.
+    roles: FxHashMap<&'static str, FindRole>,
+    optimizes: bool,
 }
 
 impl Default for Runtime {
@@ -32,9 +36,20 @@ impl Runtime {
 
     /// The built-in kernels, on this CPU's threads and instruction set.
     pub fn on(cpu: Cpu) -> Self {
-        let mut runtime = Self { cpu, kernels: Default::default(), products: Default::default() };
+        let (kernels, products, roles) = Default::default();
+        let mut runtime = Self { cpu, kernels, products, roles, optimizes: true };
         kernels::register(&mut runtime).expect("no two built-in kernels overlap");
         runtime
+    }
+
+    /// Runs each op on its own, through its kernel or body: with no fusion, no views but reshapes
+    /// and no packed weights. That is slower, and serves to check the optimisations.
+    pub fn unoptimized(self) -> Self {
+        Self { optimizes: false, ..self }
+    }
+
+    pub(crate) fn optimizes(&self) -> bool {
+        self.optimizes
     }
 
     /// The threads and instruction set.
@@ -58,6 +73,11 @@ impl Runtime {
     /// Lets plans pack this op's constant weights, and fuse what follows into it.
     pub(crate) fn add_product(&mut self, def: &Embedded, plan: PlanProduct) {
         self.products.insert(def.full_name(), plan);
+    }
+
+    /// Lets plans fuse this op, where its operands and results are numbers or `bool`s.
+    pub(crate) fn add_role(&mut self, def: &Embedded, find: FindRole) {
+        self.roles.insert(def.full_name(), find);
     }
 
     /// Prepares to run a graph.
@@ -104,9 +124,22 @@ impl Runtime {
         bound: &Bound,
         operands: &[Fact],
     ) -> Option<Product> {
-        let plan = self.products.get(def.full_name())?;
+        let plan = self.products.get(def.full_name()).filter(|_| self.optimizes)?;
         self.kernel(def, &bound.attrs)?;
         plan(&bound.shape_context(def, operands))
+    }
+
+    /// What this use of an op does, if it has a kernel that may be fused.
+    pub(crate) fn role(&self, def: &Definition, bound: &Bound, operands: &[Fact]) -> Option<Role> {
+        let find = self.roles.get(def.full_name()).filter(|_| self.optimizes)?;
+        let own = self.kernel(def, &bound.attrs)?.def().get();
+        let is_plain = |Fact { ty, .. }: &Fact| {
+            ty.dtype().is_some_and(Loop::takes) && ty.shape().sizes().is_some()
+        };
+        let results = &bound.results[..];
+        let is_same = std::ptr::eq(&**own, &**def) || own.signature() == def.signature();
+        let fits = is_same && !results.is_empty() && operands.iter().chain(results).all(is_plain);
+        fits.then(|| find(&Use { cx: bound.shape_context(def, operands), results }))?
     }
 }
 

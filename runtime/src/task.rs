@@ -4,7 +4,7 @@ use crate::buffers::Buffers;
 use crate::composite::Composite;
 use crate::runtime::no_kernel;
 use crate::{Cpu, Runtime, Sizes};
-use opsmith_cpu::{Elementwise, MatMul, Packed, Rhs};
+use opsmith_cpu::{Elementwise, MatMul, Packed, Pipeline, Rhs};
 use opsmith_ir::{Bound, Definition, Kernel, Slot};
 use opsmith_model::body::{Formula, Term};
 use opsmith_model::{ArgType, AttrValue, DType, Error, Fact, FromAttr, Result, Tensor, Trait};
@@ -21,6 +21,8 @@ pub(crate) enum Task {
     View(Vec<Option<Sizes>>),
     /// Evaluates a formula into outputs of these dtypes and this shape.
     Elementwise(Box<Elementwise>, Vec<DType>, Sizes),
+    /// Runs loops into outputs of these dtypes and shapes.
+    Pipeline(Box<Pipeline>, Vec<(DType, Sizes)>),
     /// Multiplies the first two inputs. Its epilogue reads the others, and gives these dtypes.
     Product(Box<MatMul>, Option<Arc<Packed>>, Vec<DType>),
     Kernel(Arc<Kernel<Cpu>>, Bound),
@@ -108,6 +110,11 @@ impl Task {
             Self::Elementwise(formula, dtypes, shape) => {
                 let mut outputs = allocate_all(dtypes, shape)?;
                 formula.run(cpu, inputs, &mut outputs).map(|()| outputs)
+            }
+            Self::Pipeline(loops, types) => {
+                let outputs = types.iter().map(|(dtype, shape)| buffers.allocate(*dtype, shape));
+                let mut outputs = outputs.collect::<Result<Outputs>>()?;
+                loops.run(cpu, inputs, &mut outputs).map(|()| outputs)
             }
             Self::Product(product, packed, dtypes) => {
                 let mut outputs = allocate_all(dtypes, product.shape())?;

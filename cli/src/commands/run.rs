@@ -45,6 +45,9 @@ pub struct Args {
     /// Reports the time of each kind of op
     #[arg(long)]
     profile: bool,
+    /// Runs each op on its own, with no fusion, to check the optimisations
+    #[arg(long)]
+    unoptimized: bool,
     #[command(flatten)]
     dialects: Dialects,
 }
@@ -100,7 +103,9 @@ impl Args {
         let feeds = feeds.collect::<Result<_>>()?;
         let fetches = names.iter().map(|name| graph.output(name)).collect::<Result<_, _>>()?;
         let cpu = Cpu::new(self.threads.map_or(0, |threads| threads.get().into()));
-        let job = Job { session: Runtime::on(cpu.clone()).session(graph), feeds, fetches };
+        let runtime = Runtime::on(cpu.clone());
+        let runtime = if self.unoptimized { runtime.unoptimized() } else { runtime };
+        let job = Job { session: runtime.session(graph), feeds, fetches };
         let tensors = job.run(None)?;
         let load_seconds = start.elapsed().as_secs_f64();
 

@@ -35,13 +35,20 @@ impl Walk {
         gather(&self.0, from, offset, skip, to);
     }
 
-    /// Like [`Walk::gather`] with nothing skipped, for numbers of `size` bytes.
-    pub fn gather_bytes(&self, size: usize, from: &[u8], offset: usize, to: &mut [u8]) {
+    /// Like [`Walk::gather`], for numbers of `size` bytes.
+    pub fn gather_bytes(
+        &self,
+        size: usize,
+        from: &[u8],
+        offset: usize,
+        skip: usize,
+        to: &mut [u8],
+    ) {
         match size {
-            1 => self.gather(from, offset, 0, to),
-            2 => self.gather::<u16>(cast_slice(from), offset, 0, cast_slice_mut(to)),
-            4 => self.gather::<u32>(cast_slice(from), offset, 0, cast_slice_mut(to)),
-            _ => self.gather::<u64>(cast_slice(from), offset, 0, cast_slice_mut(to)),
+            1 => self.gather(from, offset, skip, to),
+            2 => self.gather::<u16>(cast_slice(from), offset, skip, cast_slice_mut(to)),
+            4 => self.gather::<u32>(cast_slice(from), offset, skip, cast_slice_mut(to)),
+            _ => self.gather::<u64>(cast_slice(from), offset, skip, cast_slice_mut(to)),
         }
     }
 }

@@ -4,7 +4,11 @@
 use super::machine::run;
 use crate::Level;
 use crate::simd::with_lane;
+use bytemuck::{Pod, Zeroable};
 use opsmith_model::DType;
+
+/// The number of rows whose multiples run best.
+pub const STRIP_ROWS: usize = 8;
 
 /// What an [`Op`] does to the accumulator. Comparisons give 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
@@ -33,6 +37,12 @@ pub enum Code {
     Div,
     /// The operand divided by the accumulator.
     DivInto,
+    /// `Max` with an operand that is neither NaN nor zero, which takes one instruction.
+    AtLeast,
+    /// `Min` with such an operand.
+    AtMost,
+    /// `Max` with `0.0`.
+    Rectify,
     Neg,
     Abs,
     Floor,
@@ -65,13 +75,36 @@ pub enum Mode {
     Stream,
     /// One for each position in the current block.
     Block,
-    /// One for all positions.
+    /// One for each row.
     Splat,
+}
+
+/// Where the elements of an operand are.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Entry {
+    /// The exposed address of the first.
+    pub address: usize,
+    /// The elements from one row to the next.
+    pub stride: isize,
+}
+
+impl Entry {
+    /// The same address for every row.
+    pub fn at(address: usize) -> Self {
+        Self { address, stride: 0 }
+    }
+
+    /// The address of a row of elements of `size` bytes.
+    #[inline(always)]
+    pub fn row(self, row: usize, size: usize) -> usize {
+        self.address.wrapping_add_signed((row * size) as isize * self.stride)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Operand {
-    /// An index into the table of addresses.
+    /// An index into the table of entries.
     pub place: u32,
     pub mode: Mode,
 }
@@ -87,7 +120,7 @@ pub struct Chain {
     pub ops: Vec<Op>,
     /// Whether no operation [is long](Code::is_long), so that blocks can be twice as wide.
     pub is_light: bool,
-    run: unsafe fn(&Self, Level, &[usize], usize),
+    run: unsafe fn(&Self, Level, &[Entry], [usize; 2]),
 }
 
 impl Chain {
@@ -106,14 +139,14 @@ impl Chain {
         }
     }
 
-    /// Applies the chain to `len` positions.
+    /// Applies the chain to `size[0]` rows of `size[1]` positions.
     ///
     /// # Safety
-    /// The place of each operand in use must index `addresses`, and there be the exposed address of as
-    /// many elements as its mode needs. No other thread may write them, nor read those that are stored.
+    /// The place of each operand in use must index `table`, and each row there have as many elements
+    /// as its mode needs. No other thread may write them, nor read those that are stored.
     #[inline]
-    pub unsafe fn run(&self, level: Level, addresses: &[usize], len: usize) {
+    pub unsafe fn run(&self, level: Level, table: &[Entry], size: [usize; 2]) {
         // SAFETY: the caller's promise is passed on.
-        unsafe { (self.run)(self, level, addresses, len) }
+        unsafe { (self.run)(self, level, table, size) }
     }
 }

@@ -1,15 +1,18 @@
-//! How broadcast inputs are read.
+//! How strided inputs are read.
 //!
 //! The output is a sequence of rows. Along a row, each input is contiguous, or is one element, or is
 //! gathered into a buffer. Gathering lets a row span several short dimensions.
 
-use super::chain::Mode;
-use crate::axes::{Axis, broadcast_strides, collapse};
+use super::chain::{Mode, STRIP_ROWS};
+use crate::axes::{Axis, collapse};
 use crate::copy::Walk;
-use opsmith_model::Result;
+use crate::operand::Input;
 
-/// Dimensions are joined until a row has this many elements.
-const MIN_ROW: usize = 256;
+/// Dimensions are joined until a row has this many elements, unless a strip of rows is at hand.
+const MIN_LONE_ROW: usize = 256;
+
+/// The fewest elements in the rows of a strip.
+const MIN_ROW: usize = 32;
 
 /// Rows shorter than this are joined too if that only repeats inputs, which are then gathered once.
 pub const MAX_PERIOD: usize = 1024;
@@ -30,33 +33,45 @@ pub enum Access {
 }
 
 impl Layout {
-    pub fn new(inputs: &[&[usize]], shape: &[usize]) -> Result<Self> {
-        let strides = inputs.iter().map(|input| broadcast_strides(input, shape));
-        let mut outer = collapse(shape, &strides.collect::<Result<Vec<_>>>()?);
+    pub fn new(inputs: &[Input], shape: &[usize]) -> Self {
+        let strides: Vec<_> = inputs.iter().map(|input| input.view.strides()).collect();
+        let mut outer = collapse(shape, &strides);
         let (mut row, mut row_len, mut period) = (Vec::new(), 1, 1);
-        while let Some(axis) =
-            outer.pop_if(|axis| row_len < MIN_ROW || repeats(axis, &row, row_len))
-        {
+        while let Some(axis) = outer.pop_if(|axis| {
+            let makes_strips = row.len() == 1 && row_len >= MIN_ROW && axis.len >= STRIP_ROWS;
+            (row_len < MIN_LONE_ROW && !makes_strips) || repeats(axis, &row, row_len)
+        }) {
             (period, row_len) = (row_len, row_len * axis.len);
             row.insert(0, axis);
         }
-        let access = |input: usize| match row.iter().filter(|axis| axis.strides[input] != 0).count()
-        {
-            moving if moving == row.len() => Access::Contiguous,
-            0 => Access::Uniform,
-            _ => {
+        let access = |input: usize| match () {
+            () if is_contiguous(&row, input) => Access::Contiguous,
+            () if row.iter().all(|axis| axis.strides[input] == 0) => Access::Uniform,
+            () => {
                 Access::Gathered(Walk::new(row.iter().map(|axis| (axis.len, axis.strides[input]))))
             }
         };
-        Ok(Self { inputs: (0..inputs.len()).map(access).collect(), outer, row_len, period })
+        Self { inputs: (0..inputs.len()).map(access).collect(), outer, row_len, period }
     }
+
+    /// How far an input moves from one row to the next.
+    #[inline]
+    pub fn row_stride(&self, input: usize) -> isize {
+        self.outer.last().map_or(0, |axis| axis.strides[input])
+    }
+}
+
+fn is_contiguous(row: &[Axis], input: usize) -> bool {
+    let extend = |len, axis: &Axis| (axis.strides[input] == len as isize).then(|| len * axis.len);
+    row.iter().rev().try_fold(1, extend).is_some()
 }
 
 /// Whether a short `row` would gain from `axis`, along which each input goes on or starts again.
 fn repeats(axis: &Axis, row: &[Axis], row_len: usize) -> bool {
-    let steady =
-        |input: usize| axis.strides[input] == 0 || row.iter().all(|axis| axis.strides[input] != 0);
-    row_len < MAX_PERIOD && axis.len >= 16 && (0..axis.strides.len()).all(steady)
+    let steady = |(input, &stride): (usize, &isize)| {
+        stride == 0 || (stride == row_len as isize && is_contiguous(row, input))
+    };
+    row_len < MAX_PERIOD && axis.len >= 16 && axis.strides.iter().enumerate().all(steady)
 }
 
 impl Access {

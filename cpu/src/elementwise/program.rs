@@ -3,11 +3,11 @@
 use super::chain::{Chain, Code, Mode, Operand};
 use super::lower::{Lowered, Node, operands};
 use super::maps::{self, Map};
-
+use crate::reference::Value;
 use opsmith_model::DType;
 use opsmith_model::body::{Binary, Reg, Term, Unary};
 
-/// Steps over a table of addresses: first the inputs', then the outputs', then those of `places`.
+/// Steps over a table of entries: first the inputs', then the outputs', then those of `places`.
 #[derive(Default)]
 pub struct Program {
     pub steps: Vec<Step>,
@@ -213,11 +213,27 @@ impl Writer<'_> {
         }
     }
 
+    /// The quick form of `min` or `max` with a constant `bound`, if there is one.
+    fn clamp(&self, op: Binary, bound: Reg) -> Option<Code> {
+        let Node { dtype, term: Term::Const(bits) } = self.nodes[bound] else { return None };
+        let Value::Float(bound) = Value::from_bits(dtype, bits) else { return None };
+        match op {
+            Binary::Max if bits == 0 => Some(Code::Rectify),
+            Binary::Max if bound.abs() > 0.0 => Some(Code::AtLeast),
+            Binary::Min if bound.abs() > 0.0 => Some(Code::AtMost),
+            _ => None,
+        }
+    }
+
     fn write_op(&mut self, reg: Reg) {
         let Node { dtype, term } = self.nodes[reg];
         let (code, taken, others) = match term {
             Term::Unary(op, x) => (unary_code(op), x, vec![]),
             Term::Binary(Binary::Mul, x, y) if x == y => (Code::Square, x, vec![]),
+            Term::Binary(op, x, y) if let Some(code) = self.clamp(op, y) => match code {
+                Code::Rectify => (code, x, vec![]),
+                _ => (code, x, vec![y]),
+            },
             Term::Binary(op, x, y) if self.accumulator == Some(y) => {
                 (binary_codes(op)[1], y, vec![x])
             }

@@ -1,16 +1,11 @@
-//! The loops of one pass of a reduction.
+//! The innermost loops of a reduction.
 
-use super::Pass;
-use crate::memory::LINE;
+use crate::Level;
 use crate::simd::{FOLD_ROWS, Lane, dispatch, fold_lanes, load_partial, store_partial};
-use crate::{Cpu, Level};
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 
-/// The columns that are combined together, so that their results stay in the L1 cache.
-const STRIP: usize = 2048;
-
-/// The rows of a strip that are read together, few enough for the hardware to prefetch each.
+/// The rows that are read together, few enough for the hardware to prefetch each.
 const STREAMS: usize = 8;
 
 /// An associative operation.
@@ -44,61 +39,46 @@ operations! {
     Lesser: T::GREATEST, |a, b| T::minimum::<S>(a, b);
 }
 
-/// [`run`] for some dtype and operation.
-pub type Kernel = fn(&Cpu, &Pass, &[u8], &mut [u8]);
-
-pub fn run<T: Lane, C: Combine>(cpu: &Cpu, pass: &Pass, from: &[u8], to: &mut [u8]) {
-    let (from, to) = (cast_slice::<u8, T>(from), cast_slice_mut::<u8, T>(to));
-    if pass.len == 0 {
-        return to.fill(C::identity());
-    }
-    let (unit, cost) = (
-        if pass.inner == 1 { 1 } else { LINE },
-        pass.chunk.min(pass.len).div_ceil(2) + if pass.inner == 1 { 16 } else { 0 },
-    );
-    cpu.for_each_chunk(to, unit, cost, |start, to| {
-        part::<T, C>(cpu.level(), pass, from, start, to)
-    });
+/// What a kernel combines.
+#[derive(Clone, Copy)]
+pub enum Lines {
+    /// Each result is of this many adjacent elements.
+    Rows(usize),
+    /// Each `width` results are of the columns of a matrix. The matrices follow each other.
+    Columns {
+        rows: usize,
+        width: usize,
+        /// The elements from one row to the next.
+        stride: usize,
+        /// Whether the results hold those of earlier rows.
+        continues: bool,
+    },
 }
 
-/// Computes the results from `start` on.
-#[inline(never)]
-fn part<T: Lane, C: Combine>(
-    level: Level,
-    pass: &Pass,
-    from: &[T],
-    start: usize,
-    mut to: &mut [T],
-) {
-    let &Pass { len, inner, chunk, .. } = pass;
-    let (group, mut column) = (start / inner, start % inner);
-    let mut row = group % pass.chunks() * chunk;
-    let mut from = &from[(group / pass.chunks() * len + row) * inner..];
-    let mut next_chunk = move || {
-        let rows = chunk.min(len - row);
-        row = if row + rows == len { 0 } else { row + rows };
-        from.split_off(..rows * inner).expect("each result has its chunk")
-    };
-    dispatch!(level, simd => {
-        if inner == 1 {
+/// [`run`] for some dtype and operation.
+pub type Kernel = fn(Level, Lines, &[u8], &mut [u8]);
+
+pub fn run<T: Lane, C: Combine>(level: Level, lines: Lines, from: &[u8], to: &mut [u8]) {
+    let (mut from, to) = (cast_slice::<u8, T>(from), cast_slice_mut::<u8, T>(to));
+    match lines {
+        Lines::Rows(0) => to.fill(C::identity()),
+        Lines::Rows(len) => dispatch!(level, simd => {
             let mut totals = [T::Vector::splat(simd, C::identity::<T>()); FOLD_ROWS];
             for results in to.chunks_mut(FOLD_ROWS.min(totals[0].as_slice().len())) {
                 for total in &mut totals[..results.len()] {
-                    *total = along::<_, T, C>(simd, next_chunk());
+                    let row = from.split_off(..len).expect("each result has its row");
+                    *total = along::<_, T, C>(simd, row);
                 }
-                store_partial(fold_lanes!(totals, results.len(), |a, b| C::combine::<_, T>(a, b)), results);
+                let folded = fold_lanes!(totals, results.len(), |a, b| C::combine::<_, T>(a, b));
+                store_partial(folded, results);
             }
-            return;
-        }
-        while !to.is_empty() {
-            let (rows, width) = (next_chunk(), to.len().min(inner - column));
-            let results = to.split_off_mut(..width).expect("the row is no wider than the rest");
-            for (first, results) in (column..).step_by(STRIP).zip(results.chunks_mut(STRIP)) {
-                down::<_, T, C>(simd, &rows[first..], inner, results);
+        }),
+        Lines::Columns { rows, width, stride, continues } => dispatch!(level, simd => {
+            for (matrix, results) in from.chunks(rows * stride).zip(to.chunks_mut(width)) {
+                down::<_, T, C>(simd, matrix, stride, continues, results);
             }
-            column = 0;
-        }
-    });
+        }),
+    }
 }
 
 /// Combines `items` into the lanes of one vector.
@@ -130,18 +110,45 @@ fn along<S: Simd, T: Lane, C: Combine>(simd: S, items: &[T]) -> T::Vector<S> {
 
 /// Combines the rows of `from`, which begin `stride` apart, column by column.
 #[inline(always)]
-fn down<S: Simd, T: Lane, C: Combine>(simd: S, from: &[T], stride: usize, results: &mut [T]) {
+fn down<S: Simd, T: Lane, C: Combine>(
+    simd: S,
+    from: &[T],
+    stride: usize,
+    mut continues: bool,
+    results: &mut [T],
+) {
     let (identity, lanes) = (T::Vector::splat(simd, C::identity::<T>()), T::Vector::<S>::LEN);
-    let band = if stride <= lanes { from.len() } else { STREAMS * stride };
-    for (index, band) in from.chunks(band).enumerate() {
-        for (vector, results) in results.chunks_mut(lanes).enumerate() {
-            let mut total = if index == 0 { identity } else { load_partial(results, identity) };
-            let mut start = vector * lanes;
+    let band = if stride <= 4 * lanes { from.len() } else { STREAMS * stride };
+    for band in from.chunks(band) {
+        let mut column = 0;
+        let mut blocks = results.chunks_exact_mut(4 * lanes);
+        for results in &mut blocks {
+            let (mut totals, mut start) = ([identity; 4], column);
+            for at in (0..4).filter(|_| continues) {
+                totals[at] = T::Vector::from_slice(simd, &results[at * lanes..][..lanes]);
+            }
+            while let Some(items) = band.get(start..start + 4 * lanes) {
+                for at in 0..4 {
+                    let next = T::Vector::from_slice(simd, &items[at * lanes..][..lanes]);
+                    totals[at] = C::combine::<S, T>(totals[at], next);
+                }
+                start += stride;
+            }
+            for at in 0..4 {
+                totals[at].store_slice(&mut results[at * lanes..][..lanes]);
+            }
+            column += 4 * lanes;
+        }
+        for results in blocks.into_remainder().chunks_mut(lanes) {
+            let mut total = if continues { load_partial(results, identity) } else { identity };
+            let mut start = column;
             while let Some(items) = band.get(start..start + results.len()) {
                 total = C::combine::<S, T>(total, load_partial(items, identity));
                 start += stride;
             }
             store_partial(total, results);
+            column += lanes;
         }
+        continues = true;
     }
 }

@@ -1,23 +1,35 @@
-//! The last stage of planning: a prepared step for each group of nodes.
+//! The third stage of planning: a loop or a prepared task for each group of nodes.
+//!
+//! Loops read through views, so a node that makes a view runs only if something else needs it.
 
-use super::fuse::Group;
-use super::specialize::{Node, Program, constant};
+use super::formula::Fused;
+use super::fuse::{self, Group};
+use super::pipelines::{self, Piece, Tensors, Way};
+use super::roles::{Kind, Roles};
+use super::specialize::{Node, Program};
 use super::{Source, Step, Weights, products};
-use crate::task::{Task, elementwise_shapes};
+use crate::routines::{Role, copy, known_type};
+use crate::task::Task;
 use crate::{Runtime, Sizes};
-use opsmith_model::body::{Formula, Reg, Scalar, Term};
-use opsmith_model::{DType, Error, Real, Result, Tensor, bf16, f16};
-use rustc_hash::FxHashMap;
+use opsmith_cpu::{Loop, Read, View, Work};
+use opsmith_model::Result;
 
 pub(super) fn steps(
     runtime: &Runtime,
     weights: &mut Weights,
     program: &Program<'_>,
-    groups: Vec<Group>,
 ) -> Result<Vec<Step>> {
     weights.forget_unused();
-    let mut lowering = Lowering { runtime, weights, program };
-    let mut steps = groups.iter().map(|group| lowering.step(group)).collect::<Result<Vec<_>>>()?;
+    let roles = &Roles::find(runtime, program);
+    let mut lowering =
+        Lowering { runtime, weights, program, roles, tensors: Tensors::new(program) };
+    let mut pieces = Vec::new();
+    for group in fuse::groups(program, roles) {
+        let within = |error: opsmith_model::Error| error.within(program.nodes[group.members[0]].op);
+        pieces.extend(lowering.pieces(&group).map_err(within)?);
+    }
+    let mut steps = pipelines::steps(runtime.cpu().threads(), &lowering.tensors, pieces)?;
+
     let mut is_kept = vec![false; program.facts.len()];
     program
         .fetched
@@ -36,130 +48,110 @@ struct Lowering<'a, 'g> {
     runtime: &'a Runtime,
     weights: &'a mut Weights,
     program: &'a Program<'g>,
-}
-
-/// The formula of a group, while its members are added.
-#[derive(Default)]
-struct Fused {
-    formula: Formula,
-    /// Each input, and the shape in which it is read.
-    inputs: Vec<(Source, Sizes)>,
-    /// The registers whose values the formula has at hand.
-    computed: FxHashMap<usize, Reg>,
-    shape: Sizes,
+    roles: &'a Roles,
+    tensors: Tensors<'a, 'g>,
 }
 
 impl Lowering<'_, '_> {
-    fn step(&mut self, group: &Group) -> Result<Step> {
-        let nodes = &self.program.nodes;
-        let last = &nodes[group.members[0]];
-        let all = group.product.iter().chain(group.members.iter().rev());
-        let fused =
-            all.clone().map(|&node| nodes[node].op.id()).filter(|&op| op != last.op.id()).collect();
-        let label = all.map(|&node| nodes[node].op.op_name()).collect::<Vec<_>>().join(" + ");
-        let (task, inputs) = self.task(group, last).map_err(|error| error.within(last.op))?;
-        Ok(Step {
-            task,
-            op: last.op.id(),
-            fused,
-            label,
-            inputs,
-            outputs: last.outputs.clone(),
-            frees: Vec::new(),
-        })
-    }
-
-    fn task(&mut self, group: &Group, last: &Node<'_>) -> Result<(Option<Task>, Vec<Source>)> {
-        let Some(bound) = &last.bound else { return Ok((None, last.inputs.clone())) };
-        if !group.is_formula {
-            let task = match products::task(self.runtime, self.weights, last, None)? {
-                Some(task) => task,
-                None => Task::new(
-                    self.runtime,
-                    last.def,
-                    bound.clone(),
-                    &self.program.operands(&last.inputs),
-                )?,
+    fn pieces(&mut self, group: &Group) -> Result<Vec<Piece>> {
+        let (position, program) = (group.members[0], self.program);
+        let node = &program.nodes[position];
+        if let Some(shape) = &group.shape {
+            return Ok(vec![self.formula(group, shape)?]);
+        }
+        let views: Option<Vec<_>> = node.outputs.clone().map(|it| self.roles.origin(it)).collect();
+        if let Some(views) = views.filter(|it| !it.is_empty()) {
+            let piece = |(output, (origin, view)): (usize, &(usize, View))| {
+                let way = self.view(*origin, view, output)?;
+                Ok(Piece {
+                    way,
+                    nodes: vec![position],
+                    suspects: Vec::new(),
+                    is_optional: !node.is_root,
+                })
             };
-            return Ok((Some(task), last.inputs.clone()));
+            return node.outputs.clone().zip(views).map(piece).collect();
         }
-
-        let product = group.product.map(|product| &self.program.nodes[product]);
-        let mut fused = Fused::default();
-        if let Some(product) = product {
-            let register = product.outputs.start;
-            let reg = fused.input(
-                self.program,
-                &Source::Register(register),
-                self.sizes(&Source::Register(register)),
-            )?;
-            fused.computed.insert(register, reg);
-        }
-        group
-            .members
-            .iter()
-            .rev()
-            .try_for_each(|&member| fused.add(self.program, &self.program.nodes[member]))?;
-        let (mut inputs, shapes): (Vec<_>, Vec<_>) = fused.inputs.into_iter().unzip();
-        let Some(product) = product else {
-            return Ok((Some(Task::elementwise(&fused.formula, &shapes, fused.shape)?), inputs));
+        let way = match &self.roles.kinds[position] {
+            Kind::Role(role @ (Role::Softmax { .. } | Role::Gather(_))) => {
+                let read =
+                    |input| self.read(input, &known_type(&program.fact(input)).1, View::is_whole);
+                let operands: Vec<_> = node.inputs.iter().map(read).collect();
+                let (_, shape) = known_type(&program.facts[node.outputs.start]);
+                Way::Loop(role.loops(&operands, &group.outputs, &shape)?.remove(0))
+            }
+            _ => Way::Task(self.task(node)?, node.inputs.clone(), group.outputs.clone()),
         };
-        inputs.splice(..1, product.inputs.iter().cloned());
-        let epilogue = Some((&fused.formula, &shapes[1..]));
-        Ok((products::task(self.runtime, self.weights, product, epilogue)?, inputs))
+        let can_fail = !matches!(self.roles.kinds[position], Kind::Role(Role::Softmax { .. }));
+        let suspects = Vec::from_iter(can_fail.then_some(position));
+        Ok(vec![Piece { way, nodes: vec![position], suspects, is_optional: false }])
     }
 
-    fn sizes(&self, source: &Source) -> Sizes {
-        self.program.fact(source).ty.shape().sizes().expect("a node that is bound has known shapes")
-    }
-}
-
-impl Fused {
-    fn add(&mut self, program: &Program<'_>, node: &Node<'_>) -> Result<()> {
-        let (bound, body) =
-            node.bound.as_ref().zip(node.def.body()).expect("a formula's members are bound bodies");
-        let (shapes, shape) = elementwise_shapes(node.def, bound, &program.operands(&node.inputs))?;
-        let operands =
-            node.inputs.iter().zip(shapes).map(|(input, shape)| self.input(program, input, shape));
-        let operands = operands.collect::<Result<Vec<_>>>()?;
-        self.formula.outputs = body.inline(&mut self.formula, node.def, &bound.attrs, &operands)?;
-        self.computed.extend(node.outputs.clone().zip(self.formula.outputs.iter().copied()));
-        self.shape = shape;
-        Ok(())
-    }
-
-    fn input(&mut self, program: &Program<'_>, source: &Source, shape: Sizes) -> Result<Reg> {
-        let register = source.register();
-        if let Some(&reg) = register.and_then(|register| self.computed.get(&register)) {
-            return Ok(reg);
+    fn task(&mut self, node: &Node<'_>) -> Result<Option<Task>> {
+        let Some(bound) = &node.bound else { return Ok(None) };
+        if let Some(product) = products::task(self.runtime, self.weights, node, None)? {
+            return Ok(Some(product));
         }
-        let term = constant(source).and_then(scalar).map(Term::Const).unwrap_or_else(|| {
-            let is_same = |(known, seen): &(Source, Sizes)| {
-                register.is_some() && known.register() == register && *seen == shape
-            };
-            Term::Input(self.inputs.iter().position(is_same).unwrap_or_else(|| {
-                self.inputs.push((source.clone(), shape.clone()));
-                self.inputs.len() - 1
-            }))
-        });
-        Ok(self.formula.push(dtype(program, source)?, term))
+        let operands = self.program.operands(&node.inputs);
+        Task::new(self.runtime, node.def, bound.clone(), &operands).map(Some)
     }
-}
 
-fn dtype(program: &Program<'_>, source: &Source) -> Result<DType> {
-    program.fact(source).ty.dtype().ok_or_else(|| Error::invalid("an operand is not a tensor"))
-}
+    /// The way to put a view of register `origin` in register `output`.
+    fn view(&self, origin: usize, view: &View, output: usize) -> Result<Way> {
+        let (dtype, shape) = known_type(&self.program.facts[output]);
+        if view.is_whole() {
+            let task = Task::View(vec![Some(shape)]);
+            return Ok(Way::Task(Some(task), vec![Source::Register(origin)], vec![output]));
+        }
+        copy(Read { tensor: origin, dtype, view: view.clone() }, output).map(Way::Loop)
+    }
 
-/// A tensor's only element, so that a formula can be specialised for it.
-fn scalar(tensor: &Tensor) -> Option<Scalar> {
-    let float = |real: f64| Scalar::Float(Real(real));
-    Some(match tensor.dtype() {
-        _ if tensor.len() != 1 => return None,
-        DType::F64 => float(tensor.elements().ok()?[0]),
-        DType::F32 => float(tensor.elements::<f32>().ok()?[0].into()),
-        DType::F16 => float(tensor.elements::<f16>().ok()?[0].into()),
-        DType::BF16 => float(tensor.elements::<bf16>().ok()?[0].into()),
-        DType::Bool => Scalar::Bool(tensor.elements().ok()?[0]),
-        _ => Scalar::Int(tensor.to_ints().ok()?[0]),
-    })
+    fn formula(&mut self, group: &Group, shape: &[usize]) -> Result<Piece> {
+        let Self { program, roles, .. } = *self;
+        let (mut fused, mut suspects) = (Fused::new(program), Vec::from_iter(group.product));
+        let product = group.product.map(|product| &program.nodes[product]);
+        if let Some(product) = product {
+            fused.whole(&Source::Register(product.outputs.start));
+        }
+        let (mut stored, mut reduction) = (&group.outputs[..], None);
+        for &member in group.members.iter().rev() {
+            match (&program.nodes[member], &roles.kinds[member]) {
+                (node, Kind::Role(Role::Reduce(how, axes))) => {
+                    fused.give(&node.inputs[0]);
+                    (stored, reduction) = (&stored[1..], Some((*how, axes.clone())));
+                }
+                (node, kind) => suspects.extend(fused.add(node, kind)?.then_some(member)),
+            }
+        }
+        stored.iter().for_each(|&register| fused.give(&Source::Register(register)));
+
+        let Fused { formula, inputs, .. } = fused;
+        let way = if let Some(product) = product {
+            let (others, shapes): (Vec<_>, Vec<Sizes>) = inputs.into_iter().skip(1).unzip();
+            let task =
+                products::task(self.runtime, self.weights, product, Some((&formula, &shapes)))?;
+            Way::Task(task, [product.inputs.clone(), others].concat(), group.outputs.clone())
+        } else {
+            let read =
+                |(input, shape): &(Source, Sizes)| self.read(input, shape, |it| !it.transposes());
+            let inputs = inputs.iter().map(read).collect();
+            let work = match reduction {
+                Some((how, axes)) => Work::Reduce(formula, how, axes),
+                None => Work::Map(formula),
+            };
+            Way::Loop(Loop::new(work, shape, inputs, &group.outputs)?)
+        };
+        let nodes = group.product.iter().chain(group.members.iter().rev()).copied().collect();
+        Ok(Piece { way, nodes, suspects, is_optional: false })
+    }
+
+    /// How a loop reads `source` in `shape`: through the view that it is, if that `suits` the loop.
+    fn read(&mut self, source: &Source, shape: &[usize], suits: fn(&View) -> bool) -> Read {
+        let origin = source.register().and_then(|register| self.roles.through(register, shape));
+        let (tensor, view) = match origin.filter(|(_, view)| suits(view)) {
+            Some(origin) => origin,
+            None => (self.tensors.name(source), View::of(shape)),
+        };
+        Read { tensor, dtype: known_type(&self.program.fact(source)).0, view }
+    }
 }

@@ -2,9 +2,10 @@
 
 use super::{Number, around};
 use crate::Cpu;
+use opsmith_cpu::Gather;
 use opsmith_ir::shapes::GatherAxes;
 use opsmith_ir::{OpenOutput, Output};
-use opsmith_model::{BStr, Native, Result, Tensor, bail, ensure};
+use opsmith_model::{BStr, Native, Result, Tensor, ensure};
 
 pub(crate) fn gather<T: Native>(
     cpu: &Cpu,
@@ -13,20 +14,8 @@ pub(crate) fn gather<T: Native>(
     GatherAxes { axis, batch }: GatherAxes,
     output: Output<'_, T>,
 ) -> Result<()> {
-    let [_, len, width] = around(params.shape(), axis);
-    // Each batch has its own indices, which apply to each of its blocks of `len` rows.
-    let chosen: usize = indices.shape()[batch..].iter().product();
-    let blocks_in_batch: usize = params.shape()[batch..axis].iter().product();
-    let (indices, output) = (indices.to_ints()?, output.overwrite());
-    let is_outside = |index: &&i64| !output.is_empty() && !(0..len as i64).contains(index);
-    if let Some(index) = indices.iter().find(is_outside) {
-        bail!("index {index} is out of range for an axis of size {len}");
-    }
-    copy_rows(cpu, params.data(), width, output, |row| {
-        let block = row / chosen;
-        Some(block * len + indices[block / blocks_in_batch * chosen + row % chosen] as usize)
-    });
-    Ok(())
+    let routine = Gather::new(params.shape(), indices.shape(), axis, batch)?;
+    routine.run(cpu, params.data(), indices, output.overwrite())
 }
 
 /// Fills each row of `output` with the row of `input` that `source` gives, or with zeros.

@@ -2,6 +2,7 @@
 
 use super::Window;
 use crate::Sizes;
+use opsmith_cpu::View;
 use opsmith_ir::shapes::{Cut, StridedSlice};
 use opsmith_model::{Native, Result, Shape, Tensor};
 
@@ -55,10 +56,12 @@ impl Strided {
     }
 
     pub fn window<'a>(&self, tensor: &'a Tensor) -> Window<'a> {
+        Window::of(tensor).through(|whole| self.view(whole))
+    }
+
+    pub fn view(&self, whole: View) -> View {
         let cuts = self.cuts.iter().enumerate();
-        cuts.fold(Window::of(tensor), |window, (axis, &(start, step, len))| {
-            window.cut(axis, start, step, len)
-        })
+        cuts.fold(whole, |view, (axis, &(start, step, len))| view.cut(axis, start, step, len))
     }
 
     /// Puts `values`, which fill the slice, in their places in a tensor of shape `whole`.

@@ -1,47 +1,38 @@
 //! Strided views of a tensor, which is all that the layout kernels differ in.
 
 use crate::{Cpu, Sizes};
-use opsmith_cpu::StridedCopy;
+use opsmith_cpu::{StridedCopy, View};
 use opsmith_ir::Output;
 use opsmith_model::{Dyn, Result, Tensor};
-use smallvec::SmallVec;
 
-/// A way to walk a tensor's elements.
+/// A tensor, and a way to walk its elements.
 pub(crate) struct Window<'a> {
     tensor: &'a Tensor,
-    offset: isize,
-    /// The length of each axis, and the distance between its elements.
-    axes: SmallVec<[(usize, isize); 6]>,
+    view: View,
 }
 
 impl<'a> Window<'a> {
     /// The whole tensor, in its own order.
     pub fn of(tensor: &'a Tensor) -> Self {
-        let mut stride = 1isize;
-        let axes = tensor.shape().iter().rev().map(|&len| {
-            let outer = stride.saturating_mul(len as isize);
-            (len, std::mem::replace(&mut stride, outer))
-        });
-        let mut axes: SmallVec<_> = axes.collect();
-        axes.reverse();
-        Self { tensor, offset: 0, axes }
+        Self { tensor, view: View::of(tensor.shape()) }
     }
 
-    /// Takes `len` positions of an axis, from `start` and `step` apart.
-    pub fn cut(mut self, axis: usize, start: i64, step: i64, len: usize) -> Self {
-        let stride = self.axes[axis].1;
-        self.offset = self.offset.saturating_add(stride.saturating_mul(start as isize));
-        // The step of a single position is never taken, and may be of any size.
-        self.axes[axis] = (len, if len > 1 { stride.saturating_mul(step as isize) } else { 0 });
-        self
+    /// Changes the view.
+    pub fn through(self, change: impl FnOnce(View) -> View) -> Self {
+        Self { view: change(self.view), ..self }
     }
 
-    /// Rearranges the axes. A stride of 0 repeats elements.
+    /// See [`View::cut`].
+    pub fn cut(self, axis: usize, start: i64, step: i64, len: usize) -> Self {
+        self.through(|view| view.cut(axis, start, step, len))
+    }
+
+    /// See [`View::map`].
     pub fn map<I: IntoIterator<Item = (usize, isize)>>(
         self,
         axes: impl FnOnce(&[(usize, isize)]) -> I,
     ) -> Self {
-        Self { axes: axes(&self.axes).into_iter().collect(), ..self }
+        self.through(|view| view.map(axes))
     }
 
     pub fn copy_to(self, cpu: &Cpu, output: Output<'_, Dyn>) -> Result<()> {
@@ -50,10 +41,7 @@ impl<'a> Window<'a> {
 
     /// The elements as a tensor of `shape`, which shares them if they are already in order.
     pub fn into_tensor(self, cpu: &Cpu, shape: &[usize]) -> Result<Tensor> {
-        let mut walked = self.axes.iter().rev().filter(|axis| axis.0 != 1);
-        let in_order =
-            walked.try_fold(1, |len, axis| (axis.1 == len as isize).then(|| len * axis.0));
-        if in_order == Some(self.tensor.len()) {
+        if self.view.is_whole() {
             return self.tensor.clone().reshaped(shape);
         }
         let mut output = Tensor::zeros(self.tensor.dtype(), shape)?;
@@ -64,10 +52,18 @@ impl<'a> Window<'a> {
         if output.is_empty() {
             return Ok(());
         }
-        let (shape, strides): (Sizes, Vec<_>) =
-            self.axes.into_iter().filter(|axis| axis.0 != 1).unzip();
-        StridedCopy::new(&shape, self.offset as usize, &strides)?.run(cpu, self.tensor, output)
+        StridedCopy::of(&self.view.squeezed())?.run(cpu, self.tensor, output)
     }
+}
+
+/// Consecutive parts of `whole` along an axis, of these lengths.
+pub(crate) fn parts(whole: &View, axis: usize, lens: &[usize]) -> Vec<View> {
+    let mut end = 0;
+    let part = |&len: &usize| {
+        end += len;
+        whole.clone().cut(axis, (end - len) as i64, 1, len)
+    };
+    lens.iter().map(part).collect()
 }
 
 /// Fills the outputs with consecutive parts of `value` along an axis.
@@ -77,10 +73,14 @@ pub(crate) fn split(
     axis: usize,
     outputs: Vec<Output<'_, Dyn>>,
 ) -> Result<()> {
-    let mut start = 0;
-    outputs.into_iter().try_for_each(|output| {
-        let len = output.shape()[axis];
-        start += len;
-        Window::of(value).cut(axis, (start - len) as i64, 1, len).copy_to(cpu, output)
-    })
+    let lens: Sizes = outputs.iter().map(|output| output.shape()[axis]).collect();
+    let mut parts = parts(&View::of(value.shape()), axis, &lens).into_iter().zip(outputs);
+    parts.try_for_each(|(view, output)| Window { tensor: value, view }.copy_to(cpu, output))
+}
+
+/// The role of an op that does as [`split`] does, given the positions of those two operands.
+pub(crate) fn splitting(op: &super::Use<'_>, value: usize, axis: usize) -> Option<super::Role> {
+    let axis = *op.axes(axis, value)?.first()?;
+    let lens: Sizes = op.result_shapes()?.iter().map(|shape| shape[axis]).collect();
+    Some(super::Role::Views(value, Box::new(move |whole| parts(&whole, axis, &lens))))
 }

@@ -1,23 +1,20 @@
 //! The kernel of `tf.AddN`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::numbers;
-use opsmith_cpu::Elementwise;
-use opsmith_model::body::{Binary, Formula, Term};
+use crate::routines::{Role, evaluate, numbers};
+use opsmith_model::body::{Binary, Formula, Reg, Term};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::AddNView::DEF, |_| Some(Role::Formula(sum)));
     runtime.add(ops::AddNArgs::kernel(run).only("T", numbers()))
 }
 
 fn run(args: ops::AddNArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
-    let (dtype, shape) = (args.inputs[0].dtype(), args.inputs[0].shape());
-    let mut formula = Formula::default();
-    let mut sum = formula.push(dtype, Term::Input(0));
-    for input in 1..args.inputs.len() {
-        let next = formula.push(dtype, Term::Input(input));
-        sum = formula.push(dtype, Term::Binary(Binary::Add, sum, next));
-    }
-    formula.outputs = vec![sum];
-    let routine = Elementwise::new(&formula, &vec![shape; args.inputs.len()], shape)?;
-    routine.run(cpu, &args.inputs, std::slice::from_mut(args.sum.tensor()))
+    evaluate(cpu, &args.inputs, args.sum.tensor(), sum)
+}
+
+fn sum(formula: &mut Formula, terms: &[Reg]) -> Reg {
+    let dtype = formula.instrs[terms[0]].dtype;
+    let add = |sum, &next| formula.push(dtype, Term::Binary(Binary::Add, sum, next));
+    terms[1..].iter().fold(terms[0], add)
 }

@@ -1,20 +1,22 @@
 //! The kernel of `tf.BroadcastTo`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::Window;
+use crate::routines::{Role, Window};
+use opsmith_cpu::View;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::BroadcastToView::DEF, |op| {
+        let shape = op.result_shapes()?.pop()?;
+        Role::view(move |input| spread(input, &shape))
+    });
     runtime.add(ops::BroadcastToArgs::kernel(run))
 }
 
 fn run(args: ops::BroadcastToArgs<'_, ir::Dyn, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
-    let mut axes: Vec<_> = args.output.shape().iter().map(|&len| (len, 0)).collect();
-    let window = Window::of(args.input).map(|own| {
-        for (axis, own) in axes.iter_mut().rev().zip(own.iter().rev()).filter(|(_, own)| own.0 != 1)
-        {
-            *axis = *own;
-        }
-        axes
-    });
+    let window = Window::of(args.input).through(|input| spread(input, args.output.shape()));
     window.copy_to(cpu, args.output)
+}
+
+fn spread(input: View, shape: &[usize]) -> View {
+    input.broadcast(shape).expect("the definition checks that the shape broadcasts")
 }

@@ -1,10 +1,14 @@
 //! The kernel of `tf.GatherV2`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{add_each, gather};
+use crate::routines::{Role, add_each, gather};
 use ir::shapes::GatherAxes;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::GatherV2View::DEF, |op| {
+        let (axis, batch) = (*op.ints(2)?.first()?, op.cx.attr("batch_dims").ok()?);
+        Role::gather(GatherAxes::new(axis, batch, op.shape(0)?.len(), op.shape(1)?.len()).ok()?, op)
+    });
     add_each!(runtime, native T => ops::GatherV2Args::kernel(run::<T>))
 }
 

@@ -1,9 +1,11 @@
 //! The kernel of `tf.LogSoftmax`.
 
 use super::{Cpu, Runtime, ir, ops};
+use crate::routines::Role;
 use opsmith_cpu::Softmax;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::LogSoftmaxView::DEF, |op| Role::softmax(true, op));
     runtime.add(ops::LogSoftmaxArgs::kernel(run))
 }
 

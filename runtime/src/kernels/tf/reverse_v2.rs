@@ -1,18 +1,26 @@
 //! The kernel of `tf.ReverseV2`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::Window;
+use crate::routines::{Role, Window};
+use opsmith_cpu::View;
 use opsmith_model::rule::position;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::ReverseV2View::DEF, |op| {
+        let axes = op.axes(1, 0)?;
+        Role::view(move |tensor| reversed(tensor, &axes))
+    });
     runtime.add(ops::ReverseV2Args::kernel(run))
 }
 
 fn run(args: ops::ReverseV2Args<'_, ir::Dyn, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
-    let (mut window, shape) = (Window::of(args.tensor), args.tensor.shape());
-    for axis in args.axis.to_ints()? {
-        let axis = position(axis, shape.len())?;
-        window = window.cut(axis, shape[axis] as i64 - 1, -1, shape[axis]);
-    }
-    window.copy_to(cpu, args.output)
+    let axes =
+        args.axis.to_ints()?.into_iter().map(|axis| position(axis, args.tensor.shape().len()));
+    let axes = axes.collect::<ir::Result<Vec<_>>>()?;
+    Window::of(args.tensor).through(|tensor| reversed(tensor, &axes)).copy_to(cpu, args.output)
+}
+
+fn reversed(tensor: View, axes: &[usize]) -> View {
+    let shape = tensor.shape();
+    axes.iter().fold(tensor, |view, &axis| view.cut(axis, shape[axis] as i64 - 1, -1, shape[axis]))
 }

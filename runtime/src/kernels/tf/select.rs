@@ -1,9 +1,16 @@
 //! The kernel of `tf.Select`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::add_each;
+use crate::routines::{Role, add_each};
+use opsmith_model::body::Term;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::SelectView::DEF, |op| {
+        let broadcasts = op.shape(0)?.is_empty() || op.shape(0) == op.shape(1);
+        broadcasts.then_some(Role::Formula(|formula, regs| {
+            formula.push(formula.instrs[regs[1]].dtype, Term::Select(regs[0], regs[1], regs[2]))
+        }))
+    });
     add_each!(runtime, native T => ops::SelectArgs::kernel(run::<T>))
 }
 

@@ -1,9 +1,11 @@
 //! The kernel of `tf.Softmax`.
 
 use super::{Cpu, Runtime, ir, ops};
+use crate::routines::Role;
 use opsmith_cpu::Softmax;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::SoftmaxView::DEF, |op| Role::softmax(false, op));
     runtime.add(ops::SoftmaxArgs::kernel(run))
 }
 

@@ -1,9 +1,10 @@
 //! The kernel of `tf.Split`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{axis_in, split};
+use crate::routines::{axis_in, split, splitting};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::SplitView::DEF, |op| splitting(op, 1, 0));
     runtime.add(ops::SplitArgs::kernel(run))
 }
 

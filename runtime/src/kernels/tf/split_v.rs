@@ -1,9 +1,10 @@
 //! The kernel of `tf.SplitV`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{axis_in, split};
+use crate::routines::{axis_in, split, splitting};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_role(ops::SplitVView::DEF, |op| splitting(op, 0, 2));
     runtime.add(ops::SplitVArgs::kernel(run))
 }
 

@@ -1,0 +1,294 @@
+//! Several loops that run together, a block of rows at a time.
+//!
+//! Loops whose leading rows do not mix can be cut into the same parts. A thread then takes a block
+//! of parts through all of them while it is in the cache, and what passes between the loops needs
+//! room for that block alone.
+#![allow(unsafe_code)]
+
+mod loops;
+mod step;
+
+pub use loops::{Loop, Read, Work};
+
+use crate::Cpu;
+use crate::elementwise::Hoisted;
+use crate::memory::{LINE, expect, output_bytes, with_scratch, with_words};
+use crate::operand::{Input, Part};
+use opsmith_model::{DType, Result, Tensor, bail, ensure};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+use step::{Bases, Step};
+
+/// The size of a block of the largest loop.
+const BLOCK_BYTES: usize = 64 << 10;
+
+/// Parts that are larger than this leave the L2 cache before the next loop reads them.
+const MAX_PART_BYTES: usize = 1 << 20;
+
+/// Loops that are no larger than this cost little more than starting them does.
+const SMALL_BYTES: usize = 16 << 10;
+
+/// The fewest rows that a transposing copy writes at once, so that it uses the lines that it reads.
+const MIN_TRANSPOSED_ROWS: usize = 32;
+
+/// The most parts that threads need to keep together, so that they share no cache line.
+const MAX_UNIT: usize = 16;
+
+/// [`Loop`]s in the order in which they run, while they are gathered for a [`Pipeline`].
+#[derive(Default)]
+pub struct Sequence {
+    loops: Vec<Loop>,
+    written: FxHashSet<usize>,
+    read: FxHashSet<usize>,
+    /// The most parts that all loops can be cut into; 0 while there is no loop.
+    parts: usize,
+    /// The size of the largest loop.
+    bytes: usize,
+}
+
+impl Sequence {
+    /// Appends a loop.
+    pub fn push(&mut self, next: Loop) {
+        (self.parts, self.bytes) = self.with(&next);
+        self.read.extend(next.inputs());
+        self.written.extend(next.outputs());
+        self.loops.push(next);
+    }
+
+    /// The loops, in order.
+    pub fn loops(&self) -> &[Loop] {
+        &self.loops
+    }
+
+    /// Whether `next` runs faster in this sequence than after it, on so many threads.
+    pub fn gains(&self, next: &Loop, threads: usize) -> bool {
+        let (parts, bytes) = self.with(next);
+        let is_shared = |it: &Read| self.read.contains(&it.tensor) && it.view.is_whole();
+        let is_related = self.feeds(next) || next.inputs.iter().any(is_shared);
+        let is_balanced = parts.is_multiple_of(threads) || parts >= 4 * threads;
+        bytes <= SMALL_BYTES
+            || (is_related && is_balanced && parts > 1 && bytes / parts <= MAX_PART_BYTES)
+    }
+
+    /// Whether `next` is small beside this sequence and needs nothing from it, so that it had better
+    /// run first than interrupt it.
+    pub fn yields_to(&self, next: &Loop) -> bool {
+        !self.feeds(next) && 4 * next.bytes() <= self.bytes
+    }
+
+    fn feeds(&self, next: &Loop) -> bool {
+        next.inputs().any(|tensor| self.written.contains(&tensor))
+    }
+
+    fn with(&self, next: &Loop) -> (usize, usize) {
+        let parts = next.parts(|tensor| self.written.contains(&tensor));
+        (gcd(self.parts, parts), self.bytes.max(next.bytes()))
+    }
+
+    /// The parts in a block.
+    fn block(&self) -> usize {
+        let fitting = 1 << (BLOCK_BYTES * self.parts / self.bytes.max(1)).max(1).ilog2();
+        let copies = self.loops.iter().filter(|it| matches!(it.work, Work::Copy));
+        let transposed = copies.map(|it| &it.inputs[0].view).filter(|view| view.transposes());
+        let least = transposed.map(|view| {
+            let is_outermost = view.axes.iter().find(|axis| axis.0 > 1).is_some_and(|it| it.1 == 1);
+            let rows = if is_outermost { MIN_TRANSPOSED_ROWS } else { 1 };
+            (rows * self.parts).div_ceil(crate::copy::parts(view))
+        });
+        if self.loops.len() == 1 {
+            self.parts
+        } else {
+            least.fold(fitting, usize::max).min(self.parts)
+        }
+    }
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// A [`Sequence`], compiled. Its results are those of its loops, run one after another.
+pub struct Pipeline {
+    /// The dtype and the number of elements of each input, and then of each output. They have the
+    /// bases from 1 on, and the temporaries follow. `None` stands for an input that no loop reads.
+    tensors: Vec<Option<(DType, usize)>>,
+    inputs: usize,
+    temporaries: Vec<Temporary>,
+    /// The room for one block of the temporaries.
+    room: usize,
+    hoisted: Hoisted,
+    steps: Vec<Step>,
+    parts: usize,
+    block: usize,
+    /// The work for one part, where copying an element is 1.
+    cost: usize,
+    /// What a thread runs the steps of a block on.
+    alone: Cpu,
+}
+
+/// A tensor that only the loops see.
+#[derive(Clone, Copy)]
+struct Temporary {
+    /// Where its block is in the room.
+    start: usize,
+    part_bytes: usize,
+}
+
+impl Pipeline {
+    /// Compiles the loops. `inputs` name the tensors that a run is given, and `outputs` those that
+    /// it fills. Any other tensor is dropped.
+    pub fn new(sequence: &Sequence, inputs: &[usize], outputs: &[usize]) -> Result<Self> {
+        let Sequence { loops, parts, .. } = sequence;
+        let (mut types, mut last_use) = (FxHashMap::default(), FxHashMap::default());
+        for (at, each) in loops.iter().enumerate() {
+            for Read { tensor, dtype, view } in &each.inputs {
+                let is_there = types.contains_key(tensor) || inputs.contains(tensor);
+                let ty = (*dtype, view.source_len);
+                ensure!(
+                    is_there && *types.entry(*tensor).or_insert(ty) == ty,
+                    "tensor {tensor} is not as it is read"
+                );
+            }
+            for &(tensor, dtype, len) in &each.outputs {
+                let is_new =
+                    types.insert(tensor, (dtype, len)).is_none() && !inputs.contains(&tensor);
+                ensure!(is_new, "tensor {tensor} is written twice");
+            }
+            last_use.extend(each.inputs().chain(each.outputs()).map(|tensor| (tensor, at)));
+        }
+        let (mut bases, mut tensors) = (FxHashMap::default(), Vec::new());
+        for (base, &tensor) in (1..).zip(inputs.iter().chain(outputs)) {
+            ensure!(bases.insert(tensor, base).is_none(), "tensor {tensor} is named twice");
+            tensors.push(types.get(&tensor).copied());
+        }
+
+        let (first, block) = (1 + tensors.len(), sequence.block());
+        let mut room = Room { block, ..Room::default() };
+        let mut all_bases = Vec::new();
+        for (at, each) in loops.iter().enumerate() {
+            let mut place = |len: usize, size| first + room.take(len / parts * size);
+            let outputs = each.outputs.iter().map(|&(tensor, dtype, len)| {
+                *bases.entry(tensor).or_insert_with(|| place(len, dtype.size()))
+            });
+            let outputs: Vec<_> = outputs.collect();
+            let totals = match &each.work {
+                Work::Reduce(_, reduction, _) => reduction.totals(each.outputs[0].1),
+                _ => None,
+            };
+            let totals = totals.map_or(0, |dtype| place(each.outputs[0].2, dtype.size()));
+            let inputs = each.inputs.iter().map(|Read { tensor, view, .. }| {
+                let is_split = sequence.written.contains(tensor);
+                Input { base: bases[tensor], view: view.clone(), is_split }
+            });
+            all_bases.push(Bases { inputs: inputs.collect(), outputs, totals });
+            let dead = each.inputs().chain(each.outputs()).filter(|tensor| last_use[tensor] == at);
+            let dead: FxHashSet<_> = dead.map(|tensor| bases[&tensor]).chain([totals]).collect();
+            room.free.extend(dead.into_iter().filter_map(|base| base.checked_sub(first)));
+        }
+
+        let mut hoisted = Hoisted::after(first + room.temporaries.len());
+        let (mut steps, mut work) = (Vec::new(), 0);
+        for (each, bases) in loops.iter().zip(all_bases) {
+            let compiled = Step::all(each, bases, &mut hoisted)?;
+            work += compiled[0].cost() * each.len();
+            steps.extend(compiled);
+        }
+        Ok(Self {
+            tensors,
+            inputs: inputs.len(),
+            temporaries: room.temporaries,
+            room: room.bytes,
+            hoisted,
+            steps,
+            parts: *parts,
+            block,
+            cost: work.div_ceil(*parts.max(&1)),
+            alone: Cpu::new(1),
+        })
+    }
+
+    /// Writes every element of `outputs`. Only the dtypes and sizes of tensors must be as planned.
+    ///
+    /// Fails where a loop does: on an index out of range, or on faulty integer arithmetic.
+    pub fn run(&self, cpu: &Cpu, inputs: &[&Tensor], outputs: &mut [Tensor]) -> Result<()> {
+        let planned = (self.inputs, self.tensors.len() - self.inputs);
+        let given = (inputs.len(), outputs.len());
+        ensure!(planned == given, "expected {planned:?} inputs and outputs, found {given:?}");
+        with_words(self.hoisted.bases(), |bases| {
+            let mut slots = self.tensors.iter().zip(&mut bases[1..]);
+            for (input, (ty, base)) in inputs.iter().zip(&mut slots) {
+                ty.map_or(Ok(()), |(dtype, len)| expect(input, dtype, len))?;
+                *base = input.bytes().as_ptr().expose_provenance();
+            }
+            for (output, (&ty, base)) in outputs.iter_mut().zip(slots) {
+                let Some((dtype, len)) = ty else { bail!("no loop writes an output") };
+                // SAFETY: each `bool` that a loop writes is copied, or computed to be 0 or 1.
+                *base =
+                    unsafe { output_bytes(output, dtype, len)? }.as_mut_ptr().expose_provenance();
+            }
+            with_scratch(self.hoisted.bytes(), |room| {
+                // SAFETY: the bases are those of the checked tensors, which are borrowed throughout.
+                unsafe { self.hoisted.run(cpu, room, bases)? };
+                if self.block == self.parts {
+                    // SAFETY: as above.
+                    return unsafe { self.run_blocks(cpu, bases, 0..self.parts) };
+                }
+                let alone = self.alone.clone().with_level(cpu.level());
+                cpu.try_for_each_range(self.parts, self.block.min(MAX_UNIT), self.cost, |parts| {
+                    with_words(bases.len(), |own| {
+                        own.copy_from_slice(bases);
+                        // SAFETY: as above, and no two threads have the same part.
+                        unsafe { self.run_blocks(&alone, own, parts) }
+                    })
+                })
+            })
+        })
+    }
+
+    /// # Safety
+    /// All bases but those of the temporaries must be set, and nothing else use these parts.
+    #[inline]
+    unsafe fn run_blocks(&self, cpu: &Cpu, bases: &mut [usize], parts: Range<usize>) -> Result<()> {
+        with_scratch(self.room, |room: &mut [u8]| {
+            let (room, mut start) = (room.as_mut_ptr().expose_provenance(), parts.start);
+            while start < parts.end {
+                for (base, it) in bases[1 + self.tensors.len()..].iter_mut().zip(&self.temporaries)
+                {
+                    *base = (room + it.start).wrapping_sub(start * it.part_bytes);
+                }
+                let part = match self.block == self.parts {
+                    true => Part::WHOLE,
+                    false => {
+                        Part { start, end: parts.end.min(start + self.block), count: self.parts }
+                    }
+                };
+                // SAFETY: each temporary now has room for the part, and is written before it is read.
+                self.steps.iter().try_for_each(|step| unsafe { step.run(cpu, bases, part) })?;
+                start += self.block;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Places the temporaries. A new one takes the place of a dead one that is as large.
+#[derive(Default)]
+struct Room {
+    block: usize,
+    temporaries: Vec<Temporary>,
+    free: Vec<usize>,
+    bytes: usize,
+}
+
+impl Room {
+    fn take(&mut self, part_bytes: usize) -> usize {
+        let fits = |&free: &usize| self.temporaries[free].part_bytes == part_bytes;
+        if let Some(at) = self.free.iter().rposition(fits) {
+            return self.free.remove(at);
+        }
+        self.temporaries.push(Temporary { start: self.bytes, part_bytes });
+        // The odd line keeps temporaries out of each other's cache sets.
+        self.bytes += (part_bytes * self.block).next_multiple_of(LINE) + LINE;
+        self.temporaries.len() - 1
+    }
+}
