@@ -15,6 +15,7 @@ mod number;
 mod padding;
 mod precision;
 mod product;
+mod random;
 mod resample;
 mod resize;
 mod role;
@@ -26,6 +27,7 @@ mod suppression;
 mod tensors;
 #[cfg(test)]
 mod tests;
+mod truth;
 mod window;
 
 pub(crate) use backward::{Backward, in_single_channels};
@@ -43,6 +45,7 @@ pub(crate) use number::Number;
 pub(crate) use padding::{Border, blocks_first, mirrored, pad};
 pub(crate) use precision::{cast_into, computed};
 pub(crate) use product::{PlanProduct, Product, multiply};
+pub(crate) use random::{Distribution, Philox};
 pub(crate) use resample::{Resampling, Taps, between, blend, cubic, normalized};
 pub(crate) use resize::Anchors;
 pub(crate) use role::{FindRole, Role, Use, copy, known_type};
@@ -55,6 +58,7 @@ pub(crate) use strided::{Strided, strided};
 pub(crate) use suppression::{Suppression, suppression};
 pub(crate) use tensors::{broadcast, cast, evaluate, rearrange, reduce_around};
 pub(crate) use window::{Window, parts, split, splitting};
+pub(crate) use truth::is_true;
 
 use crate::{Cpu, Sizes};
 use opsmith_cpu::{Reduce, Reduction};

@@ -117,6 +117,11 @@ ir::dtype_set!(
 
 ir::dtype_set!(I32OrI64 = i32 | i64; "One of i32 or i64.", "expected i32 or i64");
 
+ir::dtype_set!(
+    I32OrI64OrU32OrU64 = i32 | i64 | u32 | u64; "One of i32, i64, u32 or u64.",
+    "expected i32, i64, u32 or u64"
+);
+
 ir::dtype_set!(I8OrI32OrI64 = i8 | i32 | i64; "One of i8, i32 or i64.", "expected i8, i32 or i64");
 
 ir::dtype_set!(I8OrI32OrI64OrU8 = i8 | i32 | i64 | u8; "One of i8, i32, i64 or u8.", "expected i8, i32, i64 or u8");

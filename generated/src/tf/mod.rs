@@ -3,7 +3,90 @@
 //! The ops of the `tf` dialect.
 
 use opsmith_ir as ir;
-pub use self::{
+mod assign_add_variable_op;
+mod assign_sub_variable_op;
+mod assign_variable_op;
+mod case;
+mod destroy_resource_op;
+mod disable_copy_on_read;
+mod empty_tensor_list;
+mod fake_param;
+mod fifo_queue_v2;
+mod if_;
+mod optional_from_value;
+mod optional_get_value;
+mod optional_has_value;
+mod optional_none;
+mod partitioned_call;
+mod queue_close_v2;
+mod queue_dequeue_many_v2;
+mod queue_dequeue_up_to_v2;
+mod queue_dequeue_v2;
+mod queue_enqueue_many_v2;
+mod queue_enqueue_v2;
+mod queue_is_closed_v2;
+mod queue_size_v2;
+mod random_standard_normal;
+mod random_uniform;
+mod random_uniform_int;
+mod read_variable_op;
+mod resource_apply_gradient_descent;
+mod resource_gather;
+mod resource_gather_nd;
+mod resource_scatter_add;
+mod resource_scatter_div;
+mod resource_scatter_max;
+mod resource_scatter_min;
+mod resource_scatter_mul;
+mod resource_scatter_nd_add;
+mod resource_scatter_nd_max;
+mod resource_scatter_nd_min;
+mod resource_scatter_nd_sub;
+mod resource_scatter_nd_update;
+mod resource_scatter_sub;
+mod resource_scatter_update;
+mod stateful_partitioned_call;
+mod stateless_case;
+mod stateless_if;
+mod stateless_random_get_alg;
+mod stateless_random_get_key_counter;
+mod stateless_random_get_key_counter_alg;
+mod stateless_random_normal;
+mod stateless_random_normal_v2;
+mod stateless_random_uniform;
+mod stateless_random_uniform_full_int;
+mod stateless_random_uniform_full_int_v2;
+mod stateless_random_uniform_int;
+mod stateless_random_uniform_int_v2;
+mod stateless_random_uniform_v2;
+mod stateless_truncated_normal;
+mod stateless_truncated_normal_v2;
+mod stateless_while;
+mod tensor_list_concat;
+mod tensor_list_concat_lists;
+mod tensor_list_concat_v2;
+mod tensor_list_element_shape;
+mod tensor_list_from_tensor;
+mod tensor_list_gather;
+mod tensor_list_get_item;
+mod tensor_list_length;
+mod tensor_list_pop_back;
+mod tensor_list_push_back;
+mod tensor_list_reserve;
+mod tensor_list_resize;
+mod tensor_list_scatter;
+mod tensor_list_scatter_into_existing_list;
+mod tensor_list_scatter_v2;
+mod tensor_list_set_item;
+mod tensor_list_split;
+mod tensor_list_stack;
+mod to_bool;
+mod truncated_normal;
+mod var_handle_op;
+mod var_is_initialized_op;
+mod variable_shape;
+mod while_;
+pub use self::{assign_add_variable_op::*, assign_sub_variable_op::*, assign_variable_op::*, case::*, destroy_resource_op::*, disable_copy_on_read::*, empty_tensor_list::*, fake_param::*, fifo_queue_v2::*, if_::*, optional_from_value::*, optional_get_value::*, optional_has_value::*, optional_none::*, partitioned_call::*, queue_close_v2::*, queue_dequeue_many_v2::*, queue_dequeue_up_to_v2::*, queue_dequeue_v2::*, queue_enqueue_many_v2::*, queue_enqueue_v2::*, queue_is_closed_v2::*, queue_size_v2::*, random_standard_normal::*, random_uniform::*, random_uniform_int::*, read_variable_op::*, resource_apply_gradient_descent::*, resource_gather::*, resource_gather_nd::*, resource_scatter_add::*, resource_scatter_div::*, resource_scatter_max::*, resource_scatter_min::*, resource_scatter_mul::*, resource_scatter_nd_add::*, resource_scatter_nd_max::*, resource_scatter_nd_min::*, resource_scatter_nd_sub::*, resource_scatter_nd_update::*, resource_scatter_sub::*, resource_scatter_update::*, stateful_partitioned_call::*, stateless_case::*, stateless_if::*, stateless_random_get_alg::*, stateless_random_get_key_counter::*, stateless_random_get_key_counter_alg::*, stateless_random_normal::*, stateless_random_normal_v2::*, stateless_random_uniform::*, stateless_random_uniform_full_int::*, stateless_random_uniform_full_int_v2::*, stateless_random_uniform_int::*, stateless_random_uniform_int_v2::*, stateless_random_uniform_v2::*, stateless_truncated_normal::*, stateless_truncated_normal_v2::*, stateless_while::*, tensor_list_concat::*, tensor_list_concat_lists::*, tensor_list_concat_v2::*, tensor_list_element_shape::*, tensor_list_from_tensor::*, tensor_list_gather::*, tensor_list_get_item::*, tensor_list_length::*, tensor_list_pop_back::*, tensor_list_push_back::*, tensor_list_reserve::*, tensor_list_resize::*, tensor_list_scatter::*, tensor_list_scatter_into_existing_list::*, tensor_list_scatter_v2::*, tensor_list_set_item::*, tensor_list_split::*, tensor_list_stack::*, to_bool::*, truncated_normal::*, var_handle_op::*, var_is_initialized_op::*, variable_shape::*, while_::*, 
     _xla_host_compute_mlir::*, _xla_recv_at_host::*, _xla_send_from_host::*, abs::*,
     acos::*, acosh::*, add::*, add_n::*, add_v2::*, all::*, any::*, approximate_equal::*,
     arg_max::*, arg_min::*, asin::*, asinh::*, assert::*, atan::*, atan2::*, atanh::*,
@@ -62,7 +145,7 @@ pub use self::{
 /// This dialect, to add to a registry.
 pub static DIALECT: ir::Dialect = ir::Dialect {
     name: "tf",
-    ops: &[
+    ops: &[&assign_add_variable_op::DEF, &assign_sub_variable_op::DEF, &assign_variable_op::DEF, &case::DEF, &destroy_resource_op::DEF, &disable_copy_on_read::DEF, &empty_tensor_list::DEF, &fake_param::DEF, &fifo_queue_v2::DEF, &if_::DEF, &optional_from_value::DEF, &optional_get_value::DEF, &optional_has_value::DEF, &optional_none::DEF, &partitioned_call::DEF, &queue_close_v2::DEF, &queue_dequeue_many_v2::DEF, &queue_dequeue_up_to_v2::DEF, &queue_dequeue_v2::DEF, &queue_enqueue_many_v2::DEF, &queue_enqueue_v2::DEF, &queue_is_closed_v2::DEF, &queue_size_v2::DEF, &random_standard_normal::DEF, &random_uniform::DEF, &random_uniform_int::DEF, &read_variable_op::DEF, &resource_apply_gradient_descent::DEF, &resource_gather::DEF, &resource_gather_nd::DEF, &resource_scatter_add::DEF, &resource_scatter_div::DEF, &resource_scatter_max::DEF, &resource_scatter_min::DEF, &resource_scatter_mul::DEF, &resource_scatter_nd_add::DEF, &resource_scatter_nd_max::DEF, &resource_scatter_nd_min::DEF, &resource_scatter_nd_sub::DEF, &resource_scatter_nd_update::DEF, &resource_scatter_sub::DEF, &resource_scatter_update::DEF, &stateful_partitioned_call::DEF, &stateless_case::DEF, &stateless_if::DEF, &stateless_random_get_alg::DEF, &stateless_random_get_key_counter::DEF, &stateless_random_get_key_counter_alg::DEF, &stateless_random_normal::DEF, &stateless_random_normal_v2::DEF, &stateless_random_uniform::DEF, &stateless_random_uniform_full_int::DEF, &stateless_random_uniform_full_int_v2::DEF, &stateless_random_uniform_int::DEF, &stateless_random_uniform_int_v2::DEF, &stateless_random_uniform_v2::DEF, &stateless_truncated_normal::DEF, &stateless_truncated_normal_v2::DEF, &stateless_while::DEF, &tensor_list_concat::DEF, &tensor_list_concat_lists::DEF, &tensor_list_concat_v2::DEF, &tensor_list_element_shape::DEF, &tensor_list_from_tensor::DEF, &tensor_list_gather::DEF, &tensor_list_get_item::DEF, &tensor_list_length::DEF, &tensor_list_pop_back::DEF, &tensor_list_push_back::DEF, &tensor_list_reserve::DEF, &tensor_list_resize::DEF, &tensor_list_scatter::DEF, &tensor_list_scatter_into_existing_list::DEF, &tensor_list_scatter_v2::DEF, &tensor_list_set_item::DEF, &tensor_list_split::DEF, &tensor_list_stack::DEF, &to_bool::DEF, &truncated_normal::DEF, &var_handle_op::DEF, &var_is_initialized_op::DEF, &variable_shape::DEF, &while_::DEF, 
         &_xla_host_compute_mlir::DEF, &_xla_recv_at_host::DEF, &_xla_send_from_host::DEF, &abs::DEF, &acos::DEF,
         &acosh::DEF, &add::DEF, &add_n::DEF, &add_v2::DEF, &all::DEF, &any::DEF, &approximate_equal::DEF, &arg_max::DEF,
         &arg_min::DEF, &asin::DEF, &asinh::DEF, &assert::DEF, &atan::DEF, &atan2::DEF, &atanh::DEF, &avg_pool::DEF,

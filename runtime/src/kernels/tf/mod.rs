@@ -252,6 +252,32 @@ mod split;
 
 mod split_v;
 
+mod stateless_random_get_alg;
+
+mod stateless_random_get_key_counter;
+
+mod stateless_random_get_key_counter_alg;
+
+mod stateless_random_normal;
+
+mod stateless_random_normal_v2;
+
+mod stateless_random_uniform;
+
+mod stateless_random_uniform_full_int;
+
+mod stateless_random_uniform_full_int_v2;
+
+mod stateless_random_uniform_int;
+
+mod stateless_random_uniform_int_v2;
+
+mod stateless_random_uniform_v2;
+
+mod stateless_truncated_normal;
+
+mod stateless_truncated_normal_v2;
+
 mod strided_slice;
 
 mod strided_slice_grad;
@@ -271,6 +297,8 @@ mod tensor_scatter_update;
 mod tensor_strided_slice_update;
 
 mod tile;
+
+mod to_bool;
 
 mod top_kv2;
 
@@ -425,6 +453,19 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     sparse_to_dense::register(runtime)?;
     split::register(runtime)?;
     split_v::register(runtime)?;
+    stateless_random_get_alg::register(runtime)?;
+    stateless_random_get_key_counter::register(runtime)?;
+    stateless_random_get_key_counter_alg::register(runtime)?;
+    stateless_random_normal::register(runtime)?;
+    stateless_random_normal_v2::register(runtime)?;
+    stateless_random_uniform::register(runtime)?;
+    stateless_random_uniform_full_int::register(runtime)?;
+    stateless_random_uniform_full_int_v2::register(runtime)?;
+    stateless_random_uniform_int::register(runtime)?;
+    stateless_random_uniform_int_v2::register(runtime)?;
+    stateless_random_uniform_v2::register(runtime)?;
+    stateless_truncated_normal::register(runtime)?;
+    stateless_truncated_normal_v2::register(runtime)?;
     strided_slice::register(runtime)?;
     strided_slice_grad::register(runtime)?;
     sum::register(runtime)?;
@@ -435,6 +476,7 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     tensor_scatter_update::register(runtime)?;
     tensor_strided_slice_update::register(runtime)?;
     tile::register(runtime)?;
+    to_bool::register(runtime)?;
     top_kv2::register(runtime)?;
     transpose::register(runtime)?;
     unique::register(runtime)?;

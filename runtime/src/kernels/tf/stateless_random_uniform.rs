@@ -1,0 +1,16 @@
+//! The kernel of `tf.StatelessRandomUniform`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{Distribution, Philox};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add(ops::StatelessRandomUniformArgs::kernel(run))
+}
+
+fn run(
+    args: ops::StatelessRandomUniformArgs<'_, ir::Dyn, ir::Dyn, ir::Dyn>,
+    cpu: &Cpu,
+) -> ir::Result<()> {
+    let stream = Philox::of_seed(args.seed)?;
+    stream.fill(cpu, Distribution::Uniform, args.output.tensor())
+}

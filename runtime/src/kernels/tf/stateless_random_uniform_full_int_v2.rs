@@ -1,0 +1,16 @@
+//! The kernel of `tf.StatelessRandomUniformFullIntV2`.
+
+use super::{Cpu, Runtime, ir, ops};
+use crate::routines::{Distribution, Philox};
+
+pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add(ops::StatelessRandomUniformFullIntV2Args::kernel(run))
+}
+
+fn run(
+    args: ops::StatelessRandomUniformFullIntV2Args<'_, ir::Dyn, ir::Dyn>,
+    cpu: &Cpu,
+) -> ir::Result<()> {
+    let stream = Philox::of_parts(args.key, args.counter, args.alg)?;
+    stream.fill(cpu, Distribution::Uniform, args.output.tensor())
+}
