@@ -3,6 +3,7 @@
 //! A [`Runtime`] holds kernels and threads. It gives a [`Session`] to run a graph, and an
 //! [`Eager`] to run ops one at a time.
 
+mod actions;
 mod buffers;
 mod composite;
 mod coverage;

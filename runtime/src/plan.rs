@@ -1,27 +1,42 @@
 //! A graph compiled for one set of fetches and shapes of feeds.
 //!
-//! Planning checks and infers all that it can, folds constants and fuses bodies, so that a run
-//! only walks a list of prepared steps.
+//! Planning inlines calls, checks and infers all that it can, folds constants and fuses bodies, so
+//! that a run only walks lists of prepared steps. Each list is a stage: a part of the program whose
+//! shapes are all known. Branches, loop bodies and what follows a result of unknown shape are planned
+//! when a run first gets there with those shapes.
 
+mod fixed;
 mod formula;
 mod fuse;
+mod listing;
 mod lower;
+mod machine;
+mod needed;
 mod pipelines;
 mod products;
 mod roles;
+mod routine;
+mod scalars;
 mod specialize;
+mod stage;
 mod weights;
 
+pub(crate) use machine::Workspace;
+pub(crate) use needed::{callees, runs_functions, with_callees};
 pub(crate) use weights::Weights;
 
-use crate::buffers::Buffers;
+use crate::actions::Limits;
 use crate::task::{Outputs, Task};
 use crate::{Profile, Runtime, Sizes};
-use opsmith_ir::{Graph, OpId, ValueId};
+use listing::Library;
+use machine::Machine;
+use opsmith_ir::{Block, Graph, Op, OpId, ValueId};
 use opsmith_model::words::either;
-use opsmith_model::{DType, Error, Fact, Result, Tensor};
+use opsmith_model::{DType, Error, Fact, Result, Shape, Tensor, Type};
+use routine::Routine;
 use smallvec::SmallVec;
-use std::time::Instant;
+use stage::{Stage, Stages};
+use std::sync::{Arc, Mutex};
 
 /// All that a plan depends on.
 #[derive(Default, PartialEq, Eq)]
@@ -29,14 +44,22 @@ pub(crate) struct Request {
     pub feeds: SmallVec<[(ValueId, DType, Sizes); 2]>,
     pub fetches: SmallVec<[ValueId; 2]>,
     pub targets: Vec<OpId>,
+    /// A function to run in the place of the top level. The feeds are its arguments.
+    pub function: Option<OpId>,
+}
+
+/// A graph, and what all its plans share.
+pub(crate) struct Planner {
+    runtime: Runtime,
+    pub graph: Graph,
+    library: Library,
+    weights: Mutex<Weights>,
 }
 
 pub(crate) struct Plan {
     pub request: Request,
-    steps: Vec<Step>,
-    fetched: Vec<Source>,
-    /// The number of registers. The feeds are in the first ones.
-    registers: usize,
+    first: Stage,
+    later: Stages,
 }
 
 /// Where a step finds a tensor.
@@ -67,108 +90,68 @@ struct Step {
     frees: Vec<usize>,
 }
 
-/// The memory of one run, which the next can reuse.
-#[derive(Default)]
-pub(crate) struct Workspace {
-    registers: Vec<Option<Tensor>>,
-    buffers: Buffers,
-}
+impl Planner {
+    pub fn new(runtime: Runtime, graph: Graph) -> Self {
+        fixed::initialize_variables(&runtime, &graph);
+        Self { runtime, graph, library: Library::default(), weights: Mutex::default() }
+    }
 
-impl Plan {
-    pub fn new(
-        runtime: &Runtime,
-        graph: &Graph,
-        weights: &mut Weights,
-        request: Request,
-    ) -> Result<Self> {
-        let needed = specialize::needed_ops(graph, &request)?;
-        let planned =
-            specialize::specialize(runtime, graph, &request, &needed).and_then(|mut program| {
-                products::find(runtime, &mut program);
-                let steps = lower::steps(runtime, weights, &program)?;
-                Ok((steps, program.fetched, program.facts.len()))
-            });
-        match planned {
-            Ok((steps, fetched, registers)) => Ok(Self { request, steps, fetched, registers }),
-            // Planning stops at the first op that cannot run; the user should hear of them all.
-            Err(first) => Err(Error::all(runtime.lacks(needed)).unwrap_or(first)),
+    pub fn plan(&self, request: Request) -> Result<Plan> {
+        listing::check_feeds(&self.graph, &request)?;
+        let function = request.function.map(|it| self.graph.op(it)).transpose()?.and_then(Op::body);
+        let needed = match function {
+            Some(body) => needed::of_function(body),
+            None => needed::of_request(&self.graph, &request)?,
+        };
+        // Planning stops at the first op that cannot run; the user should hear of them all.
+        let lacks = |ops: Vec<Op<'_>>| Error::all(self.runtime.lacks(ops));
+        let first = self.first_stage(&request, function, &needed);
+        let first = first.map_err(|error| lacks(needed).unwrap_or(error))?;
+        match lacks(first.unplanned(&self.graph)?) {
+            Some(lacks) => Err(lacks),
+            None => Ok(Plan { request, first, later: Stages::default() }),
         }
+    }
+
+    fn first_stage(
+        &self,
+        request: &Request,
+        function: Option<Block<'_>>,
+        ops: &[Op<'_>],
+    ) -> Result<Stage> {
+        let listing = match function {
+            Some(body) => self.library.function(body)?,
+            None => self.library.request(request, ops.into())?.into(),
+        };
+        let feeds = request.feeds.iter().map(|(_, dtype, shape)| unread(*dtype, shape));
+        Stage::new(self, Arc::new(Routine::plain(listing)), feeds.collect())
     }
 
     pub fn run(
         &self,
-        runtime: &Runtime,
-        graph: &Graph,
-        Workspace { registers, buffers }: &mut Workspace,
+        plan: &Plan,
+        workspace: &mut Workspace,
         feeds: impl IntoIterator<Item = Tensor>,
-        mut profile: Option<&mut Profile>,
+        (limits, profile): (Limits, Option<&mut Profile>),
     ) -> Result<Outputs> {
-        registers.extend(feeds.into_iter().map(Some));
-        registers.resize(self.registers, None);
-        let ran = self.steps.iter().try_for_each(|step| {
-            let start = profile.is_some().then(Instant::now);
-            step.run(runtime, graph, registers, buffers)?;
-            if let Some((profile, start)) = profile.as_mut().zip(start) {
-                profile.record(&step.label, start.elapsed());
-            }
-            Ok(())
-        });
-        let fetched =
-            ran.map(|()| self.fetched.iter().map(|it| read(it, registers).clone()).collect());
-        registers
-            .drain(..)
-            .skip(self.request.feeds.len())
-            .flatten()
-            .for_each(|it| buffers.give(it));
-        buffers.tick();
-        fetched
+        Machine { planner: self, stages: &plan.later, workspace, limits, profile }
+            .run(&plan.first, feeds)
     }
 }
 
-fn read<'a>(source: &'a Source, registers: &'a [Option<Tensor>]) -> &'a Tensor {
-    match source {
-        Source::Constant(tensor) => tensor,
-        Source::Register(register) => {
-            registers[*register].as_ref().expect("an earlier step wrote it")
-        }
-    }
+/// What a plan knows of a tensor that each run gives anew.
+fn unread(dtype: DType, shape: &[usize]) -> Fact {
+    Type::Tensor(dtype, Shape::of(shape)).into()
 }
 
 impl Step {
-    fn run(
-        &self,
-        runtime: &Runtime,
-        graph: &Graph,
-        registers: &mut [Option<Tensor>],
-        buffers: &mut Buffers,
-    ) -> Result<()> {
-        let inputs: SmallVec<[_; 8]> = self.inputs.iter().map(|it| read(it, registers)).collect();
-        let outputs = match &self.task {
-            Some(task) => task.run(runtime.cpu(), &inputs, buffers),
-            None => self
-                .prepare(runtime, graph, &inputs)
-                .and_then(|it| it.run(runtime.cpu(), &inputs, buffers)),
-        };
-        drop(inputs);
-        let outputs = outputs.map_err(|error| error.within(self.place(graph)))?;
-        for (&register, output) in self.outputs.iter().zip(outputs) {
-            registers[register] = Some(output);
-        }
-        // A tensor that is still shared is a feed, a constant, or has a view that gives it back.
-        let freed = self.frees.iter().filter_map(|&register| registers[register].take());
-        freed.filter(Tensor::is_unique).for_each(|tensor| buffers.give(tensor));
-        Ok(())
-    }
-
     /// What messages call the step.
     fn place(&self, graph: &Graph) -> String {
         let ops = self.fused.iter().chain([&self.op]).filter_map(|&op| graph.op(op).ok());
-        format!("node {}", either(ops.map(|op| format!("`{}`", op.name()))))
-    }
-
-    fn prepare(&self, runtime: &Runtime, graph: &Graph, inputs: &[&Tensor]) -> Result<Task> {
-        let op = graph.op(self.op)?;
-        let operands: SmallVec<[_; 3]> = inputs.iter().map(|&input| Fact::of(input)).collect();
-        Task::new(runtime, op.definition()?, op.rebind(&operands)?, &operands)
+        let name = |op: Op<'_>| match op.holder().and_then(Op::symbol) {
+            Some(function) => format!("`{}` of `@{function}`", op.name()),
+            None => format!("`{}`", op.name()),
+        };
+        format!("node {}", either(ops.map(name)))
     }
 }

@@ -57,8 +57,8 @@ pub(crate) use stitch::{slice_shape, stitch};
 pub(crate) use strided::{Strided, strided};
 pub(crate) use suppression::{Suppression, suppression};
 pub(crate) use tensors::{broadcast, cast, evaluate, rearrange, reduce_around};
-pub(crate) use window::{Window, parts, split, splitting};
 pub(crate) use truth::is_true;
+pub(crate) use window::{Window, parts, split, splitting};
 
 use crate::{Cpu, Sizes};
 use opsmith_cpu::{Reduce, Reduction};

@@ -1,10 +1,12 @@
 //! Kernels by op and dtype, and the threads that run them.
 
+use crate::actions::{self, State};
+use crate::plan::{callees, runs_functions, with_callees};
 use crate::routines::{FindRole, PlanProduct, Product, Role, Use};
 use crate::task::{Task, own_formula};
 use crate::{Cpu, Eager, Session, kernels};
 use opsmith_cpu::Loop;
-use opsmith_ir::{Bound, Definition, Embedded, Graph, Kernel, Op, Severity};
+use opsmith_ir::{Bound, Builtin, Definition, Embedded, Graph, Kernel, Op, Severity};
 use opsmith_model::words::commas;
 use opsmith_model::{AttrKind, AttrValue, DType, Error, ErrorKind, Fact, Result, Trait, ensure};
 use rustc_hash::FxHashMap;
@@ -13,6 +15,8 @@ use std::sync::Arc;
 /// Runs ops. An op with a body needs nothing more; any other needs a kernel to be added.
 #[derive(Clone)]
 pub struct Runtime {
+    /// Each session and eager context has its own.
+    pub(crate) state: Arc<State>,
     cpu: Cpu,
     kernels: FxHashMap<&'static str, Vec<Arc<Kernel<Cpu>>>>,
     /// The ops that may run as matrix products.
@@ -36,8 +40,8 @@ impl Runtime {
 
     /// The built-in kernels, on this CPU's threads and instruction set.
     pub fn on(cpu: Cpu) -> Self {
-        let (kernels, products, roles) = Default::default();
-        let mut runtime = Self { cpu, kernels, products, roles, optimizes: true };
+        let (state, kernels, products, roles) = Default::default();
+        let mut runtime = Self { state, cpu, kernels, products, roles, optimizes: true };
         kernels::register(&mut runtime).expect("no two built-in kernels overlap");
         runtime
     }
@@ -82,30 +86,44 @@ impl Runtime {
 
     /// Prepares to run a graph.
     pub fn session(&self, graph: Graph) -> Session {
-        Session::new(self.clone(), graph)
+        Session::new(self.with_state(State::default()), graph)
     }
 
     /// Prepares to run ops at once, on tensors.
     pub fn eager(&self) -> Eager {
-        Eager::new(self.clone())
+        Eager::new(self.with_state(State::default()))
+    }
+
+    pub(crate) fn with_state(&self, state: State) -> Self {
+        Self { state: state.into(), ..self.clone() }
     }
 
     /// Whether the op can run with these values of its attrs, one for each that it declares.
     pub fn supports(&self, def: &Definition, attrs: &[Option<AttrValue>]) -> bool {
-        self.kernel(def, attrs).is_some() || Task::needs_no_kernel(def, attrs)
+        self.kernel(def, attrs).is_some()
+            || actions::exists(def, attrs)
+            || runs_functions(def.full_name())
+            || Task::needs_no_kernel(def, attrs)
     }
 
-    /// Why each of these ops cannot run: it is unknown, invalid, or has no kernel.
+    /// Why each of these ops, or of those in the functions that they run, cannot run: it is unknown,
+    /// invalid, or has no kernel.
     pub fn lacks<'a>(&self, ops: impl IntoIterator<Item = Op<'a>>) -> Vec<Error> {
         let lack = |op: Op<'_>| {
             let invalid = op.findings().into_iter().find(|it| it.severity == Severity::Error);
             invalid.map(|finding| Error::invalid(finding.message)).or_else(|| {
                 let (def, bound) = (op.definition().ok()?, op.bind().ok()?);
-                let runs = def.has(Trait::Placeholder) || self.supports(def, &bound.attrs);
+                let node = actions::Use { runtime: self, def, bound: &bound, node: None };
+                if let Err(error) = callees(op).and_then(|_| actions::module(&node)) {
+                    return Some(error.within(op));
+                }
+                let is_frame = matches!(op.builtin(), Some(Builtin::Function | Builtin::Return));
+                let runs =
+                    is_frame || def.has(Trait::Placeholder) || self.supports(def, &bound.attrs);
                 (!runs).then(|| no_kernel(def, &bound).within(op)).or_else(|| self.lacks_inside(op))
             })
         };
-        ops.into_iter().filter_map(lack).collect()
+        with_callees(ops).into_iter().filter_map(lack).collect()
     }
 
     pub(crate) fn kernel(

@@ -5,39 +5,42 @@ mod profile;
 pub use profile::Profile;
 
 use crate::Runtime;
-use crate::plan::{Plan, Request, Weights, Workspace};
+use crate::actions::Limits;
+use crate::plan::{Plan, Planner, Request, Workspace};
+use crate::task::Outputs;
 use opsmith_ir::{Graph, OpId, Operand, OperandList, TypeList, Value, ValueId};
-use opsmith_model::{Element, Result, Tensor};
+use opsmith_model::words::count;
+use opsmith_model::{Element, Result, Tensor, bail, ensure};
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 /// How many plans a session remembers; each is for one set of fetches and shapes of feeds.
 const MAX_PLANS: usize = 32;
 
-/// A graph that is ready to run. Any number of threads may run it at once.
+/// A graph that is ready to run, with its variables and queues. Any number of threads may run it at once.
 pub struct Session {
-    runtime: Runtime,
-    graph: Graph,
+    planner: Planner,
     /// The most recently used one is first.
     plans: Mutex<Vec<Arc<Plan>>>,
-    weights: Mutex<Weights>,
     workspaces: Mutex<Vec<Workspace>>,
 }
 
 impl Session {
     pub(crate) fn new(runtime: Runtime, graph: Graph) -> Self {
-        let (plans, weights, workspaces) = Default::default();
-        Self { runtime, graph, plans, weights, workspaces }
+        let (plans, workspaces) = Default::default();
+        Self { planner: Planner::new(runtime, graph), plans, workspaces }
     }
 
     /// The graph, to look values up by name.
     pub fn graph(&self) -> &Graph {
-        &self.graph
+        &self.planner.graph
     }
 
     /// Starts a run with no feeds.
     pub fn run(&self) -> Run<'_> {
-        Run { session: self, request: Request::default(), feeds: SmallVec::new(), profile: None }
+        let (request, feeds, limits) = Default::default();
+        Run { session: self, request, feeds, limits, profile: None }
     }
 
     /// Starts a run with one feed.
@@ -53,8 +56,7 @@ impl Session {
         }
         // Runs that have a plan need not wait for this one.
         drop(plans);
-        let plan =
-            Arc::new(Plan::new(&self.runtime, &self.graph, &mut lock(&self.weights), request)?);
+        let plan = Arc::new(self.planner.plan(request)?);
         let mut plans = lock(&self.plans);
         plans.truncate(MAX_PLANS - 1);
         plans.insert(0, Arc::clone(&plan));
@@ -63,7 +65,7 @@ impl Session {
 }
 
 /// A kernel that panics leaves these caches whole, so the session stays usable.
-fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
     cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -73,6 +75,7 @@ pub struct Run<'a> {
     session: &'a Session,
     request: Request,
     feeds: SmallVec<[Tensor; 2]>,
+    limits: Limits,
     profile: Option<&'a mut Profile>,
 }
 
@@ -91,6 +94,16 @@ impl<'a> Run<'a> {
         self
     }
 
+    /// Ends the run with [`ErrorKind::TimedOut`](opsmith_model::ErrorKind::TimedOut) if it is still
+    /// going this long from now. That stops waits and loops, but lets a kernel finish.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        self.within(Limits { deadline: Instant::now().checked_add(timeout), depth: 0 })
+    }
+
+    pub(crate) fn within(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
     /// Adds the time of each step to `profile`.
     pub fn profile(self, profile: &'a mut Profile) -> Self {
         Self { profile: Some(profile), ..self }
@@ -107,11 +120,40 @@ impl<'a> Run<'a> {
         values: impl OperandList<L, ValueId>,
     ) -> Result<L::Of<Tensor>> {
         self.request.fetches.extend(values.into_handles());
-        let Session { runtime, graph, workspaces, .. } = self.session;
+        Ok(L::assume::<Tensor>(self.outputs()?.into_iter()))
+    }
+
+    /// Runs the targets, and fetches nothing.
+    pub fn finish(self) -> Result<()> {
+        self.outputs().map(drop)
+    }
+
+    /// Runs one of the graph's functions, such as the `main` of an MLIR file, and gives its results.
+    pub fn call<L>(
+        mut self,
+        function: &str,
+        arguments: impl OperandList<L, Tensor>,
+    ) -> Result<Vec<Tensor>> {
+        ensure!(self.request == Request::default(), "a call takes no feeds or targets");
+        let op = self.session.graph().function_named(function)?;
+        let Some(body) = op.body() else { bail!("{op} has no body") };
+        let arguments: Vec<_> = arguments.into_handles().into_iter().collect();
+        let (found, wanted) = (arguments.len(), body.arguments().len());
+        ensure!(found == wanted, "{op} takes {}, not {found}", count(wanted, "argument"));
+        self.request.function = Some(op.id());
+        let feeds = body.arguments().iter().zip(arguments);
+        feeds
+            .fold(self, |run, (&value, tensor)| run.feed(value, tensor))
+            .outputs()
+            .map(Outputs::into_vec)
+    }
+
+    fn outputs(self) -> Result<Outputs> {
+        let Session { planner, workspaces, .. } = self.session;
         let plan = self.session.plan(self.request)?;
         let mut workspace = lock(workspaces).pop().unwrap_or_default();
-        let fetched = plan.run(runtime, graph, &mut workspace, self.feeds, self.profile);
+        let outputs = planner.run(&plan, &mut workspace, self.feeds, (self.limits, self.profile));
         lock(workspaces).push(workspace);
-        Ok(L::assume::<Tensor>(fetched?.into_iter()))
+        outputs
     }
 }

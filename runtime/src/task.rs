@@ -1,5 +1,6 @@
 //! One piece of work, prepared for the shapes of its inputs.
 
+use crate::actions::{Action, Use};
 use crate::buffers::Buffers;
 use crate::composite::Composite;
 use crate::runtime::no_kernel;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 pub(crate) type Outputs = SmallVec<[Tensor; 1]>;
 
 pub(crate) enum Task {
+    Action(Action),
     /// Gives these tensors.
     Constant(Outputs),
     /// Gives each input, in a new shape where there is one.
@@ -42,6 +44,8 @@ impl Task {
             let same = std::ptr::eq(&**own, &**def) || own.signature() == def.signature();
             ensure!(same, "the kernel was made for another definition of {}", def.full_name());
             Ok(Self::Kernel(Arc::clone(kernel), bound))
+        } else if let Some(action) = (Use { runtime, def, bound: &bound, node: None }).action() {
+            action.map(Self::Action)
         } else if def.has(Trait::View) {
             Ok(Self::View(bound.results.iter().map(|result| result.ty.shape().sizes()).collect()))
         } else if def.has(Trait::Constant) {
@@ -98,6 +102,7 @@ impl Task {
             dtypes.iter().map(|&dtype| buffers.allocate(dtype, shape)).collect()
         };
         match self {
+            Self::Action(action) => action.run_alone(cpu, inputs, buffers),
             Self::Constant(outputs) => Ok(outputs.clone()),
             Self::Composite(composite) => composite.run(inputs),
             Self::View(shapes) => {

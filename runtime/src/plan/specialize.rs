@@ -1,14 +1,25 @@
-//! The first stage of planning: what is left to do once the shapes of the feeds are known.
+//! The first part of planning: what is left to do once the shapes of a routine's inputs are known.
+//!
+//! An op that reads a tensor whose shape only the run will tell, such as the result of a loop, is
+//! put off to a later stage. That is planned in the same way when the run gets there.
 
-use super::{Request, Source};
-use crate::Runtime;
+use super::listing::{Instr, Listing, MAX_REPEATED, changing};
+use super::routine::{Argument, Control, Opaque, Routine, Selector};
+use super::{Planner, Source, needed};
+use crate::actions::{self, Action, Use};
 use crate::routines::{Product, write_ints};
 use crate::runtime::no_kernel;
 use crate::task::{Fresh, Task};
-use opsmith_ir::{Bound, Definition, Graph, Op, ValueId};
+use opsmith_ir::{Bound, Definition, Flow, Op};
 use opsmith_model::{Fact, Result, Shape, Tensor, Trait, Type, ensure};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use std::ops::Range;
+use std::sync::Arc;
+
+/// How many stages a routine may have. In the last, ops are bound in each run instead.
+const MAX_STAGES: usize = 32;
+/// How many branches, one inside another, are inlined because their selectors are constants.
+const MAX_CHOSEN: usize = 8;
 
 /// The ops that must run, in order, on registers that are each written once.
 pub(super) struct Program<'g> {
@@ -23,6 +34,8 @@ pub(super) struct Node<'g> {
     pub def: &'g Definition,
     /// `None` where the run may decide shapes, or break the op's conditions.
     pub bound: Option<Bound>,
+    /// How it runs, if it is not bound.
+    pub opaque: Option<Opaque>,
     pub inputs: Vec<Source>,
     pub outputs: Range<usize>,
     /// Whether it must run even if nothing reads its outputs.
@@ -31,71 +44,292 @@ pub(super) struct Node<'g> {
     pub product: Option<Product>,
 }
 
-/// The ops that the fetches and targets depend on, up to the feeds, in the graph's order.
-pub(super) fn needed_ops<'g>(graph: &'g Graph, request: &Request) -> Result<Vec<Op<'g>>> {
-    let fed: FxHashSet<_> = request.feeds.iter().map(|feed| feed.0).collect();
-    let is_fed =
-        |op: Op<'_>| op.results().len() > 0 && op.results().all(|it| fed.contains(&it.id()));
-    let mut is_needed = vec![false; graph.ops().len()];
-    for &target in &request.targets {
-        is_needed[graph.op(target)?.id().index()] = true;
-    }
-    for &fetch in request.fetches.iter().filter(|fetch| !fed.contains(fetch)) {
-        is_needed[graph.producer(fetch)?.id().index()] = true;
-    }
-    let mut needed = Vec::new();
-    for op in graph.ops().rev() {
-        if is_needed[op.id().index()] && !is_fed(op) {
-            for &operand in op.operands().iter().filter(|operand| !fed.contains(operand)) {
-                is_needed[graph.producer(operand)?.id().index()] = true;
-            }
-            op.controls().iter().for_each(|control| is_needed[control.index()] = true);
-            needed.push(op);
-        }
-    }
-    needed.reverse();
-    Ok(needed)
-}
-
-/// Binds each op to the shapes of this request, and runs those that read only constants.
+/// Binds each op to the shapes of the inputs, and runs those that read only constants.
+///
+/// The program fetches the routine's results, or else the inputs of the routine that is left.
 pub(super) fn specialize<'g>(
-    runtime: &Runtime,
-    graph: &'g Graph,
-    request: &Request,
-    needed: &[Op<'g>],
-) -> Result<Program<'g>> {
-    let mut program = Program { nodes: Vec::new(), facts: Vec::new(), fetched: Vec::new() };
-    let mut sources = vec![None; graph.value_count()];
-    for (register, (value, dtype, shape)) in request.feeds.iter().enumerate() {
-        let (name, ty) = (graph.value_name(*value)?, graph.ty(*value)?);
-        ensure!(
-            ty.admits(*dtype, shape),
-            "the feed for `{name}` is {dtype}{shape:?}, but must be {ty}"
-        );
-        ensure!(
-            sources[value.index()].replace(Source::Register(register)).is_none(),
-            "`{name}` is fed twice"
-        );
-        program.facts.push(Type::Tensor(*dtype, Shape::of(shape)).into());
-    }
-    let waited_for = needed.iter().flat_map(|op| op.controls()).chain(&request.targets);
-    let roots: FxHashSet<_> = waited_for.collect();
-    let source = |sources: &[Option<Source>], value: &ValueId| {
-        sources[value.index()].clone().expect("a value's op comes before those that read it")
+    planner: &'g Planner,
+    routine: &Routine,
+    inputs: Vec<Fact>,
+) -> Result<(Program<'g>, Option<Routine>)> {
+    let mut registers = (0..).map(Source::Register);
+    let arguments = routine.arguments.iter().filter_map(|argument| match argument {
+        Argument::Constant(tensor) => Some(Place::Now(Source::Constant(tensor.clone()))),
+        _ => registers.next().map(Place::Now),
+    });
+    let mut specializer = Specializer {
+        planner,
+        program: Program { nodes: Vec::new(), facts: inputs, fetched: Vec::new() },
+        rest: Listing::default(),
+        passed: FxHashMap::default(),
+        may_put_off: routine.stage + 1 < MAX_STAGES,
+        is_order_put_off: false,
+        chosen: [0; 2],
     };
-    for &op in needed {
-        let inputs = op.operands().iter().map(|operand| source(&sources, operand)).collect();
-        let outputs = program.add(runtime, op, inputs, roots.contains(&op.id()));
-        for (result, output) in op.results().zip(outputs.map_err(|error| error.within(op))?) {
-            sources[result.id().index()].get_or_insert(output);
-        }
-    }
-    program.fetched = request.fetches.iter().map(|fetch| source(&sources, fetch)).collect();
-    program.drop_unread();
-    Ok(program)
+    let results = specializer.take(&routine.listing, arguments.collect())?;
+    let rest = if specializer.rest.instrs.is_empty() {
+        specializer.program.fetched = results.iter().filter_map(Place::now).collect();
+        None
+    } else {
+        specializer.rest.results = results.into_iter().map(|it| specializer.later(it)).collect();
+        Some(Routine { stage: routine.stage + 1, ..Routine::plain(specializer.rest.into()) })
+    };
+    specializer.program.drop_unread();
+    Ok((specializer.program, rest))
 }
 
-impl<'g> Program<'g> {
+/// Where a value is: in this stage, or in a slot of what is put off.
+#[derive(Clone)]
+enum Place {
+    Now(Source),
+    Later(usize),
+}
+
+impl Place {
+    fn now(&self) -> Option<Source> {
+        if let Self::Now(source) = self { Some(source.clone()) } else { None }
+    }
+}
+
+struct Specializer<'g> {
+    planner: &'g Planner,
+    program: Program<'g>,
+    rest: Listing,
+    /// The slot of `rest` for each register that is passed on to it.
+    passed: FxHashMap<usize, usize>,
+    may_put_off: bool,
+    /// Whether an op that keeps its order was put off, so that all such ops after it must be.
+    is_order_put_off: bool,
+    /// How deep in chosen branches it is, and how many ops they have had.
+    chosen: [usize; 2],
+}
+
+impl<'g> Specializer<'g> {
+    fn take(&mut self, listing: &Listing, arguments: Vec<Place>) -> Result<Vec<Place>> {
+        let mut places = vec![Place::Later(0); listing.slots];
+        listing.arguments.iter().zip(arguments).for_each(|(&slot, place)| places[slot] = place);
+        let find = |places: &[Place], sources: &[Source]| -> Vec<_> {
+            let find = |it: &Source| {
+                it.register().map_or_else(|| Place::Now(it.clone()), |slot| places[slot].clone())
+            };
+            sources.iter().map(find).collect()
+        };
+        for instr in &listing.instrs {
+            let outputs = self.instr(instr, find(&places, &instr.inputs))?;
+            instr.outputs.clone().zip(outputs).for_each(|(slot, place)| places[slot] = place);
+        }
+        Ok(find(&places, &listing.results))
+    }
+
+    fn instr(&mut self, instr: &Instr, mut inputs: Vec<Place>) -> Result<Vec<Place>> {
+        let op = self.planner.graph.op(instr.op)?;
+        let within = |error: opsmith_model::Error| error.within(op);
+        let flow = needed::callees(op).map_err(within)?;
+        if let Some(branch) = self.chosen_branch(op, flow.as_ref(), &inputs).map_err(within)? {
+            self.chosen[0] += 1;
+            let results = self.take(&branch, inputs.split_off(1));
+            self.chosen[0] -= 1;
+            return results;
+        }
+        let outputs = match (inputs.iter().map(Place::now).collect(), flow) {
+            (None, _) => None,
+            (Some(_), Some(_)) if self.must_wait(instr) => None,
+            (Some(sources), Some(flow)) => {
+                Some(self.control(op, instr, flow, sources).map_err(within)?)
+            }
+            (Some(sources), None) => self.add(op, instr, sources).map_err(within)?,
+        };
+        Ok(match outputs {
+            Some(outputs) => outputs.into_iter().map(Place::Now).collect(),
+            None => self.put_off(instr, inputs),
+        })
+    }
+
+    fn must_wait(&self, instr: &Instr) -> bool {
+        instr.is_ordered && self.is_order_put_off
+    }
+
+    fn put_off(&mut self, instr: &Instr, inputs: Vec<Place>) -> Vec<Place> {
+        let inputs = inputs.into_iter().map(|input| self.later(input)).collect();
+        let outputs = self.rest.slots..self.rest.slots + instr.outputs.len();
+        self.rest.slots = outputs.end;
+        self.rest.instrs.push(Instr { inputs, outputs: outputs.clone(), ..instr.clone() });
+        self.is_order_put_off |= instr.is_ordered;
+        outputs.map(Place::Later).collect()
+    }
+
+    /// Where the ops that are put off find a value.
+    fn later(&mut self, place: Place) -> Source {
+        let register = match place {
+            Place::Now(Source::Register(register)) => register,
+            Place::Now(constant) => return constant,
+            Place::Later(slot) => return Source::Register(slot),
+        };
+        Source::Register(*self.passed.entry(register).or_insert_with(|| {
+            self.program.fetched.push(Source::Register(register));
+            self.rest.arguments.push(self.rest.slots);
+            self.rest.slots += 1;
+            self.rest.slots - 1
+        }))
+    }
+
+    /// The branch that a constant selects, unless too many have been inlined.
+    fn chosen_branch(
+        &mut self,
+        op: Op<'_>,
+        flow: Option<&Flow<'_>>,
+        inputs: &[Place],
+    ) -> Result<Option<Arc<Listing>>> {
+        let (Some(Flow::Branch(bodies)), Some(Place::Now(Source::Constant(selector)))) =
+            (flow, inputs.first())
+        else {
+            return Ok(None);
+        };
+        let body = bodies[Selector::of(op.op_name()).choose(selector, bodies.len())?];
+        let branch = self.planner.library.function(body)?;
+        self.chosen[1] += branch.instrs.len();
+        Ok((self.chosen[0] < MAX_CHOSEN && self.chosen[1] <= MAX_REPEATED).then_some(branch))
+    }
+
+    fn control(
+        &mut self,
+        op: Op<'g>,
+        instr: &Instr,
+        flow: Flow<'g>,
+        inputs: Vec<Source>,
+    ) -> Result<Vec<Source>> {
+        let Planner { graph, library, .. } = self.planner;
+        let dtypes = op.results().filter_map(|result| graph.ty(result).ok()?.dtype());
+        let results: Vec<Fact> = dtypes.map(|it| Type::Tensor(it, Shape::UNKNOWN).into()).collect();
+        let Flow::Loop { condition, body } = flow else {
+            let (control, inputs) =
+                Control::of_functions(library, (flow, Selector::of(op.op_name())), inputs)?;
+            return self.push(op, instr, Err(Opaque::Control(control)), inputs, results);
+        };
+        let looped =
+            instr.looped.clone().map_or_else(|| library.looped([condition, body], 0), Ok)?;
+        let (control, passed) = Control::of_loop(&looped, inputs.clone());
+        let results = changing(&results, &looped.is_invariant).cloned().collect();
+        let changed = self.push(op, instr, Err(Opaque::Control(control)), passed, results)?;
+        if instr.looped.is_some() {
+            return Ok(changed);
+        }
+        // The listing did not know which values are invariant, and has slots for all.
+        let mut changed = changed.into_iter();
+        let all = inputs.into_iter().zip(&looped.is_invariant);
+        Ok(all
+            .filter_map(|(input, &stays)| if stays { Some(input) } else { changed.next() })
+            .collect())
+    }
+
+    /// Takes in one op, and says where its results are; `None` if it must be put off.
+    fn add(
+        &mut self,
+        op: Op<'g>,
+        instr: &Instr,
+        inputs: Vec<Source>,
+    ) -> Result<Option<Vec<Source>>> {
+        let runtime = &self.planner.runtime;
+        let (def, operands) = (op.definition()?, self.program.operands(&inputs));
+        let bound = op.rebind(&operands)?;
+        ensure!(op.is_bound() && op.regions().is_empty(), "this op cannot run on its own");
+        let node = Some((op, instr.site));
+        let has_kernel = runtime.kernel(def, &bound.attrs).is_some();
+        if let Some(action) =
+            (Use { runtime, def, bound: &bound, node }).action().filter(|_| !has_kernel)
+        {
+            return self.act(op, instr, action?, inputs, bound.results);
+        }
+        let is_pure = !def.has(Trait::Stateful);
+        let constants: Option<Vec<_>> = inputs.iter().map(constant).collect();
+        if let Some(constants) = constants.filter(|_| is_pure) {
+            let outputs = Task::new(runtime, def, bound, &operands)?.run(
+                runtime.cpu(),
+                &constants,
+                &mut Fresh,
+            )?;
+            return Ok(Some(outputs.into_iter().map(Source::Constant).collect()));
+        }
+
+        let is_static = is_static(def, &operands, &bound.results);
+        if is_static && is_pure {
+            let keeps_type = |(result, operand): (&Fact, &Fact)| result.ty == operand.ty;
+            if def.has(Trait::View) && bound.results.iter().zip(&operands).all(keeps_type) {
+                return Ok(Some(inputs));
+            }
+            let inferred: Option<Vec<_>> = bound.results.iter().map(known_tensor).collect();
+            if let Some(inferred) = inferred.filter(|it| !it.is_empty()) {
+                return Ok(Some(inferred.into_iter().map(Source::Constant).collect()));
+            }
+        }
+        if self.must_wait(instr) || (self.may_put_off && !are_sized(&operands)) {
+            return Ok(None);
+        }
+        if !is_static && !runtime.supports(def, &bound.attrs) {
+            return Err(no_kernel(def, &bound));
+        }
+        let results = bound.results.clone();
+        let how = match runtime.kernel(def, &bound.attrs) {
+            _ if is_static => Ok(bound),
+            Some(kernel)
+                if checks_indices(op, &inputs) && are_sized(&operands) && are_sized(&results) =>
+            {
+                Err(Opaque::Indexed(Task::Kernel(Arc::clone(kernel), bound).into()))
+            }
+            _ => Err(Opaque::Rebound(Default::default())),
+        };
+        self.push(op, instr, how, inputs, results).map(Some)
+    }
+
+    fn act(
+        &mut self,
+        op: Op<'g>,
+        instr: &Instr,
+        action: Action,
+        inputs: Vec<Source>,
+        results: Vec<Fact>,
+    ) -> Result<Option<Vec<Source>>> {
+        let reads_fixed =
+            |it: &[&Tensor]| actions::only_reads(op) && it.iter().any(|it| actions::is_fixed(it));
+        let constants: Option<Vec<_>> = inputs.iter().map(constant).collect();
+        if let Some(constants) = constants.filter(|it| action.is_foldable || reads_fixed(it)) {
+            let outputs = action.run_alone(self.planner.runtime.cpu(), &constants, &mut Fresh)?;
+            return Ok(Some(outputs.into_iter().map(Source::Constant).collect()));
+        }
+        if self.must_wait(instr) {
+            return Ok(None);
+        }
+        self.push(op, instr, Err(Opaque::Action(action)), inputs, results).map(Some)
+    }
+
+    fn push(
+        &mut self,
+        op: Op<'g>,
+        instr: &Instr,
+        how: Result<Bound, Opaque>,
+        inputs: Vec<Source>,
+        results: Vec<Fact>,
+    ) -> Result<Vec<Source>> {
+        let Program { nodes, facts, .. } = &mut self.program;
+        let outputs = facts.len()..facts.len() + results.len();
+        facts.extend(results);
+        let (bound, opaque) = how.map_or_else(|it| (None, Some(it)), |it| (Some(it), None));
+        let (def, is_root) = (op.definition()?, instr.is_root || op.has_effects());
+        nodes.push(Node {
+            op,
+            def,
+            bound,
+            opaque,
+            inputs,
+            outputs: outputs.clone(),
+            is_root,
+            product: None,
+        });
+        Ok(outputs.map(Source::Register).collect())
+    }
+}
+
+impl Program<'_> {
     pub fn fact(&self, source: &Source) -> Fact {
         match source {
             Source::Constant(tensor) => Fact::of(tensor),
@@ -107,59 +341,8 @@ impl<'g> Program<'g> {
         inputs.iter().map(|input| self.fact(input)).collect()
     }
 
-    /// Takes in one op, and says where its results are.
-    fn add(
-        &mut self,
-        runtime: &Runtime,
-        op: Op<'g>,
-        inputs: Vec<Source>,
-        is_waited_for: bool,
-    ) -> Result<Vec<Source>> {
-        let (def, operands) = (op.definition()?, self.operands(&inputs));
-        let bound = op.rebind(&operands)?;
-        ensure!(op.is_bound() && op.parent().is_none(), "this op cannot run on its own");
-        let is_pure = !def.has(Trait::Stateful);
-        let constants: Option<Vec<_>> = inputs.iter().map(constant).collect();
-        if let Some(constants) = constants.filter(|_| is_pure) {
-            let outputs = Task::new(runtime, def, bound, &operands)?.run(
-                runtime.cpu(),
-                &constants,
-                &mut Fresh,
-            )?;
-            return Ok(outputs.into_iter().map(Source::Constant).collect());
-        }
-
-        let is_static = is_static(def, &operands, &bound.results);
-        if is_static && is_pure {
-            let keeps_type = |(result, operand): (&Fact, &Fact)| result.ty == operand.ty;
-            if def.has(Trait::View) && bound.results.iter().zip(&operands).all(keeps_type) {
-                return Ok(inputs);
-            }
-            let inferred: Option<Vec<_>> = bound.results.iter().map(known_tensor).collect();
-            if let Some(inferred) = inferred.filter(|it| !it.is_empty()) {
-                return Ok(inferred.into_iter().map(Source::Constant).collect());
-            }
-        }
-        if !is_static && !runtime.supports(def, &bound.attrs) {
-            return Err(no_kernel(def, &bound));
-        }
-        let outputs = self.facts.len()..self.facts.len() + bound.results.len();
-        self.facts.extend(bound.results.iter().cloned());
-        let (bound, is_root) = (is_static.then_some(bound), is_waited_for || !is_pure);
-        self.nodes.push(Node {
-            op,
-            def,
-            bound,
-            inputs,
-            outputs: outputs.clone(),
-            is_root,
-            product: None,
-        });
-        Ok(outputs.map(Source::Register).collect())
-    }
-
     /// Drops the nodes that only folded ops read, such as the operand of a `Shape`.
-    fn drop_unread(&mut self) {
+    pub fn drop_unread(&mut self) {
         let mut is_read = vec![false; self.facts.len()];
         self.fetched
             .iter()
@@ -183,14 +366,24 @@ pub(super) fn constant(source: &Source) -> Option<&Tensor> {
     if let Source::Constant(tensor) = source { Some(tensor) } else { None }
 }
 
+fn are_sized(facts: &[Fact]) -> bool {
+    facts.iter().all(|fact| fact.ty.shape().sizes().is_some())
+}
+
+/// Whether all that binding could learn in a run are indices, which the op's kernel checks too.
+fn checks_indices(op: Op<'_>, inputs: &[Source]) -> bool {
+    // The last operand is the strides, or the axis.
+    matches!(op.full_name(), "tf.StridedSlice" | "tf.GatherV2")
+        && inputs.last().and_then(constant).is_some()
+}
+
 /// Whether binding the op in a run could tell no more than it has now.
 fn is_static(def: &Definition, operands: &[Fact], results: &[Fact]) -> bool {
     let may_be_read = |operand: &&Fact| {
         operand.ty.dtype().is_some_and(|it| it.is_int()) && def.shapes_read_values()
     };
     let is_known = |operand: &Fact| operand.partial_ints().is_none_or(|ints| !ints.contains(&None));
-    operands.iter().chain(results).all(|fact| fact.ty.shape().sizes().is_some())
-        && operands.iter().filter(may_be_read).all(is_known)
+    are_sized(operands) && are_sized(results) && operands.iter().filter(may_be_read).all(is_known)
 }
 
 /// The tensor, if inference knows every element of it.
