@@ -1,6 +1,7 @@
 //! Programs: ops, values and regions in arenas.
 
 mod build;
+mod closures;
 mod copy;
 mod file;
 mod names;
@@ -14,6 +15,7 @@ mod uses;
 mod value;
 
 pub use build::Placement;
+pub use closures::{Closed, Closure};
 pub use file::Format;
 pub use op::{Op, Verified};
 pub use region::{Block, BlockId, MAX_NESTING, Region, RegionId};

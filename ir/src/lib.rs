@@ -32,6 +32,7 @@ pub use graph::{
     Block, BlockId, Builtin, Format, Glue, Graph, MAX_NESTING, Op, OpId, Placement, Region,
     RegionId, Rewriter, Signature, Value, ValueId, Verbatim, Verified, Visitor,
 };
+pub use graph::{Closed, Closure};
 pub use infer::Facts;
 pub use kernel::{Frame, Kernel, OpenOutput, Output, Slot};
 pub use opsmith_model::rule::{Inferred, ShapeContext, ShapeFunction};

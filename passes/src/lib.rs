@@ -1,5 +1,6 @@
 //! Passes over opsmith graphs, and the manager that runs them.
 
+pub mod control;
 mod pass;
 
 pub use pass::{Evaluator, Pass, PassContext};

@@ -3,6 +3,7 @@
 mod backward;
 mod builders;
 mod composites;
+mod control;
 mod definitions;
 mod generated;
 mod generating;
@@ -12,6 +13,7 @@ mod kernels;
 mod loading;
 mod register_op;
 mod sessions;
+mod state;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};

@@ -205,6 +205,12 @@ impl Graph {
         id
     }
 
+    pub(super) fn add_argument(&mut self, block: BlockId, ty: Type) -> Value {
+        let argument = self.push_value(Some(ty.into()), None, Some(block));
+        self.blocks[block.index()].arguments.push(argument);
+        argument
+    }
+
     pub(crate) fn open_block(&mut self, block: BlockId) -> Vec<Value> {
         self.open.push(block);
         self.blocks[block.index()].arguments.clone()
