@@ -14,6 +14,7 @@ mod state;
 mod variables;
 mod variants;
 
+pub(crate) use list::items_around;
 pub(crate) use passthrough::module;
 pub(crate) use state::State;
 pub(crate) use variables::{initialize, is_fixed, only_reads, variable_key};

@@ -258,3 +258,31 @@ fn a_passthrough_runs_its_module_if_the_dtypes_agree() -> Result<()> {
     assert!(refusal(run(Tensor::from([1f32]).into_dyn(), DType::F32)).contains("must be f32[2]"));
     Ok(())
 }
+
+#[test]
+fn a_loop_multiplies_the_items_of_a_list_many_at_a_time() -> Result<()> {
+    let mut graph = Graph::new();
+    let g = &mut graph;
+    let x = tf::placeholder(of::<f32>()).build(g)?;
+    let (any, end) = (int(g, -1)?, int(g, 100)?);
+    let items = tf::tensor_list_from_tensor(x, any).build(g)?;
+    let weights = tf::constant([[1f32, 0.], [1., 2.]]).build(g)?;
+    let start = (int(g, 0)?, tf::tensor_list_reserve(any, end, DType::F32).build(g)?);
+    let (_, products) = while_loop(
+        g,
+        start,
+        |g, (at, _)| tf::less(at, end).build(g),
+        |g, (at, products)| {
+            let item = tf::tensor_list_get_item(items, at, any, of::<f32>()).build(g)?;
+            let product = tf::mat_mul(item, weights).build(g)?;
+            Ok((next(g, at)?, tf::tensor_list_set_item(products, at, product).build(g)?))
+        },
+    )?;
+    let products = tf::tensor_list_stack(products, any, of::<f32>()).build(g)?;
+    let (session, mut profile) = (Runtime::new().session(graph), Profile::default());
+    let fed = Tensor::from_fn([100, 1, 2], |at| at as f32)?;
+    let expected = Tensor::from_fn([100, 1, 2], |at| (2 * at + 1 - at % 2) as f32)?;
+    assert_eq!(session.feed(x, fed).profile(&mut profile).fetch(products)?, expected);
+    assert_eq!(calls(&profile, "MatMul"), 4);
+    Ok(())
+}

@@ -93,3 +93,21 @@ fn a_queue_passes_batches_between_threads_until_it_is_closed() -> Result<()> {
     assert_eq!(session.run().target(fill).finish().unwrap_err().kind(), ErrorKind::Closed);
     Ok(())
 }
+
+/// The expected values are TensorFlow 2.22.1's.
+#[test]
+fn seeded_random_numbers_are_tensorflows() -> Result<()> {
+    let eager = &mut Runtime::new().eager();
+    let shape = Tensor::from([7, 3]);
+    for expected in [[0.45631897, 0.27367473], [0.15319216, 0.00546968]] {
+        let uniform = tf::random_uniform(&shape, of::<f32>()).seed(-5).seed2(1 << 40);
+        assert_eq!(uniform.build(eager)?.data()[..2], expected);
+    }
+    let normal = tf::random_standard_normal(&shape, of::<f32>()).seed(-5).seed2(1 << 40);
+    assert!((normal.build(eager)?.data()[3] + 1.2175035).abs() < 1e-6);
+    let stateless = tf::stateless_random_uniform(&shape, Tensor::from([-1, 14])).build(eager)?;
+    assert_eq!(stateless.data()[..2], [0.7061478, 0.5782058]);
+    let ints = tf::random_uniform_int(&shape, Tensor::scalar(-3), Tensor::scalar(10));
+    assert_eq!(ints.seed(1).seed2(2).build(eager)?.data()[..4], [3, -2, 4, 0]);
+    Ok(())
+}

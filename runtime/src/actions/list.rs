@@ -6,7 +6,7 @@ use super::{assemble, rows};
 use crate::Sizes;
 use opsmith_model::words::count;
 use opsmith_model::{DType, Error, Object, Result, Shape, Tensor, bail, ensure};
-use std::fmt;
+use std::{fmt, ops::Range};
 
 #[derive(Clone)]
 pub(super) struct List {
@@ -229,4 +229,22 @@ impl List {
 pub(super) fn position(index: i32) -> Result<usize> {
     ensure!(index >= 0, "index {index} is negative");
     Ok(index as usize)
+}
+
+/// Those of the `wanted` items that adjoin the one at `index` and are matrices of its shape, and
+/// all their rows as one matrix.
+pub(crate) fn items_around(
+    handle: &Tensor,
+    (index, item): (usize, &Tensor),
+    wanted: Range<usize>,
+) -> Result<(Range<usize>, Tensor)> {
+    let list = List::held(handle)?;
+    let alike = |at: usize| list.items.get(at).filter(|it| it.shape() == item.shape());
+    let start = index - (wanted.start..index).rev().map_while(alike).count();
+    let items = start..index + 1 + (index + 1..wanted.end).map_while(alike).count();
+    let (&[rows, columns], 2..) = (item.shape(), items.len()) else {
+        return Ok((index..index + 1, item.clone()));
+    };
+    let parts = items.clone().map(|at| ((at - start) * rows, alike(at).unwrap_or(item)));
+    Ok((items.clone(), assemble(list.dtype, items.len() * rows, &[columns], parts)?))
 }

@@ -3,7 +3,9 @@
 //! The registers of all stages that are under way lie on one stack. A routine finds its inputs on
 //! top of it, and leaves its results in their place.
 
-use super::routine::{Argument, Control, Opaque, Rebound, Routine};
+mod ahead;
+
+use super::routine::{Control, Opaque, Rebound, Routine};
 use super::stage::{Stage, Stages, Work};
 use super::{Planner, Source, Step};
 use crate::Profile;
@@ -30,6 +32,7 @@ pub(crate) struct Workspace {
     /// The operands of the action that runs.
     operands: Vec<Tensor>,
     recent: Vec<Option<Arc<Stage>>>,
+    batches: Vec<ahead::Batch>,
 }
 
 pub(super) struct Machine<'a, 'p> {
@@ -65,7 +68,8 @@ impl Machine<'_, '_> {
     ) -> Result<Outputs> {
         self.workspace.stack.extend(feeds.into_iter().map(Some));
         let ran = self.stage(first, 0).and_then(|()| self.finish(first.rest.as_ref(), 0));
-        let Workspace { stack, buffers, recent, .. } = self.workspace;
+        let Workspace { stack, buffers, recent, batches, .. } = self.workspace;
+        batches.clear();
         let results = stack.drain(..).flatten().collect::<Outputs>();
         if ran.is_ok() {
             // The next run takes these again, if the caller has dropped them by then.
@@ -234,6 +238,7 @@ impl Machine<'_, '_> {
                 let chosen = self.decide(step, top, |it| selector.choose(it, branches.len()))?;
                 self.finish(Some(&branches[chosen]), top)?;
             }
+            Control::Ahead(product) => self.multiply_ahead(product, top)?,
             Control::Loop { condition, round } => self.repeat(step, [condition, round], top)?,
         }
         self.leave(step, base, top);
@@ -298,7 +303,7 @@ impl Machine<'_, '_> {
             self.put_back(stage);
         }
         let mut kept = base;
-        for register in changing(round) {
+        for register in round.changing() {
             self.workspace.stack.swap(kept, base + register);
             kept += 1;
         }
@@ -320,7 +325,7 @@ impl Machine<'_, '_> {
             self.push_outputs(stage, base);
             self.finish(stage.rest.as_ref(), top)?;
             let goes_on = self.decide(step, self.workspace.stack.len() - 1, is_true)?;
-            for (register, result) in changing(&stage.routine).zip(top..) {
+            for (register, result) in stage.routine.changing().zip(top..) {
                 self.workspace.stack.swap(base + register, result);
             }
             self.discard(top..self.workspace.stack.len());
@@ -341,9 +346,4 @@ impl Machine<'_, '_> {
         self.record(&step.label, start);
         is_over.map_err(|error| self.within(step, error))
     }
-}
-
-/// The registers of the values that a loop changes.
-pub(super) fn changing(round: &Routine) -> impl Iterator<Item = usize> {
-    round.inputs().enumerate().filter(|it| matches!(it.1, Argument::Changing)).map(|it| it.0)
 }

@@ -53,9 +53,15 @@ impl Routine {
         Self::new(listing, arguments)
     }
 
-    /// The arguments that a run passes.
-    pub fn inputs(&self) -> impl Iterator<Item = &Argument> {
-        self.arguments.iter().filter(|it| !matches!(it, Argument::Constant(_)))
+    /// For each argument that a run passes, whether it is invariant.
+    pub fn invariants(&self) -> impl Iterator<Item = bool> {
+        let inputs = self.arguments.iter().filter(|it| !matches!(it, Argument::Constant(_)));
+        inputs.map(|it| matches!(it, Argument::Invariant))
+    }
+
+    /// The registers of the values that a loop changes.
+    pub fn changing(&self) -> impl Iterator<Item = usize> {
+        self.invariants().enumerate().filter(|it| !it.1).map(|it| it.0)
     }
 }
 
@@ -94,7 +100,12 @@ pub(super) struct Rebound {
 pub(super) enum Control {
     Call(Arc<Routine>),
     Branch(Selector, Vec<Arc<Routine>>),
-    Loop { condition: Arc<Routine>, round: Arc<Routine> },
+    Loop {
+        condition: Arc<Routine>,
+        round: Arc<Routine>,
+    },
+    /// A product of a list's item by a constant. The inputs are the list, the index and the item.
+    Ahead(Arc<Routine>),
 }
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@
 mod code;
 
 use super::Source;
-use super::machine::{changing, release};
+use super::machine::release;
 use super::routine::Routine;
 use super::specialize::{Node, Program};
 use crate::actions::Limits;
@@ -158,11 +158,11 @@ impl Builder<'_> {
         };
         let (condition, next) = results.split_last()?;
         let is_steady =
-            changing(round).zip(next).all(|(it, next)| self.facts[it].ty == fact(next).ty);
+            round.changing().zip(next).all(|(it, next)| self.facts[it].ty == fact(next).ty);
         single(&fact(condition))
             .filter(|it| is_steady && it.0 == DType::Bool && it.1.is_empty())?;
         let (condition, mut moves, mut stores) = (self.word(condition)?, Vec::new(), Vec::new());
-        for (register, next) in changing(round).zip(next) {
+        for (register, next) in round.changing().zip(next) {
             let word = self.word(&Source::Register(register))?;
             moves.push((self.word(next)?, word));
             stores.push(self.store(word, register)?);

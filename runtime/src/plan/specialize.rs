@@ -3,23 +3,23 @@
 //! An op that reads a tensor whose shape only the run will tell, such as the result of a loop, is
 //! put off to a later stage. That is planned in the same way when the run gets there.
 
-use super::listing::{Instr, Listing, MAX_REPEATED, changing};
-use super::routine::{Argument, Control, Opaque, Routine, Selector};
+mod control;
+
+use super::listing::{Instr, Listing};
+use super::routine::{Argument, Opaque, Routine};
 use super::{Planner, Source, needed};
 use crate::actions::{self, Action, Use};
 use crate::routines::{Product, write_ints};
 use crate::runtime::no_kernel;
 use crate::task::{Fresh, Task};
-use opsmith_ir::{Bound, Definition, Flow, Op};
-use opsmith_model::{Fact, Result, Shape, Tensor, Trait, Type, ensure};
+use opsmith_ir::{Bound, Definition, Op};
+use opsmith_model::{Fact, Result, Shape, Tensor, Trait, ensure};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 /// How many stages a routine may have. In the last, ops are bound in each run instead.
 const MAX_STAGES: usize = 32;
-/// How many branches, one inside another, are inlined because their selectors are constants.
-const MAX_CHOSEN: usize = 8;
 
 /// The ops that must run, in order, on registers that are each written once.
 pub(super) struct Program<'g> {
@@ -65,6 +65,8 @@ pub(super) fn specialize<'g>(
         may_put_off: routine.stage + 1 < MAX_STAGES,
         is_order_put_off: false,
         chosen: [0; 2],
+        is_invariant: routine.invariants().filter(|_| routine.is_repeated).collect(),
+        items: FxHashMap::default(),
     };
     let results = specializer.take(&routine.listing, arguments.collect())?;
     let rest = if specializer.rest.instrs.is_empty() {
@@ -102,6 +104,10 @@ struct Specializer<'g> {
     is_order_put_off: bool,
     /// How deep in chosen branches it is, and how many ops they have had.
     chosen: [usize; 2],
+    /// In the round of a loop, whether each input is invariant.
+    is_invariant: Vec<bool>,
+    /// The list and the index of each register that holds an item of an invariant list.
+    items: FxHashMap<usize, [Source; 2]>,
 }
 
 impl<'g> Specializer<'g> {
@@ -173,55 +179,6 @@ impl<'g> Specializer<'g> {
         }))
     }
 
-    /// The branch that a constant selects, unless too many have been inlined.
-    fn chosen_branch(
-        &mut self,
-        op: Op<'_>,
-        flow: Option<&Flow<'_>>,
-        inputs: &[Place],
-    ) -> Result<Option<Arc<Listing>>> {
-        let (Some(Flow::Branch(bodies)), Some(Place::Now(Source::Constant(selector)))) =
-            (flow, inputs.first())
-        else {
-            return Ok(None);
-        };
-        let body = bodies[Selector::of(op.op_name()).choose(selector, bodies.len())?];
-        let branch = self.planner.library.function(body)?;
-        self.chosen[1] += branch.instrs.len();
-        Ok((self.chosen[0] < MAX_CHOSEN && self.chosen[1] <= MAX_REPEATED).then_some(branch))
-    }
-
-    fn control(
-        &mut self,
-        op: Op<'g>,
-        instr: &Instr,
-        flow: Flow<'g>,
-        inputs: Vec<Source>,
-    ) -> Result<Vec<Source>> {
-        let Planner { graph, library, .. } = self.planner;
-        let dtypes = op.results().filter_map(|result| graph.ty(result).ok()?.dtype());
-        let results: Vec<Fact> = dtypes.map(|it| Type::Tensor(it, Shape::UNKNOWN).into()).collect();
-        let Flow::Loop { condition, body } = flow else {
-            let (control, inputs) =
-                Control::of_functions(library, (flow, Selector::of(op.op_name())), inputs)?;
-            return self.push(op, instr, Err(Opaque::Control(control)), inputs, results);
-        };
-        let looped =
-            instr.looped.clone().map_or_else(|| library.looped([condition, body], 0), Ok)?;
-        let (control, passed) = Control::of_loop(&looped, inputs.clone());
-        let results = changing(&results, &looped.is_invariant).cloned().collect();
-        let changed = self.push(op, instr, Err(Opaque::Control(control)), passed, results)?;
-        if instr.looped.is_some() {
-            return Ok(changed);
-        }
-        // The listing did not know which values are invariant, and has slots for all.
-        let mut changed = changed.into_iter();
-        let all = inputs.into_iter().zip(&looped.is_invariant);
-        Ok(all
-            .filter_map(|(input, &stays)| if stays { Some(input) } else { changed.next() })
-            .collect())
-    }
-
     /// Takes in one op, and says where its results are; `None` if it must be put off.
     fn add(
         &mut self,
@@ -239,6 +196,11 @@ impl<'g> Specializer<'g> {
             (Use { runtime, def, bound: &bound, node }).action().filter(|_| !has_kernel)
         {
             return self.act(op, instr, action?, inputs, bound.results);
+        }
+        if let Some((ahead, inputs)) = self.ahead(op, instr, &bound, &inputs) {
+            return self
+                .push(op, instr, Err(Opaque::Control(ahead)), inputs, bound.results)
+                .map(Some);
         }
         let is_pure = !def.has(Trait::Stateful);
         let constants: Option<Vec<_>> = inputs.iter().map(constant).collect();
@@ -298,6 +260,15 @@ impl<'g> Specializer<'g> {
         }
         if self.must_wait(instr) {
             return Ok(None);
+        }
+        let is_invariant = |list: &Source| {
+            list.register().is_none_or(|it| self.is_invariant.get(it) == Some(&true))
+        };
+        if let ("tf.TensorListGetItem", [list, index, _]) = (op.full_name(), &inputs[..])
+            && !self.is_invariant.is_empty()
+            && is_invariant(list)
+        {
+            self.items.insert(self.program.facts.len(), [list.clone(), index.clone()]);
         }
         self.push(op, instr, Err(Opaque::Action(action)), inputs, results).map(Some)
     }

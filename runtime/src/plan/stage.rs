@@ -1,6 +1,6 @@
 //! A routine compiled for the shapes of its inputs, as far as those decide all other shapes.
 
-use super::routine::{Argument, Opaque, Routine};
+use super::routine::{Opaque, Routine};
 use super::scalars::Scalars;
 use super::specialize::{Node, Program, specialize};
 use super::{Planner, Source, Step, lower, products, unread};
@@ -100,8 +100,7 @@ fn compile<'g>(planner: &Planner, mut program: Program<'g>) -> Result<(Vec<Work>
 /// Takes out the nodes that read only invariant values. Their program fetches all such values that
 /// must outlast a round.
 fn hoist<'g>(routine: &Routine, program: &mut Program<'g>) -> Program<'g> {
-    let mut is_invariant: Vec<_> =
-        routine.inputs().map(|it| matches!(it, Argument::Invariant)).collect();
+    let mut is_invariant: Vec<_> = routine.invariants().collect();
     let inputs = is_invariant.len();
     is_invariant.resize(program.facts.len(), false);
     let is_hoisted = |node: &mut Node<'_>| {
