@@ -9,6 +9,7 @@ mod kernels;
 mod loading;
 mod mlir_text;
 mod models;
+mod programs;
 mod register_op;
 mod runs;
 mod shapes;
@@ -27,6 +28,7 @@ pub const SUITES: &[Suite] = &[
     ("kernels", kernels::check),
     ("loading", loading::check),
     ("models", models::check),
+    ("programs", programs::check),
     ("forms", forms::round_trips),
     ("ods-in-yaml", forms::ods_in_yaml),
     ("catalogue", forms::catalogue),
