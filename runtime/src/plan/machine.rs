@@ -6,6 +6,7 @@
 mod ahead;
 
 use super::routine::{Control, Opaque, Rebound, Routine};
+use super::scalars::Running;
 use super::stage::{Stage, Stages, Work};
 use super::{Planner, Source, Step};
 use crate::Profile;
@@ -317,33 +318,43 @@ impl Machine<'_, '_> {
         self.workspace.stack.resize(top, None);
         // The hoisted steps read no changing value, so they free none.
         self.steps(&stage.hoisted, base)?;
-        loop {
-            if self.scalars(step, stage, base)? {
-                return Ok(false);
-            }
+        let mut scalars = stage.scalars.as_ref().map(|it| it.start(&self.workspace.stack[base..]));
+        let goes_on = loop {
+            let known = self.scalars(step, scalars.as_mut(), base)?;
             self.steps(&stage.steps, base)?;
             self.push_outputs(stage, base);
             self.finish(stage.rest.as_ref(), top)?;
-            let goes_on = self.decide(step, self.workspace.stack.len() - 1, is_true)?;
-            for (register, result) in stage.routine.changing().zip(top..) {
-                self.workspace.stack.swap(base + register, result);
+            let goes_on = match known {
+                Some(goes_on) => goes_on,
+                None => self.decide(step, top + stage.replaced.len(), is_true)?,
+            };
+            let Workspace { stack, buffers, .. } = self.workspace;
+            for register in stage.replaced.iter().rev() {
+                let next = stack.pop().flatten();
+                release(buffers, std::mem::replace(&mut stack[base + register], next));
             }
-            self.discard(top..self.workspace.stack.len());
-            if !goes_on || !stage.fits(&self.workspace.stack[base..][..stage.inputs()]) {
-                return Ok(goes_on);
+            if !goes_on || !stage.fits(&stack[base..]) {
+                break goes_on;
             }
-        }
+        };
+        let Workspace { stack, buffers, .. } = self.workspace;
+        scalars.map_or(Ok(()), |it| it.finish(&mut stack[base..], buffers)).map(|()| goes_on)
     }
 
-    /// Starts a round. Says whether that has run the whole loop.
+    /// Starts a round. Says whether another follows, if that is already known.
     #[inline(never)]
-    fn scalars(&mut self, step: &Step, stage: &Stage, base: usize) -> Result<bool> {
+    fn scalars(
+        &mut self,
+        step: &Step,
+        scalars: Option<&mut Running<'_>>,
+        base: usize,
+    ) -> Result<Option<bool>> {
         self.limits.check_deadline().map_err(|error| self.within(step, error))?;
-        let Some(scalars) = &stage.scalars else { return Ok(false) };
+        let Some(scalars) = scalars else { return Ok(None) };
         let start = self.profile.is_some().then(Instant::now);
         let Workspace { stack, buffers, .. } = self.workspace;
-        let is_over = scalars.run(&self.planner.graph, &mut stack[base..], buffers, self.limits);
+        let goes_on = scalars.round(&self.planner.graph, &mut stack[base..], buffers, self.limits);
         self.record(&step.label, start);
-        is_over.map_err(|error| self.within(step, error))
+        goes_on.map_err(|error| self.within(step, error))
     }
 }

@@ -1,21 +1,20 @@
 //! The formulas of single numbers in a loop's round: its counters and its condition, at least.
 //!
 //! As steps, each would cost far more than its arithmetic. They run together on plain words
-//! instead, and a loop that has nothing else never touches a tensor until it is over.
+//! instead. A word becomes a tensor only for a step that reads it, or when the loop is over.
 
 mod code;
 
 use super::Source;
 use super::machine::release;
-use super::routine::Routine;
 use super::specialize::{Node, Program};
 use crate::actions::Limits;
 use crate::buffers::Buffers;
 use crate::task::own_formula;
 use crate::{Runtime, Sizes};
-use code::{Code, Word, Words, bits};
+use code::{Carry, Code, Word, Words, bits};
 use opsmith_ir::{Graph, OpId};
-use opsmith_model::{DType, Error, Fact, Result, Tensor, Trait};
+use opsmith_model::{DType, Error, Fact, Result, Shape, Tensor, Trait, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many rounds run between two looks at the clock.
@@ -26,10 +25,17 @@ pub(super) struct Scalars {
     code: Code,
     /// The op of each instruction, for errors.
     ops: Vec<OpId>,
+    /// The registers that are read before the first round, and those that are before each.
+    first_loads: Vec<(usize, Word)>,
     loads: Vec<(usize, Word)>,
+    /// The loop's values that stay in words from round to round, and whether steps read each.
+    carried: Vec<(Store, bool)>,
+    /// The results that steps read.
     stores: Vec<Store>,
-    /// Where the code is the whole round, the word that says whether to go on.
+    /// The word that says whether to go on, unless a step gives that.
     condition: Option<Word>,
+    /// Whether the code is the whole round.
+    is_whole: bool,
 }
 
 struct Store {
@@ -54,11 +60,12 @@ struct Builder<'a> {
 }
 
 impl Scalars {
-    /// Takes these formulas out of a program. `is_last` says that it fetches the round's results.
+    /// Takes these formulas out of a program. If `is_last`, it fetches the next value for each
+    /// register of `replaced` and then the condition, and both lose what stays in words.
     pub fn take(
         runtime: &Runtime,
-        round: &Routine,
         program: &mut Program<'_>,
+        replaced: &mut Vec<usize>,
         is_last: bool,
     ) -> Option<Self> {
         let (scalars, words, written) = Default::default();
@@ -70,47 +77,96 @@ impl Scalars {
                 .extend(node.outputs.clone());
             !is_taken
         });
-        if is_last && program.nodes.is_empty() && builder.close(round, &program.fetched).is_some() {
-            return Some(builder.scalars);
-        }
+        let carries = if is_last {
+            builder.close(replaced, &mut program.fetched, &computed)
+        } else {
+            Vec::new()
+        };
         let read = program.nodes.iter().flat_map(|node| &node.inputs).chain(&program.fetched);
-        for register in read.filter_map(Source::register).filter(|it| computed.remove(it)) {
-            let store = builder.store(builder.words[&register], register);
-            builder.scalars.stores.extend(store);
-        }
-        (!builder.scalars.ops.is_empty()).then_some(builder.scalars)
+        let read: FxHashSet<_> = read.filter_map(Source::register).collect();
+        let stores =
+            read.intersection(&computed).filter_map(|it| builder.store(builder.words[it], *it));
+        let mut scalars = Self { stores: stores.collect(), ..builder.scalars };
+        let kept: Vec<_> =
+            scalars.stores.iter().map(|it| it.word).chain(scalars.condition).collect();
+        scalars.code.feed_back(&carries, &kept);
+        scalars
+            .carried
+            .iter_mut()
+            .for_each(|(store, is_read)| *is_read = read.contains(&store.register));
+        scalars.loads = scalars.first_loads.extract_if(.., |it| replaced.contains(&it.0)).collect();
+        scalars.is_whole = program.nodes.is_empty() && program.fetched.is_empty();
+        (scalars.code.len() > 0 || scalars.condition.is_some()).then_some(scalars)
     }
 
-    /// Runs the formulas once, or the whole loop if they are all of it. Says which it was.
-    pub fn run(
-        &self,
+    /// The words before the first round.
+    pub fn start(&self, registers: &[Option<Tensor>]) -> Running<'_> {
+        let mut words = Box::new(self.code.start());
+        load(&self.first_loads, registers, &mut words);
+        Running { scalars: self, words }
+    }
+}
+
+/// The words of a loop that is under way.
+pub(super) struct Running<'a> {
+    scalars: &'a Scalars,
+    words: Box<Words>,
+}
+
+#[inline]
+fn load(loads: &[(usize, Word)], registers: &[Option<Tensor>], words: &mut Words) {
+    for &(register, word) in loads {
+        words[usize::from(word)] = registers[register].as_ref().map_or(0, bits);
+    }
+}
+
+impl Running<'_> {
+    /// Runs the code of a round, or of all rounds if they have nothing else. Says whether the loop
+    /// goes on, if the code knows.
+    #[inline]
+    pub fn round(
+        &mut self,
         graph: &Graph,
         registers: &mut [Option<Tensor>],
         buffers: &mut Buffers,
         limits: Limits,
-    ) -> Result<bool> {
-        let mut words: Words = self.code.start();
-        for &(register, word) in &self.loads {
-            words[usize::from(word)] = registers[register].as_ref().map_or(0, bits);
-        }
-        let fault = |at: usize| match graph.op(self.ops[at]) {
+    ) -> Result<Option<bool>> {
+        let Scalars { code, ops, loads, carried, stores, condition, is_whole, .. } = self.scalars;
+        let fault = |at: usize| match graph.op(ops[at]) {
             Ok(op) => Error::invalid("integer division by zero").within(op),
             Err(error) => error,
         };
-        match self.condition {
-            Some(condition) => {
-                while self.code.repeat(&mut words, condition, ROUNDS_PER_CHECK).map_err(fault)? {
-                    limits.check_deadline()?;
-                }
+        if let Some(condition) = condition.filter(|_| *is_whole) {
+            while code.repeat(&mut self.words, condition, ROUNDS_PER_CHECK).map_err(fault)? {
+                limits.check_deadline()?;
             }
-            None => self.code.run(&mut words).map_err(fault)?,
+            return Ok(Some(false));
         }
-        for Store { word, register, dtype, shape } in &self.stores {
+        load(loads, registers, &mut self.words);
+        self.store(carried.iter().filter(|it| it.1).map(|it| &it.0), registers, buffers)?;
+        code.run(&mut self.words).map_err(fault)?;
+        self.store(stores.iter(), registers, buffers)?;
+        Ok(condition.map(|word| self.words[usize::from(word)] != 0))
+    }
+
+    /// Puts the loop's values back in their registers.
+    pub fn finish(self, registers: &mut [Option<Tensor>], buffers: &mut Buffers) -> Result<()> {
+        self.store(self.scalars.carried.iter().map(|it| &it.0), registers, buffers)
+    }
+
+    #[inline]
+    fn store<'s>(
+        &self,
+        stores: impl Iterator<Item = &'s Store>,
+        registers: &mut [Option<Tensor>],
+        buffers: &mut Buffers,
+    ) -> Result<()> {
+        for Store { word, register, dtype, shape } in stores {
             let mut tensor = buffers.take(*dtype, shape)?;
-            code::store(words[usize::from(*word)], &mut tensor)?;
+            code::store(self.words[usize::from(*word)], &mut tensor)?;
             release(buffers, registers[*register].replace(tensor));
         }
-        Ok(self.condition.is_some())
+        Ok(())
     }
 }
 
@@ -126,7 +182,7 @@ impl Builder<'_> {
         if !self.words.contains_key(&register) {
             single(&self.facts[register]).filter(|_| !self.written.contains(&register))?;
             let word = self.scalars.code.word()?;
-            self.scalars.loads.push((register, word));
+            self.scalars.first_loads.push((register, word));
             self.words.insert(register, word);
         }
         Some(self.words[&register])
@@ -150,25 +206,44 @@ impl Builder<'_> {
         Some(())
     }
 
-    /// Feeds the round's results back to its inputs, if they keep their shapes.
-    fn close(&mut self, round: &Routine, results: &[Source]) -> Option<()> {
-        let fact = |source: &Source| match source {
+    fn fact(&self, source: &Source) -> Fact {
+        match source {
             Source::Constant(tensor) => Fact::of(tensor),
             Source::Register(register) => self.facts[*register].clone(),
-        };
-        let (condition, next) = results.split_last()?;
-        let is_steady =
-            round.changing().zip(next).all(|(it, next)| self.facts[it].ty == fact(next).ty);
-        single(&fact(condition))
-            .filter(|it| is_steady && it.0 == DType::Bool && it.1.is_empty())?;
-        let (condition, mut moves, mut stores) = (self.word(condition)?, Vec::new(), Vec::new());
-        for (register, next) in round.changing().zip(next) {
-            let word = self.word(&Source::Register(register))?;
-            moves.push((self.word(next)?, word));
-            stores.push(self.store(word, register)?);
         }
-        self.scalars.condition = Some(self.scalars.code.feed_back(moves, condition)?);
-        self.scalars.stores = stores;
-        Some(())
+    }
+
+    /// Keeps in words the condition, and the values whose next ones need no step and keep their shapes.
+    fn close(
+        &mut self,
+        replaced: &mut Vec<usize>,
+        results: &mut Vec<Source>,
+        computed: &FxHashSet<usize>,
+    ) -> Vec<Carry> {
+        let condition = results.pop();
+        let flag = Type::Tensor(DType::Bool, Shape::scalar());
+        self.scalars.condition =
+            condition.as_ref().filter(|it| self.fact(it).ty == flag).and_then(|it| self.word(it));
+        // These are read after the code has run, so it must not overwrite them.
+        let kept: Vec<_> =
+            computed.iter().map(|it| self.words[it]).chain(self.scalars.condition).collect();
+        let mut carries = Vec::new();
+        let pairs = replaced.iter().copied().zip(results.iter().cloned());
+        (*replaced, *results) = pairs
+            .filter(|(register, next)| {
+                self.carry(*register, next, &kept).map(|it| carries.push(it)).is_none()
+            })
+            .unzip();
+        results.extend(condition.filter(|_| self.scalars.condition.is_none()));
+        carries
+    }
+
+    fn carry(&mut self, register: usize, next: &Source, kept: &[Word]) -> Option<Carry> {
+        (self.facts[register].ty == self.fact(next).ty).then_some(())?;
+        let from = self.word(next)?;
+        let to = self.word(&Source::Register(register)).filter(|word| !kept.contains(word))?;
+        let spare = self.scalars.code.word()?;
+        self.scalars.carried.push((self.store(to, register)?, false));
+        Some(Carry { from, to, spare })
     }
 }

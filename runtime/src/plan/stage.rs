@@ -26,6 +26,9 @@ pub(super) struct Stage {
     pub steps: Vec<Work>,
     /// The routine's results, or the inputs of `rest`, each with whether it may leave its register.
     pub outputs: Vec<(Source, bool)>,
+    /// In the round of a loop, the registers that the results go to. The last result is the
+    /// condition, unless `scalars` has that.
+    pub replaced: Vec<usize>,
     pub registers: usize,
     pub rest: Option<Arc<Routine>>,
 }
@@ -41,11 +44,12 @@ impl Stage {
         let shapes = inputs.iter().filter_map(|input| input.ty.shape().sizes()).collect();
         let (mut program, rest) = specialize(planner, &routine, inputs)?;
         let (mut hoisted, mut scalars, mut kept) = (Vec::new(), None, Vec::new());
-        if routine.is_repeated {
+        let mut replaced: Vec<_> = routine.changing().filter(|_| routine.is_repeated).collect();
+        if routine.is_repeated && planner.runtime.optimizes() {
             let invariant = hoist(&routine, &mut program);
             kept = invariant.fetched.clone();
             hoisted = compile(planner, invariant)?.0;
-            scalars = Scalars::take(&planner.runtime, &routine, &mut program, rest.is_none());
+            scalars = Scalars::take(&planner.runtime, &mut program, &mut replaced, rest.is_none());
         }
         let results = program.fetched.len();
         program.fetched.extend(kept);
@@ -60,17 +64,15 @@ impl Stage {
         outputs.reverse();
         outputs.truncate(results);
         let (registers, rest) = (facts.len(), rest.map(Arc::new));
-        Ok(Self { routine, shapes, hoisted, scalars, steps, outputs, registers, rest })
-    }
-
-    pub fn inputs(&self) -> usize {
-        self.shapes.len()
+        Ok(Self { routine, shapes, hoisted, scalars, steps, outputs, replaced, registers, rest })
     }
 
     #[inline]
     pub fn fits(&self, inputs: &[Option<Tensor>]) -> bool {
-        let fits = |(shape, input): (&Sizes, &Tensor)| shape.iter().eq(input.shape());
-        self.shapes.iter().zip(inputs.iter().flatten()).all(fits)
+        let fits = |(shape, input): (&Sizes, &Option<Tensor>)| {
+            input.as_ref().is_none_or(|input| shape.iter().eq(input.shape()))
+        };
+        self.shapes.iter().zip(inputs).all(fits)
     }
 
     #[inline]

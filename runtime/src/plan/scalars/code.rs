@@ -23,6 +23,14 @@ struct Instr {
     from: [Word; 3],
 }
 
+/// A result that is an input of the next run, and a free word for it to pass through.
+#[derive(Clone, Copy)]
+pub(super) struct Carry {
+    pub from: Word,
+    pub to: Word,
+    pub spare: Word,
+}
+
 trait Held: Copy {
     fn of(word: u64) -> Self;
     fn word(self) -> u64;
@@ -250,18 +258,13 @@ impl Code {
         Some(formula.outputs.iter().map(|&output| words[output]).collect())
     }
 
-    /// Has each run end by moving words, all at once, from one place to another. Gives the word in
-    /// which what is now in `kept` can then be found.
-    pub fn feed_back(&mut self, moves: Vec<(Word, Word)>, kept: Word) -> Option<Word> {
-        let spares = moves.iter().map(|_| self.word()).collect::<Option<Vec<_>>>()?;
-        let is_overwritten = moves.iter().any(|&(_, to)| to == kept);
-        let copy = if is_overwritten { self.word()? } else { kept };
+    /// Has each run end by making these moves, all at once. The `kept` words stay where they are.
+    pub fn feed_back(&mut self, carries: &[Carry], kept: &[Word]) {
         let step = |from, to| Instr { opcode: Opcode::Move, to, from: [from; 3] };
-        let mut saves = Vec::from_iter(is_overwritten.then(|| step(kept, copy)));
-        let mut restores = Vec::new();
+        let (mut saves, mut restores) = (Vec::new(), Vec::new());
         let sources =
-            |word| moves.iter().filter(|it| it.0 == word).count() + usize::from(word == kept);
-        for (&(from, to), spare) in moves.iter().zip(spares) {
+            |word| carries.iter().map(|it| &it.from).chain(kept).filter(|&&it| it == word).count();
+        for &Carry { from, to, spare } in carries {
             // A result can go straight to its place if nothing reads the old value after that.
             let writer = self.instrs.iter().position(|instr| instr.to == from).filter(|&at| {
                 let is_read = self.instrs[at + 1..].iter().any(|instr| instr.from.contains(&to));
@@ -280,7 +283,6 @@ impl Code {
             }
         }
         self.instrs.extend(saves.into_iter().chain(restores));
-        Some(copy)
     }
 
     #[inline]
