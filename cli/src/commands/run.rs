@@ -39,6 +39,9 @@ pub struct Args {
     /// Warms up, runs this many times, and prints timings instead of tensors
     #[arg(long, value_name = "N")]
     repeat: Option<NonZero<usize>>,
+    /// Ends a run that is still looping or waiting after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
     /// Prints the timings as JSON
     #[arg(long)]
     json: bool,
@@ -57,7 +60,12 @@ fn feed(text: &str) -> Result<(String, PathBuf), &'static str> {
     Ok((name.into(), file.into()))
 }
 
+fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
 struct Job {
+    timeout: Option<Duration>,
     session: Session,
     feeds: Vec<(Value, Tensor)>,
     fetches: Vec<Value>,
@@ -69,6 +77,7 @@ impl Job {
             .feeds
             .iter()
             .fold(self.session.run(), |run, (value, tensor)| run.feed(*value, tensor));
+        let run = self.timeout.into_iter().fold(run, |run, timeout| run.timeout(timeout));
         profile.into_iter().fold(run, |run, profile| run.profile(profile)).fetch_all(&self.fetches)
     }
 
@@ -105,7 +114,7 @@ impl Args {
         let cpu = Cpu::new(self.threads.map_or(0, |threads| threads.get().into()));
         let runtime = Runtime::on(cpu.clone());
         let runtime = if self.unoptimized { runtime.unoptimized() } else { runtime };
-        let job = Job { session: runtime.session(graph), feeds, fetches };
+        let job = Job { session: runtime.session(graph), feeds, fetches, timeout: self.timeout };
         let tensors = job.run(None)?;
         let load_seconds = start.elapsed().as_secs_f64();
 
