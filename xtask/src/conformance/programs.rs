@@ -25,26 +25,27 @@ pub fn check() -> Result<()> {
     for program in fs::read_dir(&folder)? {
         let program = program?.path();
         let case: Case = serde_json::from_slice(&fs::read(program.join("case.json"))?)?;
-        for form in &case.forms {
-            match case.judge(&opsmith, &program, form) {
+        let ways = |form| [vec![form], vec![form, "--unoptimized"]];
+        for args in case.forms.iter().map(String::as_str).flat_map(ways) {
+            match case.judge(&opsmith, &program, &args) {
                 Ok(()) if case.is_refused => refused += 1,
                 Ok(()) => matched += 1,
                 Err(fault) => {
-                    println!("{}: {fault:#}", program.join(form).display());
+                    println!("{} {args:?}: {fault:#}", program.display());
                     faults += 1;
                 }
             }
         }
     }
-    println!("{matched} programs match, and both refuse {refused}");
-    ensure!(faults == 0, "{faults} programs differ");
+    println!("{matched} runs match, and both refuse {refused}");
+    ensure!(faults == 0, "{faults} runs differ");
     Ok(())
 }
 
 impl Case {
-    fn judge(&self, opsmith: &Path, folder: &Path, form: &str) -> Result<()> {
+    fn judge(&self, opsmith: &Path, folder: &Path, args: &[&str]) -> Result<()> {
         let mut command = Command::new(opsmith);
-        command.current_dir(folder).args(["run", form, "-o", "results.npz"]);
+        command.current_dir(folder).args(["run", "-o", "results.npz"]).args(args);
         command.args(self.feeds.iter().enumerate().map(|(at, it)| format!("--feed={it}={at}.npy")));
         let output =
             command.args(self.fetches.iter().map(|it| format!("--fetch={it}"))).output()?;
