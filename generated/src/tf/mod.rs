@@ -3,168 +3,116 @@
 //! The ops of the `tf` dialect.
 
 use opsmith_ir as ir;
-mod assign_add_variable_op;
-mod assign_sub_variable_op;
-mod assign_variable_op;
-mod case;
-mod destroy_resource_op;
-mod disable_copy_on_read;
-mod empty_tensor_list;
-mod fake_param;
-mod fifo_queue_v2;
-mod if_;
-mod optional_from_value;
-mod optional_get_value;
-mod optional_has_value;
-mod optional_none;
-mod partitioned_call;
-mod queue_close_v2;
-mod queue_dequeue_many_v2;
-mod queue_dequeue_up_to_v2;
-mod queue_dequeue_v2;
-mod queue_enqueue_many_v2;
-mod queue_enqueue_v2;
-mod queue_is_closed_v2;
-mod queue_size_v2;
-mod random_standard_normal;
-mod random_uniform;
-mod random_uniform_int;
-mod read_variable_op;
-mod resource_apply_gradient_descent;
-mod resource_gather;
-mod resource_gather_nd;
-mod resource_scatter_add;
-mod resource_scatter_div;
-mod resource_scatter_max;
-mod resource_scatter_min;
-mod resource_scatter_mul;
-mod resource_scatter_nd_add;
-mod resource_scatter_nd_max;
-mod resource_scatter_nd_min;
-mod resource_scatter_nd_sub;
-mod resource_scatter_nd_update;
-mod resource_scatter_sub;
-mod resource_scatter_update;
-mod stateful_partitioned_call;
-mod stateless_case;
-mod stateless_if;
-mod stateless_random_get_alg;
-mod stateless_random_get_key_counter;
-mod stateless_random_get_key_counter_alg;
-mod stateless_random_normal;
-mod stateless_random_normal_v2;
-mod stateless_random_uniform;
-mod stateless_random_uniform_full_int;
-mod stateless_random_uniform_full_int_v2;
-mod stateless_random_uniform_int;
-mod stateless_random_uniform_int_v2;
-mod stateless_random_uniform_v2;
-mod stateless_truncated_normal;
-mod stateless_truncated_normal_v2;
-mod stateless_while;
-mod tensor_list_concat;
-mod tensor_list_concat_lists;
-mod tensor_list_concat_v2;
-mod tensor_list_element_shape;
-mod tensor_list_from_tensor;
-mod tensor_list_gather;
-mod tensor_list_get_item;
-mod tensor_list_length;
-mod tensor_list_pop_back;
-mod tensor_list_push_back;
-mod tensor_list_reserve;
-mod tensor_list_resize;
-mod tensor_list_scatter;
-mod tensor_list_scatter_into_existing_list;
-mod tensor_list_scatter_v2;
-mod tensor_list_set_item;
-mod tensor_list_split;
-mod tensor_list_stack;
-mod to_bool;
-mod truncated_normal;
-mod var_handle_op;
-mod var_is_initialized_op;
-mod variable_shape;
-mod while_;
-pub use self::{assign_add_variable_op::*, assign_sub_variable_op::*, assign_variable_op::*, case::*, destroy_resource_op::*, disable_copy_on_read::*, empty_tensor_list::*, fake_param::*, fifo_queue_v2::*, if_::*, optional_from_value::*, optional_get_value::*, optional_has_value::*, optional_none::*, partitioned_call::*, queue_close_v2::*, queue_dequeue_many_v2::*, queue_dequeue_up_to_v2::*, queue_dequeue_v2::*, queue_enqueue_many_v2::*, queue_enqueue_v2::*, queue_is_closed_v2::*, queue_size_v2::*, random_standard_normal::*, random_uniform::*, random_uniform_int::*, read_variable_op::*, resource_apply_gradient_descent::*, resource_gather::*, resource_gather_nd::*, resource_scatter_add::*, resource_scatter_div::*, resource_scatter_max::*, resource_scatter_min::*, resource_scatter_mul::*, resource_scatter_nd_add::*, resource_scatter_nd_max::*, resource_scatter_nd_min::*, resource_scatter_nd_sub::*, resource_scatter_nd_update::*, resource_scatter_sub::*, resource_scatter_update::*, stateful_partitioned_call::*, stateless_case::*, stateless_if::*, stateless_random_get_alg::*, stateless_random_get_key_counter::*, stateless_random_get_key_counter_alg::*, stateless_random_normal::*, stateless_random_normal_v2::*, stateless_random_uniform::*, stateless_random_uniform_full_int::*, stateless_random_uniform_full_int_v2::*, stateless_random_uniform_int::*, stateless_random_uniform_int_v2::*, stateless_random_uniform_v2::*, stateless_truncated_normal::*, stateless_truncated_normal_v2::*, stateless_while::*, tensor_list_concat::*, tensor_list_concat_lists::*, tensor_list_concat_v2::*, tensor_list_element_shape::*, tensor_list_from_tensor::*, tensor_list_gather::*, tensor_list_get_item::*, tensor_list_length::*, tensor_list_pop_back::*, tensor_list_push_back::*, tensor_list_reserve::*, tensor_list_resize::*, tensor_list_scatter::*, tensor_list_scatter_into_existing_list::*, tensor_list_scatter_v2::*, tensor_list_set_item::*, tensor_list_split::*, tensor_list_stack::*, to_bool::*, truncated_normal::*, var_handle_op::*, var_is_initialized_op::*, variable_shape::*, while_::*, 
+pub use self::{
     _xla_host_compute_mlir::*, _xla_recv_at_host::*, _xla_send_from_host::*, abs::*,
     acos::*, acosh::*, add::*, add_n::*, add_v2::*, all::*, any::*, approximate_equal::*,
-    arg_max::*, arg_min::*, asin::*, asinh::*, assert::*, atan::*, atan2::*, atanh::*,
+    arg_max::*, arg_min::*, asin::*, asinh::*, assert::*, assign_add_variable_op::*,
+    assign_sub_variable_op::*, assign_variable_op::*, atan::*, atan2::*, atanh::*,
     avg_pool::*, avg_pool3d::*, avg_pool3d_grad::*, avg_pool_grad::*, batch_mat_mul::*,
     batch_mat_mul_v2::*, batch_mat_mul_v3::*, batch_to_space_nd::*, bias_add::*,
     bias_add_grad::*, bias_add_v1::*, bincount::*, bitcast::*, bitwise_and::*,
     bitwise_or::*, bitwise_xor::*, broadcast_args::*, broadcast_gradient_args::*,
-    broadcast_to::*, bucketize::*, cast::*, ceil::*, check_numerics::*, clip_by_value::*,
-    concat::*, concat_offset::*, concat_v2::*, constant::*, conv2d::*,
+    broadcast_to::*, bucketize::*, case::*, cast::*, ceil::*, check_numerics::*,
+    clip_by_value::*, concat::*, concat_offset::*, concat_v2::*, constant::*, conv2d::*,
     conv2d_backprop_filter::*, conv2d_backprop_input::*, conv3d::*,
     conv3d_backprop_filter_v2::*, conv3d_backprop_input_v2::*, cos::*, cosh::*,
     crop_and_resize::*, cumprod::*, cumsum::*, dense_bincount::*, depth_to_space::*,
     depthwise_conv2d_native::*, depthwise_conv2d_native_backprop_filter::*,
-    depthwise_conv2d_native_backprop_input::*, diag::*, digamma::*, div::*,
-    div_no_nan::*, dynamic_partition::*, dynamic_stitch::*, einsum::*, elu::*,
-    elu_grad::*, ensure_shape::*, equal::*, erf::*, erfc::*, exp::*, expand_dims::*,
-    expm1::*, extract_image_patches::*, fill::*, floor::*, floor_div::*, floor_mod::*,
-    fused_batch_norm::*, fused_batch_norm_grad::*, fused_batch_norm_grad_v2::*,
-    fused_batch_norm_grad_v3::*, fused_batch_norm_v2::*, fused_batch_norm_v3::*,
-    gather::*, gather_nd::*, gather_v2::*, greater::*, greater_equal::*, identity::*,
-    identity_n::*, in_top_kv2::*, inv::*, inv_grad::*, invert::*, invert_permutation::*,
-    is_finite::*, is_inf::*, is_nan::*, l2_loss::*, leaky_relu::*, leaky_relu_grad::*,
-    left_shift::*, less::*, less_equal::*, lgamma::*, log::*, log1p::*, log_softmax::*,
-    logical_and::*, logical_not::*, logical_or::*, lower_bound::*, lrn::*, lrn_grad::*,
-    mat_mul::*, matrix_band_part::*, matrix_diag_part_v3::*, matrix_diag_v3::*,
-    matrix_set_diag_v3::*, max::*, max_pool::*, max_pool3d::*, max_pool3d_grad::*,
-    max_pool_grad::*, maximum::*, mean::*, min::*, minimum::*, mirror_pad::*,
-    mirror_pad_grad::*, mlir_passthrough_op::*, modulo::*, mul::*, mul_no_nan::*, neg::*,
-    no_op::*, non_max_suppression_v3::*, non_max_suppression_v4::*,
-    non_max_suppression_v5::*, nonzero::*, not_equal::*, one_hot::*, ones_like::*,
-    pack::*, pad::*, pad_v2::*, parallel_dynamic_stitch::*, placeholder::*,
-    placeholder_with_default::*, pow::*, prevent_gradient::*, prod::*, range::*, rank::*,
-    real_div::*, reciprocal::*, reciprocal_grad::*, relu::*, relu6::*, relu6_grad::*,
-    relu_grad::*, reshape::*, resize_area::*, resize_bicubic::*, resize_bicubic_grad::*,
+    depthwise_conv2d_native_backprop_input::*, destroy_resource_op::*, diag::*,
+    digamma::*, disable_copy_on_read::*, div::*, div_no_nan::*, dynamic_partition::*,
+    dynamic_stitch::*, einsum::*, elu::*, elu_grad::*, empty_tensor_list::*,
+    ensure_shape::*, equal::*, erf::*, erfc::*, exp::*, expand_dims::*, expm1::*,
+    extract_image_patches::*, fake_param::*, fifo_queue_v2::*, fill::*, floor::*,
+    floor_div::*, floor_mod::*, fused_batch_norm::*, fused_batch_norm_grad::*,
+    fused_batch_norm_grad_v2::*, fused_batch_norm_grad_v3::*, fused_batch_norm_v2::*,
+    fused_batch_norm_v3::*, gather::*, gather_nd::*, gather_v2::*, greater::*,
+    greater_equal::*, identity::*, identity_n::*, if_::*, in_top_kv2::*, inv::*,
+    inv_grad::*, invert::*, invert_permutation::*, is_finite::*, is_inf::*, is_nan::*,
+    l2_loss::*, leaky_relu::*, leaky_relu_grad::*, left_shift::*, less::*, less_equal::*,
+    lgamma::*, log::*, log1p::*, log_softmax::*, logical_and::*, logical_not::*,
+    logical_or::*, lower_bound::*, lrn::*, lrn_grad::*, mat_mul::*, matrix_band_part::*,
+    matrix_diag_part_v3::*, matrix_diag_v3::*, matrix_set_diag_v3::*, max::*,
+    max_pool::*, max_pool3d::*, max_pool3d_grad::*, max_pool_grad::*, maximum::*,
+    mean::*, min::*, minimum::*, mirror_pad::*, mirror_pad_grad::*,
+    mlir_passthrough_op::*, modulo::*, mul::*, mul_no_nan::*, neg::*, no_op::*,
+    non_max_suppression_v3::*, non_max_suppression_v4::*, non_max_suppression_v5::*,
+    nonzero::*, not_equal::*, one_hot::*, ones_like::*, optional_from_value::*,
+    optional_get_value::*, optional_has_value::*, optional_none::*, pack::*, pad::*,
+    pad_v2::*, parallel_dynamic_stitch::*, partitioned_call::*, placeholder::*,
+    placeholder_with_default::*, pow::*, prevent_gradient::*, prod::*, queue_close_v2::*,
+    queue_dequeue_many_v2::*, queue_dequeue_up_to_v2::*, queue_dequeue_v2::*,
+    queue_enqueue_many_v2::*, queue_enqueue_v2::*, queue_is_closed_v2::*,
+    queue_size_v2::*, random_standard_normal::*, random_uniform::*,
+    random_uniform_int::*, range::*, rank::*, read_variable_op::*, real_div::*,
+    reciprocal::*, reciprocal_grad::*, relu::*, relu6::*, relu6_grad::*, relu_grad::*,
+    reshape::*, resize_area::*, resize_bicubic::*, resize_bicubic_grad::*,
     resize_bilinear::*, resize_bilinear_grad::*, resize_nearest_neighbor::*,
-    resize_nearest_neighbor_grad::*, reverse_sequence::*, reverse_v2::*, right_shift::*,
-    rint::*, roll::*, round::*, rsqrt::*, rsqrt_grad::*, scale_and_translate::*,
-    scatter_nd::*, segment_max::*, segment_mean::*, segment_min::*, segment_prod::*,
-    segment_sum::*, select::*, select_v2::*, selu::*, selu_grad::*, shape::*, shape_n::*,
-    sigmoid::*, sigmoid_grad::*, sign::*, sin::*, sinh::*, size::*, slice::*,
-    snapshot::*, softmax::*, softmax_cross_entropy_with_logits::*, softplus::*,
-    softplus_grad::*, softsign::*, softsign_grad::*, space_to_batch_nd::*,
-    space_to_depth::*, sparse_segment_mean::*, sparse_segment_sqrt_n::*,
-    sparse_segment_sum::*, sparse_softmax_cross_entropy_with_logits::*,
-    sparse_to_dense::*, split::*, split_v::*, sqrt::*, sqrt_grad::*, square::*,
-    squared_difference::*, squeeze::*, stop_gradient::*, strided_slice::*,
-    strided_slice_grad::*, sub::*, sum::*, tan::*, tanh::*, tanh_grad::*,
+    resize_nearest_neighbor_grad::*, resource_apply_gradient_descent::*,
+    resource_gather::*, resource_gather_nd::*, resource_scatter_add::*,
+    resource_scatter_div::*, resource_scatter_max::*, resource_scatter_min::*,
+    resource_scatter_mul::*, resource_scatter_nd_add::*, resource_scatter_nd_max::*,
+    resource_scatter_nd_min::*, resource_scatter_nd_sub::*,
+    resource_scatter_nd_update::*, resource_scatter_sub::*, resource_scatter_update::*,
+    reverse_sequence::*, reverse_v2::*, right_shift::*, rint::*, roll::*, round::*,
+    rsqrt::*, rsqrt_grad::*, scale_and_translate::*, scatter_nd::*, segment_max::*,
+    segment_mean::*, segment_min::*, segment_prod::*, segment_sum::*, select::*,
+    select_v2::*, selu::*, selu_grad::*, shape::*, shape_n::*, sigmoid::*,
+    sigmoid_grad::*, sign::*, sin::*, sinh::*, size::*, slice::*, snapshot::*,
+    softmax::*, softmax_cross_entropy_with_logits::*, softplus::*, softplus_grad::*,
+    softsign::*, softsign_grad::*, space_to_batch_nd::*, space_to_depth::*,
+    sparse_segment_mean::*, sparse_segment_sqrt_n::*, sparse_segment_sum::*,
+    sparse_softmax_cross_entropy_with_logits::*, sparse_to_dense::*, split::*,
+    split_v::*, sqrt::*, sqrt_grad::*, square::*, squared_difference::*, squeeze::*,
+    stateful_partitioned_call::*, stateless_case::*, stateless_if::*,
+    stateless_random_get_alg::*, stateless_random_get_key_counter::*,
+    stateless_random_get_key_counter_alg::*, stateless_random_normal::*,
+    stateless_random_normal_v2::*, stateless_random_uniform::*,
+    stateless_random_uniform_full_int::*, stateless_random_uniform_full_int_v2::*,
+    stateless_random_uniform_int::*, stateless_random_uniform_int_v2::*,
+    stateless_random_uniform_v2::*, stateless_truncated_normal::*,
+    stateless_truncated_normal_v2::*, stateless_while::*, stop_gradient::*,
+    strided_slice::*, strided_slice_grad::*, sub::*, sum::*, tan::*, tanh::*,
+    tanh_grad::*, tensor_list_concat::*, tensor_list_concat_lists::*,
+    tensor_list_concat_v2::*, tensor_list_element_shape::*, tensor_list_from_tensor::*,
+    tensor_list_gather::*, tensor_list_get_item::*, tensor_list_length::*,
+    tensor_list_pop_back::*, tensor_list_push_back::*, tensor_list_reserve::*,
+    tensor_list_resize::*, tensor_list_scatter::*,
+    tensor_list_scatter_into_existing_list::*, tensor_list_scatter_v2::*,
+    tensor_list_set_item::*, tensor_list_split::*, tensor_list_stack::*,
     tensor_scatter_add::*, tensor_scatter_max::*, tensor_scatter_min::*,
     tensor_scatter_sub::*, tensor_scatter_update::*, tensor_strided_slice_update::*,
-    tile::*, top_kv2::*, transpose::*, truncate_div::*, truncate_mod::*, unique::*,
-    unique_with_counts::*, unpack::*, unsorted_segment_max::*, unsorted_segment_min::*,
-    unsorted_segment_prod::*, unsorted_segment_sum::*, upper_bound::*, xdivy::*,
-    xlog1py::*, xlogy::*, zeros_like::*,
+    tile::*, to_bool::*, top_kv2::*, transpose::*, truncate_div::*, truncate_mod::*,
+    truncated_normal::*, unique::*, unique_with_counts::*, unpack::*,
+    unsorted_segment_max::*, unsorted_segment_min::*, unsorted_segment_prod::*,
+    unsorted_segment_sum::*, upper_bound::*, var_handle_op::*, var_is_initialized_op::*,
+    variable_shape::*, while_::*, xdivy::*, xlog1py::*, xlogy::*, zeros_like::*,
 };
 
 /// This dialect, to add to a registry.
 pub static DIALECT: ir::Dialect = ir::Dialect {
     name: "tf",
-    ops: &[&assign_add_variable_op::DEF, &assign_sub_variable_op::DEF, &assign_variable_op::DEF, &case::DEF, &destroy_resource_op::DEF, &disable_copy_on_read::DEF, &empty_tensor_list::DEF, &fake_param::DEF, &fifo_queue_v2::DEF, &if_::DEF, &optional_from_value::DEF, &optional_get_value::DEF, &optional_has_value::DEF, &optional_none::DEF, &partitioned_call::DEF, &queue_close_v2::DEF, &queue_dequeue_many_v2::DEF, &queue_dequeue_up_to_v2::DEF, &queue_dequeue_v2::DEF, &queue_enqueue_many_v2::DEF, &queue_enqueue_v2::DEF, &queue_is_closed_v2::DEF, &queue_size_v2::DEF, &random_standard_normal::DEF, &random_uniform::DEF, &random_uniform_int::DEF, &read_variable_op::DEF, &resource_apply_gradient_descent::DEF, &resource_gather::DEF, &resource_gather_nd::DEF, &resource_scatter_add::DEF, &resource_scatter_div::DEF, &resource_scatter_max::DEF, &resource_scatter_min::DEF, &resource_scatter_mul::DEF, &resource_scatter_nd_add::DEF, &resource_scatter_nd_max::DEF, &resource_scatter_nd_min::DEF, &resource_scatter_nd_sub::DEF, &resource_scatter_nd_update::DEF, &resource_scatter_sub::DEF, &resource_scatter_update::DEF, &stateful_partitioned_call::DEF, &stateless_case::DEF, &stateless_if::DEF, &stateless_random_get_alg::DEF, &stateless_random_get_key_counter::DEF, &stateless_random_get_key_counter_alg::DEF, &stateless_random_normal::DEF, &stateless_random_normal_v2::DEF, &stateless_random_uniform::DEF, &stateless_random_uniform_full_int::DEF, &stateless_random_uniform_full_int_v2::DEF, &stateless_random_uniform_int::DEF, &stateless_random_uniform_int_v2::DEF, &stateless_random_uniform_v2::DEF, &stateless_truncated_normal::DEF, &stateless_truncated_normal_v2::DEF, &stateless_while::DEF, &tensor_list_concat::DEF, &tensor_list_concat_lists::DEF, &tensor_list_concat_v2::DEF, &tensor_list_element_shape::DEF, &tensor_list_from_tensor::DEF, &tensor_list_gather::DEF, &tensor_list_get_item::DEF, &tensor_list_length::DEF, &tensor_list_pop_back::DEF, &tensor_list_push_back::DEF, &tensor_list_reserve::DEF, &tensor_list_resize::DEF, &tensor_list_scatter::DEF, &tensor_list_scatter_into_existing_list::DEF, &tensor_list_scatter_v2::DEF, &tensor_list_set_item::DEF, &tensor_list_split::DEF, &tensor_list_stack::DEF, &to_bool::DEF, &truncated_normal::DEF, &var_handle_op::DEF, &var_is_initialized_op::DEF, &variable_shape::DEF, &while_::DEF, 
+    ops: &[
         &_xla_host_compute_mlir::DEF, &_xla_recv_at_host::DEF, &_xla_send_from_host::DEF, &abs::DEF, &acos::DEF,
         &acosh::DEF, &add::DEF, &add_n::DEF, &add_v2::DEF, &all::DEF, &any::DEF, &approximate_equal::DEF, &arg_max::DEF,
-        &arg_min::DEF, &asin::DEF, &asinh::DEF, &assert::DEF, &atan::DEF, &atan2::DEF, &atanh::DEF, &avg_pool::DEF,
+        &arg_min::DEF, &asin::DEF, &asinh::DEF, &assert::DEF, &assign_add_variable_op::DEF,
+        &assign_sub_variable_op::DEF, &assign_variable_op::DEF, &atan::DEF, &atan2::DEF, &atanh::DEF, &avg_pool::DEF,
         &avg_pool3d::DEF, &avg_pool3d_grad::DEF, &avg_pool_grad::DEF, &batch_mat_mul::DEF, &batch_mat_mul_v2::DEF,
         &batch_mat_mul_v3::DEF, &batch_to_space_nd::DEF, &bias_add::DEF, &bias_add_grad::DEF, &bias_add_v1::DEF,
         &bincount::DEF, &bitcast::DEF, &bitwise_and::DEF, &bitwise_or::DEF, &bitwise_xor::DEF, &broadcast_args::DEF,
-        &broadcast_gradient_args::DEF, &broadcast_to::DEF, &bucketize::DEF, &cast::DEF, &ceil::DEF,
+        &broadcast_gradient_args::DEF, &broadcast_to::DEF, &bucketize::DEF, &case::DEF, &cast::DEF, &ceil::DEF,
         &check_numerics::DEF, &clip_by_value::DEF, &concat::DEF, &concat_offset::DEF, &concat_v2::DEF, &constant::DEF,
         &conv2d::DEF, &conv2d_backprop_filter::DEF, &conv2d_backprop_input::DEF, &conv3d::DEF,
         &conv3d_backprop_filter_v2::DEF, &conv3d_backprop_input_v2::DEF, &cos::DEF, &cosh::DEF, &crop_and_resize::DEF,
         &cumprod::DEF, &cumsum::DEF, &dense_bincount::DEF, &depth_to_space::DEF, &depthwise_conv2d_native::DEF,
-        &depthwise_conv2d_native_backprop_filter::DEF, &depthwise_conv2d_native_backprop_input::DEF, &diag::DEF,
-        &digamma::DEF, &div::DEF, &div_no_nan::DEF, &dynamic_partition::DEF, &dynamic_stitch::DEF, &einsum::DEF,
-        &elu::DEF, &elu_grad::DEF, &ensure_shape::DEF, &equal::DEF, &erf::DEF, &erfc::DEF, &exp::DEF, &expand_dims::DEF,
-        &expm1::DEF, &extract_image_patches::DEF, &fill::DEF, &floor::DEF, &floor_div::DEF, &floor_mod::DEF,
-        &fused_batch_norm::DEF, &fused_batch_norm_grad::DEF, &fused_batch_norm_grad_v2::DEF,
+        &depthwise_conv2d_native_backprop_filter::DEF, &depthwise_conv2d_native_backprop_input::DEF,
+        &destroy_resource_op::DEF, &diag::DEF, &digamma::DEF, &disable_copy_on_read::DEF, &div::DEF, &div_no_nan::DEF,
+        &dynamic_partition::DEF, &dynamic_stitch::DEF, &einsum::DEF, &elu::DEF, &elu_grad::DEF, &empty_tensor_list::DEF,
+        &ensure_shape::DEF, &equal::DEF, &erf::DEF, &erfc::DEF, &exp::DEF, &expand_dims::DEF, &expm1::DEF,
+        &extract_image_patches::DEF, &fake_param::DEF, &fifo_queue_v2::DEF, &fill::DEF, &floor::DEF, &floor_div::DEF,
+        &floor_mod::DEF, &fused_batch_norm::DEF, &fused_batch_norm_grad::DEF, &fused_batch_norm_grad_v2::DEF,
         &fused_batch_norm_grad_v3::DEF, &fused_batch_norm_v2::DEF, &fused_batch_norm_v3::DEF, &gather::DEF,
         &gather_nd::DEF, &gather_v2::DEF, &greater::DEF, &greater_equal::DEF, &identity::DEF, &identity_n::DEF,
-        &in_top_kv2::DEF, &inv::DEF, &inv_grad::DEF, &invert::DEF, &invert_permutation::DEF, &is_finite::DEF,
+        &if_::DEF, &in_top_kv2::DEF, &inv::DEF, &inv_grad::DEF, &invert::DEF, &invert_permutation::DEF, &is_finite::DEF,
         &is_inf::DEF, &is_nan::DEF, &l2_loss::DEF, &leaky_relu::DEF, &leaky_relu_grad::DEF, &left_shift::DEF,
         &less::DEF, &less_equal::DEF, &lgamma::DEF, &log::DEF, &log1p::DEF, &log_softmax::DEF, &logical_and::DEF,
         &logical_not::DEF, &logical_or::DEF, &lower_bound::DEF, &lrn::DEF, &lrn_grad::DEF, &mat_mul::DEF,
@@ -172,27 +120,49 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &max_pool::DEF, &max_pool3d::DEF, &max_pool3d_grad::DEF, &max_pool_grad::DEF, &maximum::DEF, &mean::DEF,
         &min::DEF, &minimum::DEF, &mirror_pad::DEF, &mirror_pad_grad::DEF, &mlir_passthrough_op::DEF, &modulo::DEF,
         &mul::DEF, &mul_no_nan::DEF, &neg::DEF, &no_op::DEF, &non_max_suppression_v3::DEF, &non_max_suppression_v4::DEF,
-        &non_max_suppression_v5::DEF, &nonzero::DEF, &not_equal::DEF, &one_hot::DEF, &ones_like::DEF, &pack::DEF,
-        &pad::DEF, &pad_v2::DEF, &parallel_dynamic_stitch::DEF, &placeholder::DEF, &placeholder_with_default::DEF,
-        &pow::DEF, &prevent_gradient::DEF, &prod::DEF, &range::DEF, &rank::DEF, &real_div::DEF, &reciprocal::DEF,
-        &reciprocal_grad::DEF, &relu::DEF, &relu6::DEF, &relu6_grad::DEF, &relu_grad::DEF, &reshape::DEF,
-        &resize_area::DEF, &resize_bicubic::DEF, &resize_bicubic_grad::DEF, &resize_bilinear::DEF,
+        &non_max_suppression_v5::DEF, &nonzero::DEF, &not_equal::DEF, &one_hot::DEF, &ones_like::DEF,
+        &optional_from_value::DEF, &optional_get_value::DEF, &optional_has_value::DEF, &optional_none::DEF, &pack::DEF,
+        &pad::DEF, &pad_v2::DEF, &parallel_dynamic_stitch::DEF, &partitioned_call::DEF, &placeholder::DEF,
+        &placeholder_with_default::DEF, &pow::DEF, &prevent_gradient::DEF, &prod::DEF, &queue_close_v2::DEF,
+        &queue_dequeue_many_v2::DEF, &queue_dequeue_up_to_v2::DEF, &queue_dequeue_v2::DEF, &queue_enqueue_many_v2::DEF,
+        &queue_enqueue_v2::DEF, &queue_is_closed_v2::DEF, &queue_size_v2::DEF, &random_standard_normal::DEF,
+        &random_uniform::DEF, &random_uniform_int::DEF, &range::DEF, &rank::DEF, &read_variable_op::DEF, &real_div::DEF,
+        &reciprocal::DEF, &reciprocal_grad::DEF, &relu::DEF, &relu6::DEF, &relu6_grad::DEF, &relu_grad::DEF,
+        &reshape::DEF, &resize_area::DEF, &resize_bicubic::DEF, &resize_bicubic_grad::DEF, &resize_bilinear::DEF,
         &resize_bilinear_grad::DEF, &resize_nearest_neighbor::DEF, &resize_nearest_neighbor_grad::DEF,
-        &reverse_sequence::DEF, &reverse_v2::DEF, &right_shift::DEF, &rint::DEF, &roll::DEF, &round::DEF, &rsqrt::DEF,
-        &rsqrt_grad::DEF, &scale_and_translate::DEF, &scatter_nd::DEF, &segment_max::DEF, &segment_mean::DEF,
-        &segment_min::DEF, &segment_prod::DEF, &segment_sum::DEF, &select::DEF, &select_v2::DEF, &selu::DEF,
-        &selu_grad::DEF, &shape::DEF, &shape_n::DEF, &sigmoid::DEF, &sigmoid_grad::DEF, &sign::DEF, &sin::DEF,
-        &sinh::DEF, &size::DEF, &slice::DEF, &snapshot::DEF, &softmax::DEF, &softmax_cross_entropy_with_logits::DEF,
-        &softplus::DEF, &softplus_grad::DEF, &softsign::DEF, &softsign_grad::DEF, &space_to_batch_nd::DEF,
-        &space_to_depth::DEF, &sparse_segment_mean::DEF, &sparse_segment_sqrt_n::DEF, &sparse_segment_sum::DEF,
-        &sparse_softmax_cross_entropy_with_logits::DEF, &sparse_to_dense::DEF, &split::DEF, &split_v::DEF, &sqrt::DEF,
-        &sqrt_grad::DEF, &square::DEF, &squared_difference::DEF, &squeeze::DEF, &stop_gradient::DEF,
-        &strided_slice::DEF, &strided_slice_grad::DEF, &sub::DEF, &sum::DEF, &tan::DEF, &tanh::DEF, &tanh_grad::DEF,
-        &tensor_scatter_add::DEF, &tensor_scatter_max::DEF, &tensor_scatter_min::DEF, &tensor_scatter_sub::DEF,
-        &tensor_scatter_update::DEF, &tensor_strided_slice_update::DEF, &tile::DEF, &top_kv2::DEF, &transpose::DEF,
-        &truncate_div::DEF, &truncate_mod::DEF, &unique::DEF, &unique_with_counts::DEF, &unpack::DEF,
-        &unsorted_segment_max::DEF, &unsorted_segment_min::DEF, &unsorted_segment_prod::DEF, &unsorted_segment_sum::DEF,
-        &upper_bound::DEF, &xdivy::DEF, &xlog1py::DEF, &xlogy::DEF, &zeros_like::DEF,
+        &resource_apply_gradient_descent::DEF, &resource_gather::DEF, &resource_gather_nd::DEF,
+        &resource_scatter_add::DEF, &resource_scatter_div::DEF, &resource_scatter_max::DEF, &resource_scatter_min::DEF,
+        &resource_scatter_mul::DEF, &resource_scatter_nd_add::DEF, &resource_scatter_nd_max::DEF,
+        &resource_scatter_nd_min::DEF, &resource_scatter_nd_sub::DEF, &resource_scatter_nd_update::DEF,
+        &resource_scatter_sub::DEF, &resource_scatter_update::DEF, &reverse_sequence::DEF, &reverse_v2::DEF,
+        &right_shift::DEF, &rint::DEF, &roll::DEF, &round::DEF, &rsqrt::DEF, &rsqrt_grad::DEF,
+        &scale_and_translate::DEF, &scatter_nd::DEF, &segment_max::DEF, &segment_mean::DEF, &segment_min::DEF,
+        &segment_prod::DEF, &segment_sum::DEF, &select::DEF, &select_v2::DEF, &selu::DEF, &selu_grad::DEF, &shape::DEF,
+        &shape_n::DEF, &sigmoid::DEF, &sigmoid_grad::DEF, &sign::DEF, &sin::DEF, &sinh::DEF, &size::DEF, &slice::DEF,
+        &snapshot::DEF, &softmax::DEF, &softmax_cross_entropy_with_logits::DEF, &softplus::DEF, &softplus_grad::DEF,
+        &softsign::DEF, &softsign_grad::DEF, &space_to_batch_nd::DEF, &space_to_depth::DEF, &sparse_segment_mean::DEF,
+        &sparse_segment_sqrt_n::DEF, &sparse_segment_sum::DEF, &sparse_softmax_cross_entropy_with_logits::DEF,
+        &sparse_to_dense::DEF, &split::DEF, &split_v::DEF, &sqrt::DEF, &sqrt_grad::DEF, &square::DEF,
+        &squared_difference::DEF, &squeeze::DEF, &stateful_partitioned_call::DEF, &stateless_case::DEF,
+        &stateless_if::DEF, &stateless_random_get_alg::DEF, &stateless_random_get_key_counter::DEF,
+        &stateless_random_get_key_counter_alg::DEF, &stateless_random_normal::DEF, &stateless_random_normal_v2::DEF,
+        &stateless_random_uniform::DEF, &stateless_random_uniform_full_int::DEF,
+        &stateless_random_uniform_full_int_v2::DEF, &stateless_random_uniform_int::DEF,
+        &stateless_random_uniform_int_v2::DEF, &stateless_random_uniform_v2::DEF, &stateless_truncated_normal::DEF,
+        &stateless_truncated_normal_v2::DEF, &stateless_while::DEF, &stop_gradient::DEF, &strided_slice::DEF,
+        &strided_slice_grad::DEF, &sub::DEF, &sum::DEF, &tan::DEF, &tanh::DEF, &tanh_grad::DEF,
+        &tensor_list_concat::DEF, &tensor_list_concat_lists::DEF, &tensor_list_concat_v2::DEF,
+        &tensor_list_element_shape::DEF, &tensor_list_from_tensor::DEF, &tensor_list_gather::DEF,
+        &tensor_list_get_item::DEF, &tensor_list_length::DEF, &tensor_list_pop_back::DEF, &tensor_list_push_back::DEF,
+        &tensor_list_reserve::DEF, &tensor_list_resize::DEF, &tensor_list_scatter::DEF,
+        &tensor_list_scatter_into_existing_list::DEF, &tensor_list_scatter_v2::DEF, &tensor_list_set_item::DEF,
+        &tensor_list_split::DEF, &tensor_list_stack::DEF, &tensor_scatter_add::DEF, &tensor_scatter_max::DEF,
+        &tensor_scatter_min::DEF, &tensor_scatter_sub::DEF, &tensor_scatter_update::DEF,
+        &tensor_strided_slice_update::DEF, &tile::DEF, &to_bool::DEF, &top_kv2::DEF, &transpose::DEF,
+        &truncate_div::DEF, &truncate_mod::DEF, &truncated_normal::DEF, &unique::DEF, &unique_with_counts::DEF,
+        &unpack::DEF, &unsorted_segment_max::DEF, &unsorted_segment_min::DEF, &unsorted_segment_prod::DEF,
+        &unsorted_segment_sum::DEF, &upper_bound::DEF, &var_handle_op::DEF, &var_is_initialized_op::DEF,
+        &variable_shape::DEF, &while_::DEF, &xdivy::DEF, &xlog1py::DEF, &xlogy::DEF, &zeros_like::DEF,
     ],
 };
 static CALLABLE: [&ir::Dialect; 1] = [&DIALECT];
@@ -215,6 +185,9 @@ mod arg_min;
 mod asin;
 mod asinh;
 mod assert;
+mod assign_add_variable_op;
+mod assign_sub_variable_op;
+mod assign_variable_op;
 mod atan;
 mod atan2;
 mod atanh;
@@ -238,6 +211,7 @@ mod broadcast_args;
 mod broadcast_gradient_args;
 mod broadcast_to;
 mod bucketize;
+mod case;
 mod cast;
 mod ceil;
 mod check_numerics;
@@ -262,8 +236,10 @@ mod depth_to_space;
 mod depthwise_conv2d_native;
 mod depthwise_conv2d_native_backprop_filter;
 mod depthwise_conv2d_native_backprop_input;
+mod destroy_resource_op;
 mod diag;
 mod digamma;
+mod disable_copy_on_read;
 mod div;
 mod div_no_nan;
 mod dynamic_partition;
@@ -271,6 +247,7 @@ mod dynamic_stitch;
 mod einsum;
 mod elu;
 mod elu_grad;
+mod empty_tensor_list;
 mod ensure_shape;
 mod equal;
 mod erf;
@@ -279,6 +256,8 @@ mod exp;
 mod expand_dims;
 mod expm1;
 mod extract_image_patches;
+mod fake_param;
+mod fifo_queue_v2;
 mod fill;
 mod floor;
 mod floor_div;
@@ -296,6 +275,7 @@ mod greater;
 mod greater_equal;
 mod identity;
 mod identity_n;
+mod if_;
 mod in_top_kv2;
 mod inv;
 mod inv_grad;
@@ -349,17 +329,34 @@ mod nonzero;
 mod not_equal;
 mod one_hot;
 mod ones_like;
+mod optional_from_value;
+mod optional_get_value;
+mod optional_has_value;
+mod optional_none;
 mod pack;
 mod pad;
 mod pad_v2;
 mod parallel_dynamic_stitch;
+mod partitioned_call;
 mod placeholder;
 mod placeholder_with_default;
 mod pow;
 mod prevent_gradient;
 mod prod;
+mod queue_close_v2;
+mod queue_dequeue_many_v2;
+mod queue_dequeue_up_to_v2;
+mod queue_dequeue_v2;
+mod queue_enqueue_many_v2;
+mod queue_enqueue_v2;
+mod queue_is_closed_v2;
+mod queue_size_v2;
+mod random_standard_normal;
+mod random_uniform;
+mod random_uniform_int;
 mod range;
 mod rank;
+mod read_variable_op;
 mod real_div;
 mod reciprocal;
 mod reciprocal_grad;
@@ -375,6 +372,21 @@ mod resize_bilinear;
 mod resize_bilinear_grad;
 mod resize_nearest_neighbor;
 mod resize_nearest_neighbor_grad;
+mod resource_apply_gradient_descent;
+mod resource_gather;
+mod resource_gather_nd;
+mod resource_scatter_add;
+mod resource_scatter_div;
+mod resource_scatter_max;
+mod resource_scatter_min;
+mod resource_scatter_mul;
+mod resource_scatter_nd_add;
+mod resource_scatter_nd_max;
+mod resource_scatter_nd_min;
+mod resource_scatter_nd_sub;
+mod resource_scatter_nd_update;
+mod resource_scatter_sub;
+mod resource_scatter_update;
 mod reverse_sequence;
 mod reverse_v2;
 mod right_shift;
@@ -424,6 +436,23 @@ mod sqrt_grad;
 mod square;
 mod squared_difference;
 mod squeeze;
+mod stateful_partitioned_call;
+mod stateless_case;
+mod stateless_if;
+mod stateless_random_get_alg;
+mod stateless_random_get_key_counter;
+mod stateless_random_get_key_counter_alg;
+mod stateless_random_normal;
+mod stateless_random_normal_v2;
+mod stateless_random_uniform;
+mod stateless_random_uniform_full_int;
+mod stateless_random_uniform_full_int_v2;
+mod stateless_random_uniform_int;
+mod stateless_random_uniform_int_v2;
+mod stateless_random_uniform_v2;
+mod stateless_truncated_normal;
+mod stateless_truncated_normal_v2;
+mod stateless_while;
 mod stop_gradient;
 mod strided_slice;
 mod strided_slice_grad;
@@ -432,6 +461,24 @@ mod sum;
 mod tan;
 mod tanh;
 mod tanh_grad;
+mod tensor_list_concat;
+mod tensor_list_concat_lists;
+mod tensor_list_concat_v2;
+mod tensor_list_element_shape;
+mod tensor_list_from_tensor;
+mod tensor_list_gather;
+mod tensor_list_get_item;
+mod tensor_list_length;
+mod tensor_list_pop_back;
+mod tensor_list_push_back;
+mod tensor_list_reserve;
+mod tensor_list_resize;
+mod tensor_list_scatter;
+mod tensor_list_scatter_into_existing_list;
+mod tensor_list_scatter_v2;
+mod tensor_list_set_item;
+mod tensor_list_split;
+mod tensor_list_stack;
 mod tensor_scatter_add;
 mod tensor_scatter_max;
 mod tensor_scatter_min;
@@ -439,10 +486,12 @@ mod tensor_scatter_sub;
 mod tensor_scatter_update;
 mod tensor_strided_slice_update;
 mod tile;
+mod to_bool;
 mod top_kv2;
 mod transpose;
 mod truncate_div;
 mod truncate_mod;
+mod truncated_normal;
 mod unique;
 mod unique_with_counts;
 mod unpack;
@@ -451,6 +500,10 @@ mod unsorted_segment_min;
 mod unsorted_segment_prod;
 mod unsorted_segment_sum;
 mod upper_bound;
+mod var_handle_op;
+mod var_is_initialized_op;
+mod variable_shape;
+mod while_;
 mod xdivy;
 mod xlog1py;
 mod xlogy;
