@@ -216,9 +216,9 @@ impl<'a> Lister<'a> {
         let first = self.listing.slots;
         let mut results = Vec::with_capacity(op.results().len());
         for at in 0..op.results().len() {
-            let is_invariant = looped.as_ref().is_some_and(|it| it.is_invariant[at]);
-            results.push(if is_invariant { operands[at] } else { self.listing.slots });
-            self.listing.slots += usize::from(!is_invariant);
+            let invariant = looped.as_ref().filter(|it| it.is_invariant[at]).and(operands.get(at));
+            results.push(invariant.copied().unwrap_or(self.listing.slots));
+            self.listing.slots += usize::from(invariant.is_none());
         }
         self.define(op, results);
         let is_root = frame.waited_for.contains(&op.id()) || needed::must_run(op);

@@ -67,8 +67,8 @@ impl Routine {
 
 impl PartialEq for Routine {
     fn eq(&self, other: &Self) -> bool {
-        let is_same = |pair| match pair {
-            (&Argument::Constant(ref a), &Argument::Constant(ref b)) => match a.len() {
+        let is_same = |pair: (&Argument, &Argument)| match pair {
+            (Argument::Constant(a), Argument::Constant(b)) => match a.len() {
                 ..=Fact::MAX_INTS => a == b,
                 _ => a.shares_elements(b) && a.shape() == b.shape(),
             },
