@@ -43,11 +43,14 @@ impl Stage {
     pub fn new(planner: &Planner, routine: Arc<Routine>, inputs: Vec<Fact>) -> Result<Self> {
         let shapes = inputs.iter().filter_map(|input| input.ty.shape().sizes()).collect();
         let (mut program, rest) = specialize(planner, &routine, inputs)?;
-        let (mut hoisted, mut scalars, mut kept) = (Vec::new(), None, Vec::new());
+        let (mut hoisted, mut scalars) = (Vec::new(), None);
+        // The next round reads the invariant inputs again, so no step may free them.
+        let invariants = routine.invariants().enumerate().filter(|it| routine.is_repeated && it.1);
+        let mut kept: Vec<_> = invariants.map(|it| Source::Register(it.0)).collect();
         let mut replaced: Vec<_> = routine.changing().filter(|_| routine.is_repeated).collect();
         if routine.is_repeated && planner.runtime.optimizes() {
             let invariant = hoist(&routine, &mut program);
-            kept = invariant.fetched.clone();
+            kept.clone_from(&invariant.fetched);
             hoisted = compile(planner, invariant)?.0;
             scalars = Scalars::take(&planner.runtime, &mut program, &mut replaced, rest.is_none());
         }
