@@ -121,3 +121,9 @@ def dense_bincount(d: Data) -> Uses:
 def sparse_segments(d: Data) -> Uses:
     yield Use(d(5, 3), [4, 0, 0, 2, 1], [0, 0, 2, 2, 2])
     yield from [Use(d(5), [5], [0]), Use(d(5), [0, 1], [1, 0]), Use(d(5), [0, 1], [0])]
+
+
+@cases("ListDiff")
+def list_diff(d: Data) -> Uses:
+    x = d(9)
+    yield from [Use(x, x[2:5]), Use(x, d(0), out_idx=tf.int64), Use(d(0), x), Use(d(2, 2), x)]

@@ -116,3 +116,25 @@ def resize(d: Data) -> Uses:
     yield Use(d(0, 5, 7, 3), [2, 2])
     yield Use(d(1, 0, 7, 3), [2, 2])
     yield Use(d(1, 2, 2, 1), [3, 3], align_corners=True, half_pixel_centers=True)
+
+
+LEVELS: list[dict[str, Any]] = [{}, {"num_bits": 3, "narrow_range": True}, {"num_bits": 1}]
+RANGES = np.array([[-1.1, 0.3, -2, 0], [0.7, 2, -0.1, 0]], np.float32)
+
+
+@cases("FakeQuantWithMinMaxArgs")
+def fixed_levels(d: Data) -> Uses:
+    x = d.random.normal(size=(9, 4)).astype(np.float32)
+    yield from (Use(x, min=low, max=high, **it) for low, high in RANGES.T.tolist() for it in LEVELS)
+
+
+@cases("FakeQuantWithMinMaxVars")
+def given_levels(d: Data) -> Uses:
+    x = d.random.normal(size=(9, 4)).astype(np.float32)
+    yield from (Use(x, *ends, **it) for ends in RANGES.T for it in LEVELS)
+
+
+@cases("FakeQuantWithMinMaxVarsPerChannel")
+def channel_levels(d: Data) -> Uses:
+    x = d.random.normal(size=(9, 4)).astype(np.float32)
+    yield from (Use(x, *RANGES[:, :channels], **it) for channels in [4, 3] for it in LEVELS)

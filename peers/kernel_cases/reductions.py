@@ -100,3 +100,10 @@ def einsum(d: Data) -> Uses:
     yield Use((d(3, 2, 4), d(4, 5)), equation="a...b,bc->c...a")
     for equation in ["ab,ab->ab", "ab,bc", "abc,bc->a", "ab->a", "...b,bc->c"]:
         yield Use((d(2, 3), d(3, 4)), equation=equation)
+
+
+@cases("CumulativeLogsumexp")
+def log_scan(d: Data) -> Uses:
+    for (exclusive, reverse), axis in zip(FLAGS, [0, 1, -1, 1], strict=True):
+        yield Use(d(3, 4, 5), axis, exclusive=exclusive, reverse=reverse)
+    yield from [Use(d.of([-float("inf"), 200, 200, 1]), 0), Use(d(0, 3), 0), Use(d(3), 1)]

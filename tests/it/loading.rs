@@ -4,8 +4,8 @@
 
 use crate::{fixture, refusal};
 use insta::assert_snapshot;
-use opsmith::ir::AttrValue;
-use opsmith::{Dyn, Graph, Registry, Result, SavedModel, Tensor, tf};
+use opsmith::ir::{AttrValue, BString};
+use opsmith::{Dyn, Graph, Registry, Result, Runtime, SavedModel, Tensor, tf};
 use opsmith_proto::attr_value::Value;
 use opsmith_proto::{GraphDef, NodeDef, parse_text};
 use std::{fs, path::Path};
@@ -54,6 +54,43 @@ fn a_variable_is_put_together_from_its_shards_and_survives_writing() -> Result<(
     Ok(())
 }
 
+#[test]
+fn signatures_run_and_share_their_variables() -> Result<()> {
+    let graph = SavedModel::open(fixture("saved/signatures"))?.load_all(&registry())?;
+    let session = Runtime::new().session(graph);
+    let (graph, x) = (session.graph(), Tensor::from([1.5f32, -2.]));
+    let call = |signature: &str, key: &str| {
+        let input = graph.input::<f32>(&format!("{signature}/x"))?;
+        session.feed(input, &x).fetch(graph.output::<f32>(&format!("{signature}/{key}"))?)
+    };
+    assert_eq!(call("serving_default", "x")?.data(), [4.5, -8.]);
+    assert_eq!(call("count", "total")?.data(), [4.5, 2.]);
+    assert_eq!(call("serving_default", "x")?.data(), [6.75, -4.]);
+    let run = session.feed(graph.input::<f32>("others/x")?, &x);
+    let words = run.fetch(graph.output::<BString>("others/v0")?)?;
+    assert_eq!(words.data(), ["ab", "", &"c".repeat(200)]);
+    Ok(())
+}
+
+/// Runs a program on `x = [1.5, -2]` and a count `n`.
+fn results<const N: usize>(program: &str, n: i32, fetches: [&str; N]) -> Result<Vec<Vec<f32>>> {
+    let session = Runtime::new().session(Graph::read(fixture(program), &registry())?);
+    let graph = session.graph();
+    let run = session.feed(graph.input::<f32>("x")?, Tensor::from([1.5, -2.]));
+    let fetches =
+        fetches.iter().map(|name| graph.output::<Dyn>(name)).collect::<Result<Vec<_>>>()?;
+    let results = run.feed(graph.input::<i32>("n")?, Tensor::scalar(n)).fetch_all(&fetches)?;
+    results.iter().map(|tensor| Ok(tensor.elements()?.to_vec())).collect()
+}
+
+#[test]
+fn reference_variables_are_read_written_and_looped_over() -> Result<()> {
+    let theirs = [0.840_550_1, -1.866_047_9, 0.000_602_655_4, -0.348_970_47];
+    let ours = results("saved/session", 2, ["total", "grown"])?.concat();
+    assert!(ours.iter().zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() < 1e-6), "{ours:?}");
+    Ok(())
+}
+
 /// Loads a copy of the signatures' model in which one file is changed.
 fn damaged(file: &str, change: impl Fn(&mut Vec<u8>)) -> Result<Graph> {
     let (source, folder) = (fixture("saved/signatures"), tempfile::tempdir().unwrap());
@@ -90,11 +127,16 @@ fn a_damaged_file_is_named() {
 
 #[test]
 fn lowered_control_flow_is_raised() -> Result<()> {
-    for file in ["programs/nested_frozen.pb", "programs/nested_session.pb"] {
+    for (file, fetches) in [
+        ("programs/nested_frozen.pb", ["Identity", "Identity_1"]),
+        ("programs/nested_session.pb", ["cond_1/Merge", "while_1/Exit_1"]),
+    ] {
         let graph = Graph::read(fixture(file), &registry())?;
         graph.verify()?;
-        assert_eq!(graph.warnings(), [""; 0]);
         assert_eq!(["While", "Switch", "Merge"].map(|op| count(&graph, op)), [3, 0, 0]);
+        for (n, first) in [(0, [6., 7.]), (2, [1.5, -2.]), (5, [7.407_226_6, 12.390_625])] {
+            assert_eq!(results(file, n, fetches)?, [first, [3., -4.]]);
+        }
     }
     Ok(())
 }

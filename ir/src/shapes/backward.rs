@@ -59,29 +59,38 @@ pub fn depthwise_backprop_input(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> 
     for_input(cx, convolved_depthwise, 2)
 }
 
-fn for_pool(cx: &ShapeContext<'_>, input: Shape, spatial: usize) -> Result<Vec<Inferred>> {
+fn for_pool(
+    cx: &ShapeContext<'_>,
+    output: &str,
+    input: Shape,
+    spatial: usize,
+) -> Result<Vec<Inferred>> {
     let Some(input) = input.merge(&Shape::of_rank(spatial + 2)) else {
         bail!("images must have rank {}, but have shape {input}", spatial + 2);
     };
-    checked(cx, "grad", pooled(cx, &input, spatial)?, input)
+    checked(cx, output, pooled(cx, &input, spatial)?, input)
+}
+
+fn for_max_pool(cx: &ShapeContext<'_>, spatial: usize) -> Result<Vec<Inferred>> {
+    for_pool(cx, "orig_output", cx.shape("orig_input")?.clone(), spatial)
 }
 
 /// The shape of `orig_input`.
 pub fn max_pool2d_grad(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
-    for_pool(cx, cx.shape("orig_input")?.clone(), 2)
+    for_max_pool(cx, 2)
 }
 
 /// The shape of `orig_input`.
 pub fn max_pool3d_grad(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
-    for_pool(cx, cx.shape("orig_input")?.clone(), 3)
+    for_max_pool(cx, 3)
 }
 
 /// `orig_input_shape`.
 pub fn avg_pool2d_grad(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
-    for_pool(cx, stated(cx, "orig_input_shape", 2)?, 2)
+    for_pool(cx, "grad", stated(cx, "orig_input_shape", 2)?, 2)
 }
 
 /// `orig_input_shape`.
 pub fn avg_pool3d_grad(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
-    for_pool(cx, stated(cx, "orig_input_shape", 3)?, 3)
+    for_pool(cx, "grad", stated(cx, "orig_input_shape", 3)?, 3)
 }

@@ -42,7 +42,8 @@ fn holding(cx: &ShapeContext<'_>, matrices: Shape) -> Result<Vec<Inferred>> {
 /// The shape of `input`, whose band `diagonal` must fill.
 pub fn matrix_set_diag(cx: &ShapeContext<'_>) -> Result<Vec<Inferred>> {
     let (mut input, diagonal) = (cx.shape("input")?.clone(), cx.shape("diagonal")?.dims());
-    if let (Some(dims), Some([low, high])) = (diagonal, band(cx)?) {
+    let is_single = cx.ints("k")?.is_some_and(|k| k.len() == 1);
+    if let (Some(dims), Some([low, high])) = (diagonal, band(cx)?.or(is_single.then_some([0; 2]))) {
         let batch = &dims[..dims.len().saturating_sub(1 + usize::from(low < high))];
         let implied: Shape = batch.iter().copied().chain([None, None]).collect();
         input = input.merge(&implied).unwrap_or(input);

@@ -74,6 +74,8 @@ mod cumprod;
 
 mod cumsum;
 
+mod cumulative_logsumexp;
+
 mod dense_bincount;
 
 mod depth_to_space;
@@ -95,6 +97,12 @@ mod einsum;
 mod equal;
 
 mod extract_image_patches;
+
+mod fake_quant_with_min_max_args;
+
+mod fake_quant_with_min_max_vars;
+
+mod fake_quant_with_min_max_vars_per_channel;
 
 mod fill;
 
@@ -121,6 +129,8 @@ mod in_top_kv2;
 mod invert_permutation;
 
 mod l2_loss;
+
+mod list_diff;
 
 mod log_softmax;
 
@@ -364,6 +374,7 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     crop_and_resize::register(runtime)?;
     cumprod::register(runtime)?;
     cumsum::register(runtime)?;
+    cumulative_logsumexp::register(runtime)?;
     dense_bincount::register(runtime)?;
     depth_to_space::register(runtime)?;
     depthwise_conv2d_native::register(runtime)?;
@@ -375,6 +386,9 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     einsum::register(runtime)?;
     equal::register(runtime)?;
     extract_image_patches::register(runtime)?;
+    fake_quant_with_min_max_args::register(runtime)?;
+    fake_quant_with_min_max_vars::register(runtime)?;
+    fake_quant_with_min_max_vars_per_channel::register(runtime)?;
     fill::register(runtime)?;
     fused_batch_norm::register(runtime)?;
     fused_batch_norm_grad::register(runtime)?;
@@ -388,6 +402,7 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     in_top_kv2::register(runtime)?;
     invert_permutation::register(runtime)?;
     l2_loss::register(runtime)?;
+    list_diff::register(runtime)?;
     log_softmax::register(runtime)?;
     lower_bound::register(runtime)?;
     lrn::register(runtime)?;

@@ -13,6 +13,10 @@ use std::fmt;
 /// How many partly known views of each concrete use are compared.
 const VIEWS: usize = 3;
 
+/// TensorFlow's kernels of these ops take a gradient whose shape does not suit the forward op.
+const LENIENT: [&str; 4] =
+    ["AvgPoolGrad", "AvgPool3DGrad", "ResizeBicubicGrad", "ResizeBilinearGrad"];
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flaw {
     Contradicts,
@@ -115,13 +119,18 @@ impl Verdict {
             Ok(ours) => differences(ours, theirs, truth),
             // TensorFlow's inference takes a size of -1 for an unknown one; no kernel does.
             Err(error) if truth.computed.is_none() && is_about_sign(error) => Vec::new(),
+            Err(error) if LENIENT.contains(&&*def.name) && is_about_fit(error) => Vec::new(),
             Err(_) => vec![Flaw::Refuses],
         };
         let shapes = |all: &[Answer]| commas(all.iter().map(|it| &it.shape));
-        let is_empty = view.operands.iter().any(|it| it.ty.shape().element_count() == Some(0));
+        let results = truth.computed.iter().flatten().take(1).map(|it| &it.shape);
+        let mut tensors = view.operands.iter().map(|it| it.ty.shape()).chain(results);
+        let is_empty = tensors.any(|shape| shape.element_count() == Some(0));
         for flaw in flaws {
-            // Kernels return early on empty operands, before they check the others.
-            let is_proven = truth.computed.is_some() && !(flaw == Flaw::Refuses && is_empty);
+            // Kernels return early on empty tensors, before they check the others. One returns
+            // before it gives its result a fifth axis back.
+            let is_hasty = flaw == Flaw::Refuses || def.name == "FusedBatchNormGradV3";
+            let is_proven = truth.computed.is_some() && !(is_hasty && is_empty);
             let record = if is_proven { &mut self.flaws } else { &mut self.doubts };
             record.entry(flaw).or_insert_with(|| {
                 let ours = match &ours {
@@ -162,9 +171,24 @@ fn differences(ours: &[Fact], theirs: &[Answer], truth: &Truth) -> Vec<Flaw> {
     ours.iter().zip(theirs).enumerate().filter_map(difference).collect()
 }
 
-/// TensorFlow takes an unknown axis of a `SplitV` for the last one.
+/// Whether TensorFlow takes what is unknown for its usual value: the last axis, the least size, no
+/// broadcasting.
 fn is_guessed_at(def: &Definition, view: &Case) -> bool {
-    def.name == "SplitV" && view.operands[2].ints.is_none()
+    let is_unknown = |operand: &Fact| Shape(operand.ints.clone()).known().is_none();
+    match &*def.name {
+        "SplitV" => view.operands[2].ints.is_none(),
+        "MatrixDiagV3" => view.operands[2..4].iter().any(is_unknown),
+        "MatrixSetDiagV3" => is_unknown(&view.operands[2]),
+        "AvgPoolGrad" => is_unknown(&view.operands[0]),
+        "SoftmaxCrossEntropyWithLogits" => {
+            view.operands.iter().any(|it| it.ty.shape().known().is_none())
+        }
+        _ => false,
+    }
+}
+
+fn is_about_fit(error: &Error) -> bool {
+    ["must have shape", "but must be [n,"].iter().any(|it| error.to_string().contains(it))
 }
 
 fn is_about_sign(error: &Error) -> bool {
