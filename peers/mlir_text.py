@@ -57,7 +57,7 @@ def control_flow(x: Any) -> Any:
     traced = tf.function(step)
     looped = tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, traced(y)), [0, x])[1]
     both = tf.TensorArray(tf.float32, 2, element_shape=[None, 6]).write(0, x).write(1, looped)
-    total = tf.reduce_sum(both.stack(), 0)
+    total = tf.map_fn(lambda row: row * tf.reduce_max(row), tf.reduce_sum(both.stack(), 0))
     return tf.switch_case(tf.rank(x) - 1, [lambda: x, lambda: total])
 
 

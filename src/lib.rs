@@ -43,6 +43,8 @@ pub mod tf {
     pub use opsmith_generated::tf::{DIALECT, dtypes};
 }
 
+pub use opsmith_generated::tf_executor;
+
 #[cfg(all(doctest, feature = "runtime"))]
 #[doc = include_str!("../README.md")]
 struct Readme;

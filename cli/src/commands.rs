@@ -33,7 +33,7 @@ impl Command {
             Self::Records(args) => args.run(out),
             Self::Verify(args) => args.run(out),
             Self::Shapes(args) => args.run(out),
-            Self::Opt(args) => args.run(),
+            Self::Opt(args) => args.run(out),
             Self::Run(args) => args.run(out),
             Self::Ops(args) => args.run(out),
         }

@@ -2,6 +2,7 @@
 
 mod config;
 mod layout;
+mod passes;
 mod render;
 mod stubs;
 mod sync;
@@ -9,6 +10,7 @@ mod sync;
 pub use config::{Config, Kernels};
 pub use sync::{Change, ChangeKind};
 
+use crate::load::Definitions;
 use opsmith_model::{Fault, Place, ShapeFn};
 use opsmith_syntax::expand::{self, Clash, Extent, Paths};
 use opsmith_syntax::{Diagnostic, Diagnostics, Located};
@@ -29,12 +31,15 @@ pub struct File {
 impl Config {
     /// Every file that the definitions give. Nothing is written.
     pub fn files(&self) -> Result<Vec<File>, Diagnostics> {
-        self.files_of(&self.sources.load()?)
+        self.files_of(&self.sources.load_all()?)
     }
 
-    fn files_of(&self, ops: &[Located]) -> Result<Vec<File>, Diagnostics> {
+    fn files_of(
+        &self,
+        Definitions { ops, passes }: &Definitions,
+    ) -> Result<Vec<File>, Diagnostics> {
         let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
-        if ops.is_empty() {
+        if ops.is_empty() && passes.is_empty() {
             let help = "check the list of sources; each op needs a definition in one".to_owned();
             return Err(Diagnostic::general("the sources define no op").help(help).into());
         }
@@ -49,18 +54,19 @@ impl Config {
         let kernels = self.kernels.as_ref().map(|it| stubs::files(self, it, &dialects, &rendered));
         let mut files = kernels.transpose()?.unwrap_or_default();
         let declares_kernels = !files.is_empty() && self.holds_kernels();
-        files.extend(render::files(&self.output, dialects, &rendered, declares_kernels));
+        let passes = passes::module(passes, ops, &rust_path(&self.ir)?)?;
+        files.extend(render::files(&self.output, dialects, &rendered, passes, declares_kernels));
         Ok(files)
     }
 
     /// What [`Config::write`] would change.
     pub fn check(&self) -> Result<Vec<Change>, Diagnostics> {
-        self.changes_for(&self.sources.load()?)
+        self.changes_for(&self.sources.load_all()?)
     }
 
     /// Like [`Config::check`], for definitions that are loaded already.
-    pub fn changes_for(&self, ops: &[Located]) -> Result<Vec<Change>, Diagnostics> {
-        sync::changes(self.files_of(ops)?, self.roots())
+    pub fn changes_for(&self, definitions: &Definitions) -> Result<Vec<Change>, Diagnostics> {
+        sync::changes(self.files_of(definitions)?, self.roots())
     }
 
     /// Brings the files up to date, and says what changed. Other files are not touched.

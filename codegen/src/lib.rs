@@ -8,6 +8,7 @@ pub mod generate;
 pub mod load;
 pub mod ods;
 pub mod oplist;
+pub mod passes;
 pub mod tablegen;
 pub mod yaml;
 

@@ -5,10 +5,11 @@ mod tests;
 
 use crate::generate::Config;
 use crate::yaml::{self, Overlay};
-use crate::{Form, cpp, ods, oplist};
+use crate::{Form, cpp, ods, oplist, passes, tablegen};
 use indexmap::IndexMap;
 use opsmith_model::words::did_you_mean;
-use opsmith_syntax::{Callable, Diagnostic, Diagnostics, Located, Source, op};
+use opsmith_syntax::expand::PassDef;
+use opsmith_syntax::{Callable, Diagnostic, Diagnostics, Located, Source, Span, op};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,14 @@ pub struct Sources {
     pub include_dirs: Vec<PathBuf>,
     /// The dialect of ops whose file names none; `tf` if this is `None`.
     pub dialect: Option<String>,
+}
+
+/// All that files define.
+pub struct Definitions {
+    /// The ops.
+    pub ops: Vec<Located>,
+    /// The passes, each with its place.
+    pub passes: Vec<(PassDef, Span)>,
 }
 
 impl Sources {
@@ -37,12 +46,18 @@ impl Sources {
 
     /// Every op, in the order of the files, checked and with overlays applied; or every error.
     pub fn load(&self) -> Result<Vec<Located>, Diagnostics> {
+        self.load_all().map(|all| all.ops)
+    }
+
+    /// Like [`Sources::load`], with the passes of TableGen files.
+    pub fn load_all(&self) -> Result<Definitions, Diagnostics> {
+        let mut passes = Vec::new();
         let (mut ops, mut overlays) = (Ops::default(), Vec::new());
         let mut errors = Diagnostics::default();
         let mut all_read = true;
         let paths: IndexMap<_, _> = self.files.iter().map(|path| (real(path), path)).collect();
         for (file, path) in paths.into_values().enumerate() {
-            match self.read(path) {
+            match self.read(path, &mut passes) {
                 Ok((defined, more)) => {
                     errors.0.extend(defined.into_iter().filter_map(|op| ops.add(file, op).err()));
                     overlays.extend(more);
@@ -71,11 +86,15 @@ impl Sources {
                     .extend(op.def.check_calls(&callable).into_iter().map(|it| op.diagnose(it)));
             }
         }
-        errors.or(ops)
+        errors.or(Definitions { ops, passes })
     }
 
-    /// One file's definitions and overlays, unchecked.
-    fn read(&self, path: &Path) -> Result<(Vec<Located>, Vec<Overlay>), Diagnostics> {
+    /// One file's definitions and overlays, unchecked. Its passes join `found`.
+    fn read(
+        &self,
+        path: &Path,
+        found: &mut Vec<(PassDef, Span)>,
+    ) -> Result<(Vec<Located>, Vec<Overlay>), Diagnostics> {
         let dialect = self.dialect.as_deref().unwrap_or("tf");
         let ops = match Form::of(path)? {
             Form::Yaml => return yaml::read(&Source::read(path)?, dialect),
@@ -87,7 +106,11 @@ impl Sources {
             )?,
             Form::Pbtxt => oplist::read_text(&Source::read(path)?, dialect)?,
             Form::RegisterOp => cpp::read(path, &self.include_dirs, dialect)?,
-            Form::Td => ods::read(path, &self.include_dirs)?,
+            Form::Td => {
+                let records = tablegen::evaluate(path, &self.include_dirs)?;
+                found.extend(passes::read(&records)?);
+                ods::ops(&records)?
+            }
         };
         Ok((ops, Vec::new()))
     }

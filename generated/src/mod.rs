@@ -8,3 +8,9 @@
 
 #[rustfmt::skip]
 pub mod tf;
+
+#[rustfmt::skip]
+pub mod tf_executor;
+
+#[rustfmt::skip]
+pub mod passes;

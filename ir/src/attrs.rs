@@ -20,6 +20,11 @@ impl Attrs {
         self.0.push((name, value.into()));
     }
 
+    /// Removes an attr, if it is there.
+    pub fn remove(&mut self, name: &str) {
+        self.retain(|given| given != name);
+    }
+
     /// Each name and value.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &AttrValue)> {
         self.0.iter().map(|(name, value)| (&**name, value))

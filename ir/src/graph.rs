@@ -3,6 +3,8 @@
 mod build;
 mod closures;
 mod copy;
+mod effects;
+pub(crate) mod executor;
 mod file;
 mod names;
 mod op;
@@ -16,10 +18,11 @@ mod value;
 
 pub use build::Placement;
 pub use closures::{Closed, Closure};
+pub use effects::{Handles, Resource};
 pub use file::Format;
 pub use op::{Op, Verified};
 pub use region::{Block, BlockId, MAX_NESTING, Region, RegionId};
-pub use rewrite::{Glue, Rewriter, Verbatim, Visitor};
+pub use rewrite::{Glue, Islands, Rewriter, Verbatim, Visitor};
 pub use symbols::{Builtin, Signature};
 pub use value::{Value, ValueId};
 
@@ -259,6 +262,13 @@ impl Graph {
     fn value_data(&self, value: ValueId) -> Result<&ValueData> {
         let data = self.values.get(value.index()).filter(|_| value.graph == self.id);
         data.ok_or_else(|| Error::invalid("this value is in another graph"))
+    }
+
+    /// Puts an op on a device.
+    pub fn set_device(&mut self, op: OpId, device: &str) -> Result<()> {
+        self.op(op)?;
+        device.clone_into(&mut self.ops[op.index()].node.device);
+        Ok(())
     }
 
     /// The attrs of an op, to change. [`Graph::verify`] tells whether the op is still valid.

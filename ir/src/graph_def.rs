@@ -1,5 +1,6 @@
 //! TensorFlow's GraphDef, read and written.
 
+mod devices;
 mod export;
 mod function_attrs;
 mod import;

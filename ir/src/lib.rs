@@ -13,6 +13,7 @@ mod graph_def;
 mod infer;
 mod kernel;
 pub mod mlir;
+mod pass;
 mod predicate;
 mod registry;
 mod saved_model;
@@ -29,8 +30,9 @@ pub use compose::{Composer, Sketch};
 pub use definition::{Definition, Dialect, Embedded};
 pub use flow::Flow;
 pub use graph::{
-    Block, BlockId, Builtin, Format, Glue, Graph, MAX_NESTING, Op, OpId, Placement, Region,
-    RegionId, Rewriter, Signature, Value, ValueId, Verbatim, Verified, Visitor,
+    Block, BlockId, Builtin, Format, Glue, Graph, Handles, Islands, MAX_NESTING, Op, OpId,
+    Placement, Region, RegionId, Resource, Rewriter, Signature, Value, ValueId, Verbatim, Verified,
+    Visitor,
 };
 pub use graph::{Closed, Closure};
 pub use infer::Facts;
@@ -40,6 +42,7 @@ pub use opsmith_model::{
     AttrValue, BStr, BString, DType, Dyn, Element, Error, ErrorKind, Fact, Float, FromAttr,
     FuncRef, Native, Result, Shape, Tensor, Type, bf16, element, f16,
 };
+pub use pass::{DeclaredPass, OptionInfo, PassInfo, PassOption, Registers};
 pub use registry::Registry;
 pub use saved_model::SavedModel;
 #[doc(hidden)]

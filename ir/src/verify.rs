@@ -2,6 +2,7 @@
 
 mod dominance;
 mod hooks;
+mod region_flow;
 mod structure;
 mod symbols;
 mod traits;
@@ -168,6 +169,7 @@ fn check(op: Op, def: &Definition) -> Result<Vec<Unchecked>> {
     let rest = || {
         structure::contents(op, def)?;
         symbols::builtin(op)?;
+        region_flow::check(op)?;
         let Some(bound) = &bound else { return Ok(Vec::new()) };
         check_constraints(def, bound, Some(op), || Ok([op.operand_types()?, op.result_types()?]))
     };

@@ -8,6 +8,7 @@ mod buffers;
 mod composite;
 mod coverage;
 mod eager;
+mod folding;
 mod kernels;
 pub mod npy;
 mod plan;

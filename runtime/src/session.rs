@@ -1,5 +1,6 @@
 //! Running a graph with feeds and fetches.
 
+mod lowering;
 mod profile;
 
 pub use profile::Profile;
@@ -8,6 +9,7 @@ use crate::Runtime;
 use crate::actions::Limits;
 use crate::plan::{Plan, Planner, Request, Workspace};
 use crate::task::Outputs;
+use lowering::Original;
 use opsmith_ir::{Graph, OpId, Operand, OperandList, TypeList, Value, ValueId};
 use opsmith_model::words::count;
 use opsmith_model::{Element, Result, Tensor, bail, ensure};
@@ -21,6 +23,7 @@ const MAX_PLANS: usize = 32;
 /// A graph that is ready to run, with its variables and queues. Any number of threads may run it at once.
 pub struct Session {
     planner: Planner,
+    original: Original,
     /// The most recently used one is first.
     plans: Mutex<Vec<Arc<Plan>>>,
     workspaces: Mutex<Vec<Workspace>>,
@@ -29,10 +32,11 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(runtime: Runtime, graph: Graph) -> Self {
         let (plans, workspaces) = Default::default();
-        Self { planner: Planner::new(runtime, graph), plans, workspaces }
+        let (graph, original) = Original::lower(graph);
+        Self { planner: Planner::new(runtime, graph), original, plans, workspaces }
     }
 
-    /// The graph, to look values up by name.
+    /// The graph, to look values up by name. Its islands and regions have been lowered.
     pub fn graph(&self) -> &Graph {
         &self.planner.graph
     }
@@ -149,8 +153,8 @@ impl<'a> Run<'a> {
     }
 
     fn outputs(self) -> Result<Outputs> {
-        let Session { planner, workspaces, .. } = self.session;
-        let plan = self.session.plan(self.request)?;
+        let Session { planner, original, workspaces, .. } = self.session;
+        let plan = self.session.plan(original.translate(self.request, &planner.graph)?)?;
         let mut workspace = lock(workspaces).pop().unwrap_or_default();
         let outputs = planner.run(&plan, &mut workspace, self.feeds, (self.limits, self.profile));
         lock(workspaces).push(workspace);

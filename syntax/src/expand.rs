@@ -10,12 +10,14 @@ mod docs;
 mod dtypes;
 mod kernel;
 mod names;
+mod pass;
 mod signature;
 mod view;
 
 pub use block::{block, block_in};
 pub use kernel::KernelSignature;
 pub use names::Clash;
+pub use pass::{OptionDef, PassDef, passes};
 
 use names::OpNames;
 use opsmith_model::OpDef;

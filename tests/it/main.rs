@@ -11,6 +11,7 @@ mod graph_def;
 mod inference;
 mod kernels;
 mod loading;
+mod passes;
 mod register_op;
 mod sessions;
 mod state;

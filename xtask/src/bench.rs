@@ -3,6 +3,7 @@
 mod compile;
 mod generate;
 mod loading;
+mod passes;
 mod running;
 mod tablegen;
 mod timing;
@@ -16,5 +17,6 @@ pub const SUITES: &[Suite] = &[
     ("compile", compile::run),
     ("generate", generate::run),
     ("loading", loading::run),
+    ("passes", passes::run),
     ("tablegen", tablegen::run),
 ];

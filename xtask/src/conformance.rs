@@ -9,6 +9,7 @@ mod kernels;
 mod loading;
 mod mlir_text;
 mod models;
+mod passes;
 mod programs;
 mod register_op;
 mod runs;
@@ -23,6 +24,8 @@ pub const SUITES: &[Suite] = &[
     ("export", graphs::export),
     ("mlir-tf", mlir_text::tensorflow),
     ("mlir-upstream", mlir_text::upstream),
+    ("passes", passes::tensorflow),
+    ("upstream-passes", passes::upstream),
     ("arrays", arrays::check),
     ("constants", constants::check),
     ("kernels", kernels::check),

@@ -44,8 +44,8 @@ impl Args {
         config.output = self.out.unwrap_or(config.output);
         config.kernels.take_if(|_| self.no_stubs);
 
-        let ops = config.sources.load()?;
-        let changes = config.changes_for(&ops)?;
+        let definitions = config.sources.load_all()?;
+        let (ops, changes) = (&definitions.ops, config.changes_for(&definitions)?);
         if !self.check {
             Change::apply_all(&changes)?;
         }

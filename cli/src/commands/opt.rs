@@ -1,38 +1,87 @@
 //! `opsmith opt`
 
-use crate::program::Dialects;
+use crate::output::Output;
+use crate::program::{Dialects, nodes};
 use anyhow::{Context, Result};
 use opsmith::ir::{Dyn, Format};
-use std::path::PathBuf;
+use opsmith::passes::{self, PassContext, PassRegistry, Step};
+use opsmith::{Graph, Registry, Runtime};
+use std::{io::Write, path::PathBuf};
 
-/// Verifies a program and writes it as a GraphDef or as MLIR text
+/// Runs passes on a program, and writes it as a GraphDef or as MLIR text
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  opsmith opt model.pb -o model.mlir")]
+#[command(after_help = "Examples:\n  opsmith opt model.pb -o model.mlir\n  \
+    opsmith opt model.pb --pass inline --pass canonicalize --fetch y -o small.pb\n  \
+    opsmith opt f.mlir --pass 'func.func(cse,tf-simple-device-assignment{default-device=gpu})'\n  \
+    opsmith opt --list-passes")]
 pub struct Args {
-    /// A GraphDef (.pb, .pbtxt) or MLIR text (.mlir)
-    program: PathBuf,
-    /// A tensor that the output must have under this name
+    /// A GraphDef (.pb, .pbtxt), a SavedModel folder or MLIR text (.mlir)
+    #[arg(required_unless_present = "list_passes")]
+    program: Option<PathBuf>,
+    /// A pass to run, as `name` or `name{option=value}`; or several, with commas between them
+    #[arg(long = "pass", value_name = "NAME")]
+    passes: Vec<String>,
+    /// A tensor or op that the output must have under this name [default: each that no node reads]
     #[arg(long = "fetch", value_name = "NAME")]
     fetches: Vec<String>,
-    /// The file to write: .pb, .pbtxt or .mlir
+    /// The file to write: .pb, .pbtxt or .mlir [default: MLIR text on standard output]
     #[arg(short, value_name = "FILE")]
-    output: PathBuf,
+    output: Option<PathBuf>,
+    /// Prints the program after each pass, on standard error
+    #[arg(long)]
+    print_ir_after_all: bool,
+    /// Prints the time that each pass takes, on standard error
+    #[arg(long)]
+    timing: bool,
+    /// Describes each pass and its options
+    #[arg(long, exclusive = true)]
+    list_passes: bool,
     #[command(flatten)]
     dialects: Dialects,
 }
 
 impl Args {
-    pub fn run(self) -> Result<()> {
-        let place = || self.output.display().to_string();
-        let format = Format::of(&self.output).with_context(place)?;
-        let graph = match self.fetches.is_empty() {
-            true => self.dialects.read(&self.program)?,
-            false => self.dialects.read_nodes(&self.program)?,
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let known = PassRegistry::new();
+        let Some(program) = &self.program else {
+            return Ok(known.passes().try_for_each(|pass| writeln!(out, "{pass:#}"))?);
         };
-        graph.verify()?;
-        for name in &self.fetches {
-            graph.value::<Dyn>(name)?;
+        let format = match &self.output {
+            Some(file) => Format::of(file).with_context(|| file.display().to_string())?,
+            None => Format::Mlir,
+        };
+        let output = Output::new(self.output, &self.dialects.inputs(program))?;
+        let manager = known.pipeline(&self.passes.join(","))?;
+        let (graph, registry) = self.dialects.read_with_registry(program)?;
+        if graph.entry_function().is_some() && !self.fetches.is_empty() {
+            check_entry(&graph, &registry, &self.fetches)?;
         }
-        opsmith_codegen::write_atomically(&self.output, &graph.encode(format)?).with_context(place)
+        let evaluator = Runtime::new().evaluator();
+        let context = PassContext {
+            registry: &registry,
+            fetches: &self.fetches,
+            evaluator: Some(&evaluator),
+        };
+        let graph = manager.run_with(graph, &context, |Step { pass, graph, time }| {
+            if self.timing {
+                eprintln!("{:10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name);
+            }
+            if self.print_ir_after_all {
+                eprintln!("// After {}\n{}", pass.name, graph.to_mlir()?);
+            }
+            Ok(())
+        })?;
+        let lowered = if format == Format::Mlir { None } else { passes::lower(&graph)? };
+        output.write(&lowered.unwrap_or(graph).encode(format)?, out)
     }
+}
+
+/// Checks that the nodes which an entry function stands for have these names.
+fn check_entry(graph: &Graph, registry: &Registry, names: &[String]) -> Result<()> {
+    let nodes = nodes(graph, registry)?;
+    let nodes = nodes.as_ref().unwrap_or(graph);
+    for name in names.iter().filter(|name| nodes.op_named(name).is_err()) {
+        nodes.value::<Dyn>(name)?;
+    }
+    Ok(())
 }

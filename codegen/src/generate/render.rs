@@ -1,12 +1,13 @@
 //! The generated module as formatted files.
 
 use super::layout::formatted;
+use super::passes::PASSES;
 use super::sync::MARK;
 use super::{File, rust_path, stubs};
 use opsmith_model::{OpDef, ShapeFn};
 use opsmith_syntax::expand::{self, DialectCode, Extent, OpCode, allowed_lints};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use std::path::{Path, PathBuf};
 
 /// The text for one op. Unlike its tokens, it can come from another thread.
@@ -42,10 +43,15 @@ pub(super) fn files(
     folder: &Path,
     dialects: Vec<DialectCode>,
     rendered: &[Rendered<'_>],
+    passes: Option<TokenStream>,
     declares_kernels: bool,
 ) -> Vec<File> {
     let mut files = Vec::new();
-    let modules: Vec<_> = dialects.iter().map(|dialect| dialect.module.clone()).collect();
+    let mut modules: Vec<_> = dialects.iter().map(|dialect| dialect.module.clone()).collect();
+    if let Some(passes) = passes {
+        files.push(file(folder.join(format!("{PASSES}.rs")), passes));
+        modules.push(format_ident!("{PASSES}"));
+    }
     for DialectCode { module, items, dtypes, ops } in dialects {
         let folder = folder.join(module.to_string());
         let children = ops.iter().map(|(child, _)| child);

@@ -32,7 +32,10 @@ impl TypeInfo {
             .flatten();
         let constraint = TypeConstraint {
             summary: def.field("summary").text().unwrap_or_default().trim().into(),
-            exact: exact_type(def, &predicate).map(|it| Type::Foreign(it.into())),
+            exact: exact_type(def, &predicate).map(|it| match &*it {
+                "!tf_executor.control" => Type::Control,
+                _ => Type::Foreign(it.into()),
+            }),
             tensor_of: tensors
                 .as_ref()
                 .filter(|it| it.rank.is_none())

@@ -40,6 +40,7 @@ pub const BASE_FILES: &[(&str, &str)] = base_files![
     "mlir/Interfaces/SideEffectInterfaces.td"
         or "mlir/Interfaces/SideEffectInterfaceBase.td",
     "mlir/Interfaces/ViewLikeInterface.td",
+    "mlir/Pass/PassBase.td",
     "opsmith/links.td",
     "opsmith/tensorflow.td",
     "tensorflow/compiler/mlir/tensorflow/ir/tf_op_base.td",

@@ -12,11 +12,11 @@ pub use self::{
     batch_mat_mul_v2::*, batch_mat_mul_v3::*, batch_to_space_nd::*, bias_add::*,
     bias_add_grad::*, bias_add_v1::*, bincount::*, bitcast::*, bitwise_and::*,
     bitwise_or::*, bitwise_xor::*, broadcast_args::*, broadcast_gradient_args::*,
-    broadcast_to::*, bucketize::*, case::*, cast::*, ceil::*, check_numerics::*,
-    clip_by_value::*, concat::*, concat_offset::*, concat_v2::*, constant::*, conv2d::*,
-    conv2d_backprop_filter::*, conv2d_backprop_input::*, conv3d::*,
-    conv3d_backprop_filter_v2::*, conv3d_backprop_input_v2::*, cos::*, cosh::*,
-    crop_and_resize::*, cumprod::*, cumsum::*, cumulative_logsumexp::*,
+    broadcast_to::*, bucketize::*, case::*, case_region::*, cast::*, ceil::*,
+    check_numerics::*, clip_by_value::*, concat::*, concat_offset::*, concat_v2::*,
+    constant::*, conv2d::*, conv2d_backprop_filter::*, conv2d_backprop_input::*,
+    conv3d::*, conv3d_backprop_filter_v2::*, conv3d_backprop_input_v2::*, cos::*,
+    cosh::*, crop_and_resize::*, cumprod::*, cumsum::*, cumulative_logsumexp::*,
     dense_bincount::*, depth_to_space::*, depthwise_conv2d_native::*,
     depthwise_conv2d_native_backprop_filter::*,
     depthwise_conv2d_native_backprop_input::*, destroy_resource_op::*, diag::*,
@@ -29,31 +29,32 @@ pub use self::{
     fused_batch_norm_grad::*, fused_batch_norm_grad_v2::*, fused_batch_norm_grad_v3::*,
     fused_batch_norm_v2::*, fused_batch_norm_v3::*, gather::*, gather_nd::*,
     gather_v2::*, greater::*, greater_equal::*, identity::*, identity_n::*, if_::*,
-    in_top_kv2::*, inv::*, inv_grad::*, invert::*, invert_permutation::*, is_finite::*,
-    is_inf::*, is_nan::*, l2_loss::*, leaky_relu::*, leaky_relu_grad::*, left_shift::*,
-    less::*, less_equal::*, lgamma::*, list_diff::*, log::*, log1p::*, log_softmax::*,
-    logical_and::*, logical_not::*, logical_or::*, lower_bound::*, lrn::*, lrn_grad::*,
-    mat_mul::*, matrix_band_part::*, matrix_diag_part_v3::*, matrix_diag_v3::*,
-    matrix_set_diag_v3::*, max::*, max_pool::*, max_pool3d::*, max_pool3d_grad::*,
-    max_pool_grad::*, maximum::*, mean::*, min::*, minimum::*, mirror_pad::*,
-    mirror_pad_grad::*, mlir_passthrough_op::*, modulo::*, mul::*, mul_no_nan::*, neg::*,
-    no_op::*, non_max_suppression_v3::*, non_max_suppression_v4::*,
-    non_max_suppression_v5::*, nonzero::*, not_equal::*, one_hot::*, ones_like::*,
-    optional_from_value::*, optional_get_value::*, optional_has_value::*,
-    optional_none::*, pack::*, pad::*, pad_v2::*, parallel_dynamic_stitch::*,
-    partitioned_call::*, placeholder::*, placeholder_with_default::*, pow::*,
-    prevent_gradient::*, prod::*, queue_close_v2::*, queue_dequeue_many_v2::*,
-    queue_dequeue_up_to_v2::*, queue_dequeue_v2::*, queue_enqueue_many_v2::*,
-    queue_enqueue_v2::*, queue_is_closed_v2::*, queue_size_v2::*,
-    random_standard_normal::*, random_uniform::*, random_uniform_int::*, range::*,
-    rank::*, read_variable_op::*, real_div::*, reciprocal::*, reciprocal_grad::*,
-    relu::*, relu6::*, relu6_grad::*, relu_grad::*, reshape::*, resize_area::*,
-    resize_bicubic::*, resize_bicubic_grad::*, resize_bilinear::*,
-    resize_bilinear_grad::*, resize_nearest_neighbor::*, resize_nearest_neighbor_grad::*,
-    resource_apply_gradient_descent::*, resource_gather::*, resource_gather_nd::*,
-    resource_scatter_add::*, resource_scatter_div::*, resource_scatter_max::*,
-    resource_scatter_min::*, resource_scatter_mul::*, resource_scatter_nd_add::*,
-    resource_scatter_nd_max::*, resource_scatter_nd_min::*, resource_scatter_nd_sub::*,
+    if_region::*, in_top_kv2::*, inv::*, inv_grad::*, invert::*, invert_permutation::*,
+    is_finite::*, is_inf::*, is_nan::*, l2_loss::*, leaky_relu::*, leaky_relu_grad::*,
+    left_shift::*, less::*, less_equal::*, lgamma::*, list_diff::*, log::*, log1p::*,
+    log_softmax::*, logical_and::*, logical_not::*, logical_or::*, lower_bound::*,
+    lrn::*, lrn_grad::*, mat_mul::*, matrix_band_part::*, matrix_diag_part_v3::*,
+    matrix_diag_v3::*, matrix_set_diag_v3::*, max::*, max_pool::*, max_pool3d::*,
+    max_pool3d_grad::*, max_pool_grad::*, maximum::*, mean::*, min::*, minimum::*,
+    mirror_pad::*, mirror_pad_grad::*, mlir_passthrough_op::*, modulo::*, mul::*,
+    mul_no_nan::*, neg::*, no_op::*, non_max_suppression_v3::*,
+    non_max_suppression_v4::*, non_max_suppression_v5::*, nonzero::*, not_equal::*,
+    one_hot::*, ones_like::*, optional_from_value::*, optional_get_value::*,
+    optional_has_value::*, optional_none::*, pack::*, pad::*, pad_v2::*,
+    parallel_dynamic_stitch::*, partitioned_call::*, placeholder::*,
+    placeholder_with_default::*, pow::*, prevent_gradient::*, prod::*, queue_close_v2::*,
+    queue_dequeue_many_v2::*, queue_dequeue_up_to_v2::*, queue_dequeue_v2::*,
+    queue_enqueue_many_v2::*, queue_enqueue_v2::*, queue_is_closed_v2::*,
+    queue_size_v2::*, random_standard_normal::*, random_uniform::*,
+    random_uniform_int::*, range::*, rank::*, read_variable_op::*, real_div::*,
+    reciprocal::*, reciprocal_grad::*, relu::*, relu6::*, relu6_grad::*, relu_grad::*,
+    reshape::*, resize_area::*, resize_bicubic::*, resize_bicubic_grad::*,
+    resize_bilinear::*, resize_bilinear_grad::*, resize_nearest_neighbor::*,
+    resize_nearest_neighbor_grad::*, resource_apply_gradient_descent::*,
+    resource_gather::*, resource_gather_nd::*, resource_scatter_add::*,
+    resource_scatter_div::*, resource_scatter_max::*, resource_scatter_min::*,
+    resource_scatter_mul::*, resource_scatter_nd_add::*, resource_scatter_nd_max::*,
+    resource_scatter_nd_min::*, resource_scatter_nd_sub::*,
     resource_scatter_nd_update::*, resource_scatter_sub::*, resource_scatter_update::*,
     reverse_sequence::*, reverse_v2::*, right_shift::*, rint::*, roll::*, round::*,
     rsqrt::*, rsqrt_grad::*, scale_and_translate::*, scatter_nd::*, segment_max::*,
@@ -87,7 +88,8 @@ pub use self::{
     truncated_normal::*, unique::*, unique_with_counts::*, unpack::*,
     unsorted_segment_max::*, unsorted_segment_min::*, unsorted_segment_prod::*,
     unsorted_segment_sum::*, upper_bound::*, var_handle_op::*, var_is_initialized_op::*,
-    variable_shape::*, while_::*, xdivy::*, xlog1py::*, xlogy::*, zeros_like::*,
+    variable_shape::*, while_::*, while_region::*, xdivy::*, xlog1py::*, xlogy::*,
+    yield_::*, zeros_like::*,
 };
 
 /// This dialect, to add to a registry.
@@ -101,9 +103,9 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &avg_pool3d::DEF, &avg_pool3d_grad::DEF, &avg_pool_grad::DEF, &batch_mat_mul::DEF, &batch_mat_mul_v2::DEF,
         &batch_mat_mul_v3::DEF, &batch_to_space_nd::DEF, &bias_add::DEF, &bias_add_grad::DEF, &bias_add_v1::DEF,
         &bincount::DEF, &bitcast::DEF, &bitwise_and::DEF, &bitwise_or::DEF, &bitwise_xor::DEF, &broadcast_args::DEF,
-        &broadcast_gradient_args::DEF, &broadcast_to::DEF, &bucketize::DEF, &case::DEF, &cast::DEF, &ceil::DEF,
-        &check_numerics::DEF, &clip_by_value::DEF, &concat::DEF, &concat_offset::DEF, &concat_v2::DEF, &constant::DEF,
-        &conv2d::DEF, &conv2d_backprop_filter::DEF, &conv2d_backprop_input::DEF, &conv3d::DEF,
+        &broadcast_gradient_args::DEF, &broadcast_to::DEF, &bucketize::DEF, &case::DEF, &case_region::DEF, &cast::DEF,
+        &ceil::DEF, &check_numerics::DEF, &clip_by_value::DEF, &concat::DEF, &concat_offset::DEF, &concat_v2::DEF,
+        &constant::DEF, &conv2d::DEF, &conv2d_backprop_filter::DEF, &conv2d_backprop_input::DEF, &conv3d::DEF,
         &conv3d_backprop_filter_v2::DEF, &conv3d_backprop_input_v2::DEF, &cos::DEF, &cosh::DEF, &crop_and_resize::DEF,
         &cumprod::DEF, &cumsum::DEF, &cumulative_logsumexp::DEF, &dense_bincount::DEF, &depth_to_space::DEF,
         &depthwise_conv2d_native::DEF, &depthwise_conv2d_native_backprop_filter::DEF,
@@ -116,11 +118,11 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &floor_mod::DEF, &fused_batch_norm::DEF, &fused_batch_norm_grad::DEF, &fused_batch_norm_grad_v2::DEF,
         &fused_batch_norm_grad_v3::DEF, &fused_batch_norm_v2::DEF, &fused_batch_norm_v3::DEF, &gather::DEF,
         &gather_nd::DEF, &gather_v2::DEF, &greater::DEF, &greater_equal::DEF, &identity::DEF, &identity_n::DEF,
-        &if_::DEF, &in_top_kv2::DEF, &inv::DEF, &inv_grad::DEF, &invert::DEF, &invert_permutation::DEF, &is_finite::DEF,
-        &is_inf::DEF, &is_nan::DEF, &l2_loss::DEF, &leaky_relu::DEF, &leaky_relu_grad::DEF, &left_shift::DEF,
-        &less::DEF, &less_equal::DEF, &lgamma::DEF, &list_diff::DEF, &log::DEF, &log1p::DEF, &log_softmax::DEF,
-        &logical_and::DEF, &logical_not::DEF, &logical_or::DEF, &lower_bound::DEF, &lrn::DEF, &lrn_grad::DEF,
-        &mat_mul::DEF, &matrix_band_part::DEF, &matrix_diag_part_v3::DEF, &matrix_diag_v3::DEF,
+        &if_::DEF, &if_region::DEF, &in_top_kv2::DEF, &inv::DEF, &inv_grad::DEF, &invert::DEF, &invert_permutation::DEF,
+        &is_finite::DEF, &is_inf::DEF, &is_nan::DEF, &l2_loss::DEF, &leaky_relu::DEF, &leaky_relu_grad::DEF,
+        &left_shift::DEF, &less::DEF, &less_equal::DEF, &lgamma::DEF, &list_diff::DEF, &log::DEF, &log1p::DEF,
+        &log_softmax::DEF, &logical_and::DEF, &logical_not::DEF, &logical_or::DEF, &lower_bound::DEF, &lrn::DEF,
+        &lrn_grad::DEF, &mat_mul::DEF, &matrix_band_part::DEF, &matrix_diag_part_v3::DEF, &matrix_diag_v3::DEF,
         &matrix_set_diag_v3::DEF, &max::DEF, &max_pool::DEF, &max_pool3d::DEF, &max_pool3d_grad::DEF,
         &max_pool_grad::DEF, &maximum::DEF, &mean::DEF, &min::DEF, &minimum::DEF, &mirror_pad::DEF,
         &mirror_pad_grad::DEF, &mlir_passthrough_op::DEF, &modulo::DEF, &mul::DEF, &mul_no_nan::DEF, &neg::DEF,
@@ -167,7 +169,8 @@ pub static DIALECT: ir::Dialect = ir::Dialect {
         &truncate_div::DEF, &truncate_mod::DEF, &truncated_normal::DEF, &unique::DEF, &unique_with_counts::DEF,
         &unpack::DEF, &unsorted_segment_max::DEF, &unsorted_segment_min::DEF, &unsorted_segment_prod::DEF,
         &unsorted_segment_sum::DEF, &upper_bound::DEF, &var_handle_op::DEF, &var_is_initialized_op::DEF,
-        &variable_shape::DEF, &while_::DEF, &xdivy::DEF, &xlog1py::DEF, &xlogy::DEF, &zeros_like::DEF,
+        &variable_shape::DEF, &while_::DEF, &while_region::DEF, &xdivy::DEF, &xlog1py::DEF, &xlogy::DEF, &yield_::DEF,
+        &zeros_like::DEF,
     ],
 };
 static CALLABLE: [&ir::Dialect; 1] = [&DIALECT];
@@ -217,6 +220,7 @@ mod broadcast_gradient_args;
 mod broadcast_to;
 mod bucketize;
 mod case;
+mod case_region;
 mod cast;
 mod ceil;
 mod check_numerics;
@@ -285,6 +289,7 @@ mod greater_equal;
 mod identity;
 mod identity_n;
 mod if_;
+mod if_region;
 mod in_top_kv2;
 mod inv;
 mod inv_grad;
@@ -514,7 +519,9 @@ mod var_handle_op;
 mod var_is_initialized_op;
 mod variable_shape;
 mod while_;
+mod while_region;
 mod xdivy;
 mod xlog1py;
 mod xlogy;
+mod yield_;
 mod zeros_like;

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ReadVariableOp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ReadVariableOp","inputs":[{"name":"resource","ty":{"fixed":"resource"}}],"outputs":[{"name":"value","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ReadVariableOp","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]}],"outputs":[{"name":"value","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"}],"traits":["stateful"]}"#;
 
 /// The value that a variable has now.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceGather", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceGather","inputs":[{"name":"resource","ty":{"fixed":"resource"}},{"name":"indices","ty":{"attr":"Tindices"}}],"outputs":[{"name":"output","ty":{"attr":"dtype"}}],"attrs":[{"name":"batch_dims","kind":"int","default":{"int":0}},{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceGather","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}}],"outputs":[{"name":"output","ty":{"attr":"dtype"}}],"attrs":[{"name":"batch_dims","kind":"int","default":{"int":0}},{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
 
 /// The slices of a variable at `indices`, along the axis after the first `batch_dims`.
 ///

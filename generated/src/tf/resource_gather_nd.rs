@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceGatherNd", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceGatherNd","inputs":[{"name":"resource","ty":{"fixed":"resource"}},{"name":"indices","ty":{"attr":"Tindices"}}],"outputs":[{"name":"output","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceGatherNd","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}}],"outputs":[{"name":"output","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
 
 /// `GatherNd` of a variable.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.VariableShape", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"VariableShape","inputs":[{"name":"input","ty":{"fixed":"resource"}}],"outputs":[{"name":"output","ty":{"attr":"out_type"}}],"attrs":[{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"VariableShape","inputs":[{"name":"input","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]}],"outputs":[{"name":"output","ty":{"attr":"out_type"}}],"attrs":[{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
 
 /// The shape of a variable's value.
 ///

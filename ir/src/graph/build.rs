@@ -1,5 +1,6 @@
 //! Adding ops to a graph.
 
+use super::executor::GRAPH;
 use super::symbols::symbol_in;
 use super::{BlockId, Graph, Kind, OpData, OpId, RegionId, Value, ValueData, ValueId};
 use crate::bind::segment_attr;
@@ -80,10 +81,11 @@ impl Context<ValueId> for Graph {
 }
 
 impl Context<ValueId> for Placement<'_> {
-    fn apply(&mut self, call: Call<ValueId>) -> Result<Results<ValueId>> {
+    fn apply(&mut self, mut call: Call<ValueId>) -> Result<Results<ValueId>> {
         let graph = &mut *self.graph;
+        let controls = [&self.controls[..], &graph.take_tokens(&mut call)].concat();
         let checked =
-            graph.check_scope(&call, &self.controls).and_then(|()| graph.facts(&call.operands));
+            graph.check_scope(&call, &controls).and_then(|()| graph.facts(&call.operands));
         let bound = call.bind(&checked.map_err(|error| error.within(call.def.full_name()))?)?;
         let name = match &self.name {
             Some(name) => graph.names.admit(name).map(|()| name.clone())?,
@@ -94,7 +96,7 @@ impl Context<ValueId> for Placement<'_> {
             name,
             device: self.device.clone(),
             operands: call.operands,
-            controls: self.controls.clone(),
+            controls,
             attrs: call.attrs,
             regions: call.regions,
             successors: call.successors,
@@ -191,7 +193,9 @@ impl Graph {
             self.blocks[block.index()].ops.push(id);
         }
         for region in &node.regions {
-            self.regions[region.index()].holder = Some(id);
+            let region = &mut self.regions[region.index()];
+            region.holder = Some(id);
+            region.is_dataflow |= node.kind.full_name() == GRAPH;
         }
         let is_named = !node.name.is_empty();
         if is_named {

@@ -54,8 +54,11 @@ impl Names {
     /// A free name for an op called `op`: `MatMul`, then `MatMul_1`.
     pub fn make_up(&mut self, op: &str) -> String {
         let stem = op.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
-        let stem =
-            if stem.is_empty() { "op".into() } else { stem.replace(|c| !may_follow(c), "_") };
+        let stem = if stem.is_empty() {
+            "op".into()
+        } else {
+            stem.replace(|c| !may_follow(c) || c == '>', "_")
+        };
         let made = self.made.entry(stem.clone()).or_default();
         loop {
             let name = if *made == 0 { stem.clone() } else { format!("{stem}_{made}") };

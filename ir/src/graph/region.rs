@@ -40,7 +40,7 @@ pub(super) struct RegionData {
     /// The block in which the region was made, and where its holder must be.
     pub parent: Option<BlockId>,
     pub holder: Option<OpId>,
-    is_dataflow: bool,
+    pub is_dataflow: bool,
 }
 
 #[derive(Clone)]
@@ -218,6 +218,11 @@ impl Graph {
 
     pub(crate) fn close_block(&mut self) {
         self.open.pop();
+    }
+
+    /// Whether only edges order the ops that are added now.
+    pub(crate) fn is_in_dataflow(&self) -> bool {
+        self.open.last().is_none_or(|&block| Block::new(self, block).region().is_dataflow())
     }
 
     /// Says that only edges order the ops of the region that is being filled.

@@ -1,11 +1,16 @@
 //! Transforming a graph by copying it, with changes, into a new one.
 
 mod copy;
+mod edges;
 mod functions;
+mod islands;
 mod replace;
+mod routing;
 #[cfg(test)]
 mod tests;
+mod types;
 
+pub use islands::Islands;
 pub use replace::Glue;
 
 use super::{Block, Graph, Op, OpId, RegionId, Value, ValueId};
@@ -49,11 +54,17 @@ pub struct Rewriter<'a> {
     target: Graph,
     /// What each value of the source has become.
     values: Vec<Option<ValueId>>,
+    /// The values whose copies are written with other types.
+    types: FxHashMap<ValueId, Type>,
     /// For each op of the source, the ops to wait for in its place.
     waits: Vec<SmallVec<[OpId; 1]>>,
     /// Whether a control edge starts at each op of the source.
     is_awaited: Vec<bool>,
     is_kept: Vec<bool>,
+    /// Whether an op reads each value of the source.
+    is_read: Vec<bool>,
+    /// The anchor of each of the first new ops.
+    anchors: Vec<Option<OpId>>,
     /// The operands, by op and position, that read a value which has yet to be copied.
     early_uses: FxHashMap<ValueId, Vec<(OpId, usize)>>,
     /// The names that new ops would like, where they are free in the end.
@@ -80,13 +91,18 @@ impl<'a> Rewriter<'a> {
         for control in source.ops().flat_map(Op::controls) {
             is_awaited[control.index()] = true;
         }
+        let mut is_read = vec![false; source.values.len()];
+        source.ops().flat_map(Op::operands).for_each(|operand| is_read[operand.index()] = true);
         Self {
             source,
+            is_read,
             target,
             values: vec![None; source.values.len()],
+            types: FxHashMap::default(),
             waits: vec![SmallVec::new(); source.ops.len()],
             is_awaited,
             is_kept: vec![false; source.ops.len()],
+            anchors: Vec::new(),
             early_uses: FxHashMap::default(),
             wishes: Vec::new(),
             symbols_tried: FxHashMap::default(),
@@ -187,24 +203,12 @@ impl<'a> Rewriter<'a> {
 
     /// Whether only edges order the ops that are added now.
     pub fn is_dataflow(&self) -> bool {
-        let current = self.target.open.last();
-        current.is_none_or(|&block| Block::new(&self.target, block).region().is_dataflow())
+        self.target.is_in_dataflow()
     }
 
     /// Says whether only edges order the ops of the region that is being filled.
     pub fn set_dataflow(&mut self, is_dataflow: bool) {
         self.target.set_dataflow(is_dataflow);
-    }
-
-    /// Makes a new op wait for others, which must come before it.
-    pub fn order(&mut self, op: OpId, after: impl IntoIterator<Item = OpId>) {
-        let controls = &mut self.target.ops[op.index()].node.controls;
-        let known = controls.len();
-        controls.extend(after);
-        if controls.len() > known.max(1) {
-            controls.sort_unstable();
-            controls.dedup();
-        }
     }
 
     /// Runs `build` in a namespace of its own, as the body of a function has.

@@ -1,7 +1,7 @@
 //! What ops read and do, with all that their regions hold.
 
 use super::{Graph, Op, ValueId};
-use opsmith_model::Trait;
+use opsmith_model::{AttrValue, DType, Trait};
 use rustc_hash::FxHashSet;
 
 impl<'a> Op<'a> {
@@ -25,6 +25,16 @@ impl<'a> Op<'a> {
         self.has_own_effects() || self.children().any(Self::has_effects)
     }
 
+    /// Whether it only names a resource, as `VarHandleOp` does, which nothing needs to wait for.
+    pub(crate) fn only_gives_handle(self) -> bool {
+        let is_handle = |it| self.graph.ty(it).is_ok_and(|ty| ty.dtype() == Some(DType::Resource));
+        self.operands().is_empty()
+            && self.regions().is_empty()
+            && self.references().next().is_none()
+            && self.results().len() == 1
+            && self.results().all(is_handle)
+    }
+
     /// Like [`Op::has_effects`], whatever its regions hold.
     pub fn has_own_effects(self) -> bool {
         let Some(def) = self.kind().definition() else { return true };
@@ -34,13 +44,33 @@ impl<'a> Op<'a> {
         let only_holds = self.has_trait("RecursiveMemoryEffects") && def.effects.is_empty();
         let mut producers =
             self.operands().iter().filter_map(|it| self.graph.values[it.index()].op);
-        (def.has(Trait::Stateful) && !only_holds)
+        let is_handle =
+            |it: &ValueId| self.graph.ty(*it).is_ok_and(|it| it.dtype() == Some(DType::Resource));
+        // A call or a loop that is marked as stateless may yet read a variable.
+        let uses_handle = || {
+            !def.has(Trait::View)
+                && !self.has_trait("Terminator")
+                && self.operands().iter().any(is_handle)
+        };
+        (!only_holds && (def.has(Trait::Stateful) || uses_handle()))
             || def.inputs.iter().any(|input| input.is_ref)
             || producers.any(|id| gives_reference(Op::new(self.graph, id)))
     }
 }
 
 impl Graph {
+    /// The names of the symbols that ops refer to, some more than once; `None` if a part of the
+    /// file that is only carried may refer to any.
+    pub fn references(&self) -> Option<Vec<(Op<'_>, &str)>> {
+        let mut carried = self.carried.attrs.iter().map(|(_, value)| value);
+        let is_hidden =
+            self.carried.library.is_some() || carried.any(|it| !symbols_in(it).is_empty());
+        let of = |op| {
+            Op::stored_attrs(op).iter().flat_map(|it| symbols_in(it.1)).map(move |name| (op, name))
+        };
+        (!is_hidden).then(|| self.ops().flat_map(of).collect())
+    }
+
     /// The values that these ops, and those in their regions, read but do not define, each once.
     pub fn captures<'a>(&'a self, ops: impl IntoIterator<Item = Op<'a>>) -> Vec<ValueId> {
         fn gather(op: Op<'_>, read: &mut Vec<ValueId>, defined: &mut FxHashSet<ValueId>) {
@@ -55,5 +85,23 @@ impl Graph {
         ops.into_iter().for_each(|op| gather(op, &mut read, &mut seen));
         read.retain(|&value| seen.insert(value));
         read
+    }
+}
+
+fn symbols_in(value: &AttrValue) -> Vec<&str> {
+    match value {
+        AttrValue::Func(func) => {
+            func.attrs.values().flat_map(symbols_in).chain([&*func.name]).collect()
+        }
+        AttrValue::List(items) => items.iter().flat_map(symbols_in).collect(),
+        AttrValue::Foreign(text) => text.split('@').skip(1).filter_map(leading_symbol).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn leading_symbol(text: &str) -> Option<&str> {
+    match text.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => text.split(|c: char| !c.is_ascii_alphanumeric() && !"_$.-".contains(c)).next(),
     }
 }

@@ -14,6 +14,9 @@ impl Graph {
     /// Functions go into the library, but for the [entry function](Graph::entry_function): its
     /// body becomes the nodes, with a `Placeholder` for each argument.
     pub fn to_graph_def(&self) -> Result<GraphDef> {
+        if let Some(flat) = self.as_nodes()? {
+            return flat.to_graph_def();
+        }
         let entry = self.entry_function();
         let mut node = match entry {
             Some(entry) => entry_nodes(self, entry)?,
@@ -23,6 +26,7 @@ impl Graph {
                 nodes.map(|op| scope.node_def(op, None)).collect::<Result<_>>()?
             }
         };
+        super::devices::drop_dangling(&mut node);
         super::initial_values::spell_out(&mut node);
         let mut library = self.carried.library.clone().unwrap_or_default();
         for op in self.functions().filter(|op| entry.is_none_or(|entry| entry.id() != op.id())) {
@@ -119,7 +123,10 @@ impl<'a> Scope<'a> {
     /// The node for an op, which also waits for `after`.
     fn node_def(&self, op: Op<'a>, after: Option<OpId>) -> Result<NodeDef> {
         let node = || {
-            ensure!(op.regions().is_empty(), "a GraphDef cannot hold regions");
+            ensure!(
+                op.regions().is_empty(),
+                "a GraphDef cannot hold regions; `passes::lower` removes those of TensorFlow's ops"
+            );
             ensure!(!op.is_opaque(), "`{}` is of a dialect that is not loaded", op.full_name());
             op.results()
                 .filter_map(|it| self.graph.ty(it).ok())
@@ -136,7 +143,7 @@ impl<'a> Scope<'a> {
             let input = operands.chain(controls).collect::<Result<_>>()?;
             let node =
                 node_def(self.name(op)?, callee(op).unwrap_or(op.graph_def_name()), input, &attrs)?;
-            Ok(NodeDef { device: op.device().into(), ..node })
+            Ok(NodeDef { device: super::devices::spelled_out(op.device()), ..node })
         };
         node().map_err(|error| error.within(op))
     }
@@ -213,7 +220,7 @@ fn function_def(graph: &Graph, op: Op<'_>) -> Result<FunctionDef> {
                 input_arg: args(&inputs, &arguments)?,
                 output_arg: args(&outputs, end.operands())?,
                 control_output: awaited.iter().cloned().collect(),
-                is_stateful: !body.region().is_dataflow() && body.ops().any(has_effects),
+                is_stateful: body.ops().any(has_effects),
                 ..OpDef::default()
             }),
             node_def,

@@ -5,6 +5,7 @@
 
 mod custom;
 mod executor;
+mod flow;
 mod location;
 mod parse;
 mod print;

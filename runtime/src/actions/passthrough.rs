@@ -54,6 +54,7 @@ fn load(op: &Use<'_>, text: &BStr) -> Result<Arc<Session>> {
     ensure!(state.nesting < MAX_NESTING, "modules nest past the limit of {MAX_NESTING}");
     let source = str::from_utf8(text).map_err(Error::invalid)?;
     let graph = Graph::from_mlir(source, &Registry::of(&[&tf::DIALECT])?)?;
+    let graph = opsmith_passes::lower(&graph)?.unwrap_or(graph);
     let runtime = op.runtime.with_state(State::inside(state));
     Error::all(runtime.lacks(graph.ops())).map_or(Ok(()), Err)?;
     let session = Arc::new(Session::new(runtime, graph));

@@ -12,4 +12,7 @@ pub mod cards;
 #[rustfmt::skip]
 pub mod lab;
 
+#[rustfmt::skip]
+pub mod passes;
+
 pub mod kernels;

@@ -54,7 +54,8 @@ pub fn catalogue() -> Result<()> {
     let folder = scratch("catalogue")?;
     registry(&folder)?;
     let mut ours = all_ops()?;
-    ours.retain(|def| def.dialect == "tf");
+    // The ops that hold regions, and the one that ends them, exist only in MLIR.
+    ours.retain(|def| def.dialect == "tf" && def.regions.is_empty() && def.name != "Yield");
     agree("ops/", &signatures(&load([folder.join("ops.pb")])?)?, &signatures(&ours)?)
 }
 

@@ -51,7 +51,7 @@ impl<'a> Rewriter<'a> {
             for (&old, new) in block.arguments().iter().zip(arguments) {
                 self.target.values[new.id().index()].fact =
                     self.source.fact(old.id()).ok().cloned();
-                self.write_type(new.id(), self.source.written_type(old)?);
+                self.pass_type(old.id(), new.id());
                 self.map(old, new);
             }
             blocks.push(copy);
@@ -98,9 +98,10 @@ impl<'a> Rewriter<'a> {
             line: old.line,
             properties: old.properties.clone(),
         };
-        let results = self.results(op, &node.operands);
+        let (results, is_checked) = self.results(op, &node.operands);
         let new = self.target.push(node, results);
         self.target.ops[new.index()].groups = op.data().groups.clone();
+        self.target.ops[new.index()].is_checked = is_checked;
         self.pass_name(op, new);
         for (position, &operand) in op.operands().iter().enumerate() {
             if is_early(operand) {
@@ -108,43 +109,27 @@ impl<'a> Rewriter<'a> {
             }
         }
         for (old, new) in op.results().zip(self.target.op(new)?.results()) {
-            if let Ok(ty) = self.source.written_type(old) {
-                self.write_type(new.id(), ty);
-            }
+            self.pass_type(old.id(), new.id());
             self.map(old, new);
         }
         self.waits[op.id().index()] = [new].into();
         Ok(new)
     }
 
-    /// The new ops that stand for those which an op of the source waits for.
-    pub fn controls(&self, op: Op<'a>) -> Vec<OpId> {
-        if op.is_in_dataflow() && !self.is_dataflow() {
-            // The block runs its ops in order, which is all that the edges asked.
-            return Vec::new();
-        }
-        let waits = op.controls().iter().flat_map(|it| &self.waits[it.index()]);
-        waits.copied().collect()
-    }
-
-    /// What is known of the results of `op`, given its new operands.
-    fn results(&self, op: Op<'a>, operands: &[ValueId]) -> SmallVec<[Option<Fact>; 1]> {
+    /// What is known of the results of `op`, given its new operands, and whether it binds.
+    fn results(&self, op: Op<'a>, operands: &[ValueId]) -> (SmallVec<[Option<Fact>; 1]>, bool) {
         let is_same = |(old, new): (&ValueId, &ValueId)| {
             self.source.values[old.index()].fact == self.target.values[new.index()].fact
         };
+        let are_same = op.operands().iter().zip(operands).all(is_same);
         if op.is_bound()
-            && !op.operands().iter().zip(operands).all(is_same)
+            && !are_same
             && let Ok(facts) = self.target.facts(operands)
             && let Ok(bound) = op.bind_as(&facts, Type::clone)
         {
-            return bound.results.into_iter().map(Some).collect();
+            return (bound.results.into_iter().map(Some).collect(), true);
         }
-        op.results().map(|it| self.source.values[it.id().index()].fact.clone()).collect()
-    }
-
-    /// Has a new value written with this type, of which inference may know more.
-    pub(super) fn write_type(&mut self, value: ValueId, ty: &Type) {
-        let data = &mut self.target.values[value.index()];
-        data.written = data.fact.as_ref().filter(|it| it.ty != *ty).map(|_| Box::new(ty.clone()));
+        let facts = op.results().map(|it| self.source.values[it.id().index()].fact.clone());
+        (facts.collect(), are_same && op.is_checked())
     }
 }

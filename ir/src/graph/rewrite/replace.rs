@@ -1,17 +1,14 @@
 //! Putting other ops, or none, in the place of an op.
 
 use super::Rewriter;
-use crate::graph::{Builtin, Op, OpId, Value, ValueId};
+use crate::graph::{Op, OpId, Value};
 use crate::{Context, Definition};
 use opsmith_model::words::count;
 use opsmith_model::{Result, ensure};
-use smallvec::SmallVec;
 
 /// The ops that a [`Rewriter`] adds where an edge, a name or a type needs an op to hold it.
 #[derive(Clone)]
 pub struct Glue {
-    /// Takes and gives nothing.
-    pub no_op: Definition,
     /// Gives its one operand.
     pub identity: Definition,
     /// Gives its list of operands.
@@ -49,6 +46,16 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
+    /// Has a new op stand for `op`, with the same operands and control edges.
+    pub fn merge(&mut self, op: Op<'a>, twin: OpId) -> Result<()> {
+        let results: Vec<_> = self.target.op(twin)?.results().collect();
+        if self.is_kept(op) {
+            return self.replace(op, |_, _| Ok(results));
+        }
+        op.results().zip(results).for_each(|(old, new)| self.map(old, new));
+        self.wait_for(op, vec![twin])
+    }
+
     /// Has the values that `build` gives stand for an op's results. It gets the new operands.
     ///
     /// The ops that it adds take over the op's device and control edges, and the one that gives
@@ -65,139 +72,118 @@ impl<'a> Rewriter<'a> {
 
     #[inline(never)]
     fn settle(&mut self, op: Op<'a>, first: usize, mut values: Vec<Value>) -> Result<()> {
-        let wanted = op.results().len();
-        let found = values.len();
+        let (found, wanted) = (values.len(), op.results().len());
         ensure!(found == wanted, "{op} has {}, but gets {found}", count(wanted, "result"));
-        let (added, controls) = (self.added_since(first), self.controls(op));
-        let mut effects = self.place(op, &added, &controls);
-        let mut heir = added.last().copied().filter(|&last| {
+        let (added, inputs) = (self.added_since(first), self.inputs(op));
+        let effects = self.place(op, &added, &inputs);
+        let heir = added.last().copied().filter(|&last| {
             let last = Op::new(&self.target, last);
-            last.name().is_empty() && last.results().eq(values.iter().copied())
+            last.name().is_empty() && last.results().take(wanted.max(1)).eq(values.iter().copied())
         });
-        let is_added =
-            |it: &Value| self.target.producer(*it).is_ok_and(|it| it.id().index() >= first);
-        let loses_edges =
-            !effects.is_empty() || !(controls.is_empty() || values.iter().all(is_added));
-        if heir.is_none() && (self.is_kept(op) || (loses_edges && wanted > 0)) {
-            heir = self.pass_on(&values)?;
-            if let Some(heir) = heir {
-                self.place(op, &[heir], &controls);
-                values = self.target.op(heir)?.results().collect();
-            }
-        }
+        let mut waits = [inputs.clone(), effects.clone()].concat();
+        let mut gates = Vec::new();
         if let Some(heir) = heir {
-            self.order(heir, std::mem::take(&mut effects).into_iter().filter(|&it| it != heir));
-            self.pass_name(op, heir);
+            self.order(heir, effects.iter().copied().filter(|&effect| effect != heir));
+            waits = if added.len() > 1 { [inputs, vec![heir]].concat() } else { vec![heir] };
+            // A region op gets its edges when its regions become functions.
+            let new = Op::new(&self.target, heir);
+            let is_new = new.regions().is_empty() && new.full_name() != op.full_name();
+            if is_new && self.is_dataflow() && self.needs_edges(heir) {
+                gates = self.gate(op, &mut values, &[heir])?;
+            }
+        } else if !effects.is_empty() || values.iter().any(|&it| self.skips(it, first, &inputs)) {
+            waits = self.joined(waits)?;
+            gates = self.gate(op, &mut values, &waits)?;
         }
-        for (old, &new) in op.results().zip(&values) {
-            self.map(old, new);
-        }
-        if self.is_awaited[op.id().index()] {
-            let mut waits = self.inputs(op);
-            waits.extend(effects.into_iter().chain(heir));
-            let is_enough = |&heir: &OpId| self.target.op(heir).is_ok_and(Op::has_effects);
-            self.wait_for(op, heir.filter(is_enough).map_or(waits, |heir| vec![heir]))?;
-        }
-        Ok(())
+        let bearer = match (heir, &gates[..]) {
+            (Some(heir), _) if gates.is_empty() || !self.is_kept(op) => Some(heir),
+            (_, &[gate]) if wanted == 1 => Some(gate),
+            _ if self.is_kept(op) => self.bearer(op, &mut values, &waits)?,
+            _ => None,
+        };
+        op.results().zip(values).for_each(|(old, new)| self.map(old, new));
+        bearer.into_iter().for_each(|bearer| self.pass_name(op, bearer));
+        self.wait_for(op, waits)
     }
 
-    /// The ops of the block that is being filled, from position `first` of the graph on.
-    pub(super) fn added_since(&self, first: usize) -> Vec<OpId> {
-        let here = self.target.open.last().copied();
-        let ids = (first..self.target.ops.len())
-            .map(|it| OpId { graph: self.target.id, index: it as u32 });
-        let added = ids.map(|id| Op::new(&self.target, id));
-        added.filter(|it| it.data().block == here && it.symbol().is_none()).map(Op::id).collect()
+    /// Whether a value from before position `first` may be there before one of `inputs` is over.
+    fn skips(&mut self, value: Value, first: usize, inputs: &[OpId]) -> bool {
+        if inputs.is_empty() || self.target.producer(value).is_ok_and(|it| it.id().index() >= first)
+        {
+            return false;
+        }
+        let anchors = self.anchors([value.id()]);
+        inputs.iter().any(|input| !anchors.contains(input))
     }
 
-    /// Gives new ops the device and the inputs of `op`, and gives those whose effects need edges.
-    fn place(&mut self, op: Op<'a>, added: &[OpId], controls: &[OpId]) -> Vec<OpId> {
-        let (mut effects, mut inputs) = (Vec::new(), None);
+    /// Passes each of the values for `op` that is needed through an op that waits for `waits`.
+    /// One op for all would not do: TensorFlow's optimiser takes an `IdentityN` apart.
+    fn gate(&mut self, op: Op<'a>, values: &mut [Value], waits: &[OpId]) -> Result<Vec<OpId>> {
+        let mut gates = Vec::new();
+        for (old, value) in op.results().zip(values) {
+            if self.is_read[old.id().index()] || self.is_kept(op) {
+                gates.extend(self.bearer(op, std::slice::from_mut(value), waits)?);
+            }
+        }
+        Ok(gates)
+    }
+
+    /// Passes values through one op on the device of `op`, which waits for `waits`.
+    fn bearer(&mut self, op: Op<'a>, values: &mut [Value], waits: &[OpId]) -> Result<Option<OpId>> {
+        let Some(bearer) = self.pass_on(values)? else { return Ok(None) };
+        self.target.set_device(bearer, op.device())?;
+        self.order_sparsely(bearer, waits);
+        values.iter_mut().zip(self.target.op(bearer)?.results()).for_each(|(old, new)| *old = new);
+        Ok(Some(bearer))
+    }
+
+    /// Gives new ops the device and the `inputs` of `op`, and gives those whose effects need edges.
+    fn place(&mut self, op: Op<'a>, added: &[OpId], inputs: &[OpId]) -> Vec<OpId> {
+        for id in added.iter().filter(|_| !op.device().is_empty()) {
+            if self.target.ops[id.index()].node.device.is_empty() {
+                self.target.ops[id.index()].node.device = op.device().into();
+            }
+        }
+        if !self.is_dataflow() {
+            return Vec::new();
+        }
+        let mut unread = inputs.to_vec();
+        if !inputs.is_empty() {
+            let read = added.iter().flat_map(|&id| Op::new(&self.target, id).reads());
+            let read = self.anchors(read.collect::<Vec<_>>());
+            unread.retain(|input| read.binary_search(input).is_err());
+            unread.extend(self.controls(op));
+        }
+        let mut effects = Vec::new();
         for &id in added {
-            let device = &mut self.target.ops[id.index()].node.device;
-            if device.is_empty() {
-                op.device().clone_into(device);
-            }
             let new = Op::new(&self.target, id);
-            let is_added = |it: OpId| it >= added[0];
-            let reads_added =
-                |&it: &ValueId| self.target.producer(it).is_ok_and(|it| is_added(it.id()));
-            let is_first = !new.operands().iter().any(reads_added);
-            let follows_effect = new.controls().iter().any(|it| effects.binary_search(it).is_ok());
-            if self.is_dataflow() && new.has_effects() {
-                effects.push(id);
-                if !follows_effect {
-                    // An operand of `op` may be all that puts another effect before this one.
-                    let read = self.producers(new.operands().iter().copied());
-                    let inputs = inputs.get_or_insert_with(|| self.inputs(op));
-                    let unread = inputs.iter().filter(|it| read.binary_search(it).is_err());
-                    self.order(id, unread.copied());
-                }
-            } else if is_first {
-                self.order(id, controls.iter().copied());
-            }
+            let read = self.producers(new.reads());
+            let follows = |ops: &[OpId]| {
+                read.iter().chain(new.controls()).any(|it| ops.binary_search(it).is_ok())
+            };
+            let has_effects = new.has_effects();
+            let awaited = match has_effects {
+                true if !follows(&effects) => inputs,
+                false if !follows(added) => &unread,
+                _ => &[],
+            };
+            self.order_sparsely(id, awaited);
+            effects.extend(has_effects.then_some(id));
         }
         effects
     }
 
-    /// The new ops that must have run before `op` could.
-    fn inputs(&self, op: Op<'a>) -> Vec<OpId> {
-        let read = op.reads().into_iter().filter_map(|it| self.values[it.index()]);
-        let mut inputs = self.producers(read);
-        inputs.extend(self.controls(op));
-        inputs
-    }
-
-    /// The ops of the block that is being filled which give these values, in order.
-    fn producers(&self, values: impl Iterator<Item = ValueId>) -> Vec<OpId> {
-        let here = self.target.open.last().copied();
-        let data = values.map(|it| &self.target.values[it.index()]);
-        let mut ops: Vec<_> = data.filter(|it| it.block == here).filter_map(|it| it.op).collect();
-        ops.sort_unstable();
-        ops.dedup();
-        ops
-    }
-
-    /// Has the edges that start at `op` start at `waits`, joined so that they do not multiply.
-    fn wait_for(&mut self, op: Op<'a>, waits: Vec<OpId>) -> Result<()> {
-        let joint = if waits.len() > 1 && self.is_dataflow() { self.pass_on(&[])? } else { None };
-        self.waits[op.id().index()] = match joint {
-            Some(joint) => {
-                self.order(joint, waits);
-                [joint].into()
-            }
-            None if self.is_dataflow() => waits.into(),
-            None => SmallVec::new(),
-        };
-        Ok(())
-    }
-
     /// Adds an op that gives these values, if there is glue and they are tensors.
-    fn pass_on(&mut self, values: &[Value]) -> Result<Option<OpId>> {
+    pub(super) fn pass_on(&mut self, values: &[Value]) -> Result<Option<OpId>> {
         let is_tensor = |&it: &Value| self.target.ty(it).is_ok_and(|ty| ty.dtype().is_some());
         let Some(glue) = self.glue.as_ref().filter(|_| values.iter().all(is_tensor)) else {
             return Ok(None);
         };
         let call = match *values {
-            [] => glue.no_op.call(),
+            [] => return self.no_op().map(Some),
             [value] => glue.identity.call().operand(value),
             _ => glue.identity_n.call().operands(values.iter().copied()),
         };
         Ok(Some(self.target.apply(call)?.done()))
-    }
-
-    /// What an operand of `op` has become, with its old type if a signature demands exactly that.
-    pub(super) fn fitted(&mut self, op: Op<'a>, operand: ValueId) -> Result<ValueId> {
-        let new = self.value(operand)?;
-        if matches!(op.builtin(), Some(Builtin::Return | Builtin::Call))
-            && let Ok(wanted) = self.source.written_type(operand)
-            && self.target.written_type(new).is_ok_and(|found| found != wanted)
-            && let Some(identity) = self.pass_on(&[new])?
-            && let Some(fitted) = self.target.op(identity)?.results().next()
-        {
-            self.write_type(fitted.id(), wanted);
-            return Ok(fitted.id());
-        }
-        Ok(new.id())
     }
 }

@@ -1,9 +1,10 @@
 //! The custom forms of `module`, of `func` and of `tf_executor`.
 
-use super::executor::{FETCH, GRAPH, ISLAND, YIELD};
+use super::flow::Form;
 use super::parse::{Entries, Parser};
 use super::tree::{Block, Operation, Use, Word};
 use crate::Builtin;
+use crate::graph::executor::{FETCH, GRAPH, ISLAND, YIELD};
 use crate::mlir::{Attribute, MlirType};
 use opsmith_model::{Result, Type};
 
@@ -31,12 +32,7 @@ impl<'a> Parser<'a> {
             (Some(Builtin::Return), _) | (_, FETCH | YIELD) => self.terminator(op)?,
             (_, GRAPH) => self.yielding_region(op)?,
             (_, ISLAND) => return self.island(op),
-            _ if name.starts_with("tf_executor.") => {
-                let message = format!(
-                    "`{name}` is TensorFlow 1 control flow, which is not supported; use `If` and `While`"
-                );
-                return Err(self.lexer.error_at(start, message));
-            }
+            _ if let Some(form) = Form::named(name) => self.flow(op, form)?,
             _ => {
                 let message = format!(
                     "`{name}` is not in the generic form; convert the file with `mlir-opt --mlir-print-op-generic`"
@@ -143,9 +139,9 @@ impl<'a> Parser<'a> {
             return self.generic(op);
         }
         op.operands = controls.collect();
-        self.yielding_region(op)?;
+        let entries = self.yielding_region(op)?;
         op.results.push(ty);
-        Ok(())
+        self.set_attrs(op, entries)
     }
 
     /// Takes the region of an op whose results are the data that the region's last op passes on.

@@ -1,16 +1,15 @@
-//! Reading `tf_executor` graphs. Their islands dissolve into plain ops with control edges.
+//! Reading `tf_executor` graphs.
+//!
+//! Control tokens become control edges. A graph that is all of a function's body becomes that body,
+//! and an island of one op becomes that op.
 
 use super::resolve::{Meaning, Meanings, Resolver};
-use super::tree::{Operation, Use, kind_of};
+use super::tree::{Block, Operation, Use, kind_of};
+use crate::graph::executor::{FETCH, GRAPH, ISLAND, YIELD, is_node};
 use crate::graph::{Node, symbol_in};
 use crate::{Builtin, OpId};
-use opsmith_model::{AttrValue, Result, Trait, Type};
+use opsmith_model::{AttrValue, Result, Type};
 use std::mem;
-
-pub const GRAPH: &str = "tf_executor.graph";
-pub const ISLAND: &str = "tf_executor.island";
-pub const YIELD: &str = "tf_executor.yield";
-pub const FETCH: &str = "tf_executor.fetch";
 
 /// What the function that holds a GraphDef's nodes is called: the first name that is free.
 pub const MAIN: [&str; 2] = ["main", "opsmith.main"];
@@ -32,70 +31,109 @@ pub fn take_main<'a>(ops: &mut Vec<Operation<'a>>) -> Option<Operation<'a>> {
     Some(graph)
 }
 
+fn is_token(used: &Use<'_>) -> bool {
+    *used.ty == Type::Control
+}
+
 impl<'a> Resolver<'a> {
-    /// Adds the ops of a `tf_executor.graph`, and gives its results.
-    pub fn executor_graph(&mut self, mut graph: Operation<'a>) -> Result<Meanings> {
-        let (islands, fetches) = self.contents(&mut graph, FETCH)?;
+    /// Adds the nodes of a `tf_executor.graph` to the block that is open, and gives its results.
+    pub fn open_graph(&mut self, graph: &mut Operation<'a>) -> Result<Meanings> {
+        let (nodes, fetches) = self.contents(graph, FETCH)?;
         self.nested(|resolver| {
-            for mut island in islands {
-                let names = mem::take(&mut island.names);
-                let results = resolver.island(island)?;
+            for mut node in nodes {
+                let names = mem::take(&mut node.names);
+                let results = resolver.node(node)?;
                 resolver.define_all(&names, results)?;
             }
-            let (controls, data): (Vec<_>, Vec<_>) =
-                fetches.into_iter().partition(|it| *it.ty == Type::Control);
+            let (controls, data): (Vec<_>, Vec<_>) = fetches.into_iter().partition(is_token);
             resolver.fetched = resolver.controls(&controls)?;
-            resolver.passed_on(&data, &graph, 0)
+            resolver.passed_on(&data, graph, 0)
         })
     }
 
-    fn island(&mut self, mut island: Operation<'a>) -> Result<Meanings> {
-        if let Some(controls) = island.island.take() {
-            island.node.controls = self.controls(&controls)?;
-            let (id, mut results) = self.add_in_order(island)?;
+    /// Adds a `tf_executor.graph` as an op, and gives its results.
+    pub fn graph_op(&mut self, mut graph: Operation<'a>) -> Result<(OpId, Meanings)> {
+        let region = self.graph.empty_region().map_err(|error| self.error(graph.offset, error))?;
+        let block = self.graph.add_block(region, &[]);
+        self.graph.open_block(block);
+        let fetched = self.open_graph(&mut graph)?;
+        let operands = fetched.iter().filter_map(Meaning::value).collect();
+        let (controls, line) = (mem::take(&mut self.fetched), graph.node.line);
+        let fetch = Node { operands, controls, line, ..Node::new(kind_of(FETCH, self.registry)) };
+        self.graph.push_written(fetch, Vec::new());
+        self.graph.close_block();
+        graph.regions.clear();
+        graph.node.regions.push(region);
+        self.add(graph)
+    }
+
+    fn node(&mut self, mut op: Operation<'a>) -> Result<Meanings> {
+        if let Some(controls) = op.island.take() {
+            op.node.controls = self.controls(&controls)?;
+            let (id, mut results) = self.add_in_order(op)?;
             results.push(Meaning::Control(vec![id]));
             return Ok(results);
         }
-        if !island.is(ISLAND) {
-            let message = format!("`{}` must be inside an island", island.node.kind.full_name());
-            return Err(self.error(island.offset, message));
+        if !is_node(op.node.kind.full_name()) {
+            let message = format!("`{}` must be inside an island", op.node.kind.full_name());
+            return Err(self.error(op.offset, message));
         }
-        let (ops, yielded) = self.contents(&mut island, YIELD)?;
-        let mut controls = self.controls(&island.operands)?;
-        if ops.len() > 1 {
-            self.join(&mut controls);
+        let is_island = op.is(ISLAND);
+        let tokens: Vec<_> = op.operands.extract_if(.., |it| is_island || is_token(it)).collect();
+        op.node.controls = self.controls(&tokens)?;
+        if is_island {
+            let (ops, yielded) = self.contents(&mut op, YIELD)?;
+            if ops.len() <= 1 {
+                return self.open_island(op, ops, &yielded);
+            }
+            let node = Node { line: op.node.line, ..Node::new(kind_of(YIELD, self.registry)) };
+            let end = Operation { operands: yielded, ..Operation::new(node, op.offset) };
+            op.regions = vec![vec![Block {
+                ops: ops.into_iter().chain([end]).collect(),
+                ..Block::default()
+            }]];
         }
+        let has_token = op.results.last().is_some_and(|ty| **ty == Type::Control);
+        let (id, mut results) = self.add_in_order(op)?;
+        if let Some(token) = results.last_mut().filter(|_| has_token) {
+            *token = Meaning::Control(vec![id]);
+        }
+        Ok(results)
+    }
+
+    /// Adds the op of an island in its place, if it has one.
+    fn open_island(
+        &mut self,
+        mut island: Operation<'a>,
+        mut ops: Vec<Operation<'a>>,
+        yielded: &[Use<'a>],
+    ) -> Result<Meanings> {
+        let mut done = mem::take(&mut island.node.controls);
         self.nested(|resolver| {
-            let (mut done, mut last_effect) = (Vec::new(), None);
-            for mut op in ops {
-                // An island runs its ops in order, which only those with effects can tell.
-                let has_effects =
-                    op.node.kind.definition().is_none_or(|def| def.has(Trait::Stateful));
-                op.node.controls = controls.clone();
-                op.node.controls.extend(last_effect.filter(|_| has_effects));
+            if let Some(mut op) = ops.pop() {
+                op.node.controls = mem::take(&mut done);
                 let names = mem::take(&mut op.names);
                 let (id, results) = resolver.add_in_order(op)?;
                 resolver.define_all(&names, results)?;
-                last_effect = has_effects.then_some(id).or(last_effect);
                 done.push(id);
-            }
-            if done.is_empty() {
-                done = controls;
-                for used in &yielded {
+            } else {
+                for used in yielded {
                     let value = resolver.value(used)?;
                     done.extend(resolver.graph.producer(value).ok().map(|op| op.id()));
                 }
             }
-            let mut results = resolver.passed_on(&yielded, &island, 1)?;
+            let mut results = resolver.passed_on(yielded, &island, 1)?;
             results.push(Meaning::Control(done));
             Ok(results)
         })
     }
 
-    /// Adds an op, all of whose operands must have been defined.
+    /// Adds an op, all of whose operands and captures must have been defined.
     fn add_in_order(&mut self, op: Operation<'a>) -> Result<(OpId, Meanings)> {
-        op.operands.iter().try_for_each(|used| self.value(used).map(drop))?;
-        self.add(op)
+        if op.is(GRAPH) {
+            return self.graph_op(op);
+        }
+        self.defining_first(|resolver| resolver.add(op))
     }
 
     /// The ops in the body of `holder`, and apart from them the operands of its terminator.

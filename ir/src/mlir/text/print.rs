@@ -1,5 +1,6 @@
 //! Printing a graph: ops in the generic form, but for those of `builtin`, `func` and `tf_executor`.
 
+mod executor;
 mod forms;
 
 use super::parse::Entries;
@@ -42,12 +43,15 @@ struct Printer<'a> {
     ops: Numbers<OpId>,
     arguments: Numbers<ValueId>,
     types: FxHashMap<&'a Type, String>,
+    /// The types of the handles whose subtypes TensorFlow demands.
+    handles: FxHashMap<ValueId, String>,
 }
 
 pub fn program(graph: &Graph) -> Result<String> {
     let (text, depth, types) = Default::default();
     let (ops, arguments) = (Numbers::from(0), Numbers::from(0));
-    let mut printer = Printer { graph, text, depth, ops, arguments, types };
+    let handles = tensorflow::handle_types(graph);
+    let mut printer = Printer { graph, text, depth, ops, arguments, types, handles };
     printer.program()?;
     if !graph.carried.metadata.is_empty() {
         printer.line(&graph.carried.metadata);
@@ -84,7 +88,7 @@ impl<'a> Printer<'a> {
         let Ok(op) = self.graph.producer(value) else {
             return format!("%arg{}", self.arguments.of(value));
         };
-        match (self.ops.of(op.id()), op.results().len()) {
+        match (self.ops.of(op.id()), op.data_results().len()) {
             (number, 1) => format!("%{number}"),
             (number, _) => format!("%{number}#{}", op.position_of(value)),
         }
@@ -96,15 +100,15 @@ impl<'a> Printer<'a> {
 
     /// `%1` or `%1:2`; `None` for an op without results.
     fn results_name(&mut self, op: Op<'a>) -> Option<String> {
-        let len = Some(op.results().len()).filter(|&len| len > 0)?;
+        let len = Some(op.data_results().len()).filter(|&len| len > 0)?;
         let number = self.ops.of(op.id());
         Some(if len == 1 { format!("%{number}") } else { format!("%{number}:{len}") })
     }
 
     fn ty(&mut self, value: impl Into<ValueId>) -> Result<String> {
         let value = value.into();
-        if let Some(handle) = self.graph.producer(value).ok().and_then(tensorflow::handle_type) {
-            return Ok(handle);
+        if let Some(handle) = self.handles.get(&value) {
+            return Ok(handle.clone());
         }
         let ty = self.graph.written_type(value)?;
         if !self.types.contains_key(ty) {
@@ -221,13 +225,19 @@ fn entries(attrs: &Attrs, def: Option<&OpDef>) -> Result<Entries> {
     attrs.iter().filter_map(entry).collect()
 }
 
-/// An op's name, properties and other attributes.
-fn spelling(op: Op<'_>) -> Result<(String, Entries, Entries)> {
-    let def = op.kind().definition().map(|def| &**def);
-    let mut all = entries(op.stored_attrs(), def)?;
+/// An op's attrs, and its device.
+fn own_entries(op: Op<'_>) -> Result<Entries> {
+    let mut all = entries(op.stored_attrs(), op.kind().definition().map(|def| &**def))?;
     if !op.device().is_empty() {
         all.push(("device".into(), Attribute::String(op.device().into())));
     }
+    Ok(all)
+}
+
+/// An op's name, properties and other attributes.
+fn spelling(op: Op<'_>) -> Result<(String, Entries, Entries)> {
+    let def = op.kind().definition().map(|def| &**def);
+    let mut all = own_entries(op)?;
     for side in [Side::Input, Side::Output] {
         if let (Some(name), Some(groups)) =
             (def.and_then(|it| segment_attr(it, side)), op.groups(side))

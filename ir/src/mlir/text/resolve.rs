@@ -1,9 +1,10 @@
 //! Making a graph of a tree: each name of a value or block is tied to its definition.
 
-use super::executor::{GRAPH, ISLAND, take_main};
+use super::executor::take_main;
 use super::location::Locations;
 use super::tensorflow;
 use super::tree::{Block, File, Operation, Part, Use, Word};
+use crate::graph::executor::{GRAPH, is_node};
 use crate::graph::{Node, dependency_order};
 use crate::mlir::{Lexer, MlirType};
 use crate::{BlockId, Builtin, Graph, OpId, RegionId, Registry, ValueId};
@@ -19,6 +20,12 @@ pub enum Meaning {
     Value(ValueId, Rc<Type>),
     /// The token of an island: that these ops have run.
     Control(Vec<OpId>),
+}
+
+impl Meaning {
+    pub fn value(&self) -> Option<ValueId> {
+        if let Self::Value(value, _) = self { Some(*value) } else { None }
+    }
 }
 
 pub type Meanings = SmallVec<[Meaning; 1]>;
@@ -104,9 +111,11 @@ impl<'a> Resolver<'a> {
     fn operation(&mut self, mut op: Operation<'a>) -> Result<()> {
         let names = mem::take(&mut op.names);
         let results = match () {
-            () if op.is(GRAPH) => self.executor_graph(op)?,
-            () if op.is(ISLAND) || op.island.is_some() => {
-                return Err(self.error(op.offset, "an island must be inside a `tf_executor.graph`"));
+            () if op.is(GRAPH) && self.graph.is_in_dataflow() => self.open_graph(&mut op)?,
+            () if op.is(GRAPH) => self.graph_op(op)?.1,
+            () if op.island.is_some() || is_node(op.node.kind.full_name()) => {
+                let what = if op.island.is_some() { "an island" } else { "this op" };
+                return Err(self.error(op.offset, format!("{what} must be inside a `{GRAPH}`")));
             }
             () => self.add(op)?.1,
         };
@@ -169,8 +178,8 @@ impl<'a> Resolver<'a> {
         let outer = mem::take(&mut self.labels);
         let ids =
             blocks.iter().map(|block| self.declare(region, block)).collect::<Result<Vec<_>>>()?;
-        let is_dataflow =
-            matches!(&blocks[..], [only] if only.ops.len() == 2 && only.ops[0].is(GRAPH));
+        let is_graph = |ops: &[Operation]| matches!(ops, [graph, end] if graph.is(GRAPH) && end.is(Builtin::Return.full_name()));
+        let is_dataflow = matches!(&blocks[..], [only] if is_graph(&only.ops));
         self.nested(|resolver| {
             for (block, id) in blocks.into_iter().zip(ids) {
                 let values = resolver.graph.open_block(id);
@@ -217,6 +226,15 @@ impl<'a> Resolver<'a> {
         let value = read(self)?;
         self.check_defined()?;
         self.scope = outer;
+        Ok(value)
+    }
+
+    /// Runs `read`, in which no name may be used before its definition.
+    pub fn defining_first<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = mem::take(&mut self.scope.waiting);
+        let value = read(self)?;
+        self.check_defined()?;
+        self.scope.waiting = outer;
         Ok(value)
     }
 
@@ -274,10 +292,8 @@ impl<'a> Resolver<'a> {
     pub fn value(&mut self, used: &Use<'a>) -> Result<ValueId> {
         match *self.meaning(used)? {
             Meaning::Value(value, _) => Ok(value),
-            Meaning::Control(_) => {
-                Err(self
-                    .error(used.name.offset, "only an island or a fetch can take a control token"))
-            }
+            Meaning::Control(_) => Err(self
+                .error(used.name.offset, "only the ops of `tf_executor` can take a control token")),
         }
     }
 

@@ -6,12 +6,13 @@ use super::tree::Operation;
 use crate::bind::segment_attr;
 use crate::graph::Carried;
 use crate::mlir::{Attribute, Lexer, MlirType, Scalar};
-use crate::{Attrs, Op};
+use crate::{Attrs, Graph, Op, Value, ValueId};
 use opsmith_model::{
     ArgDef, ArgType, Arity, AttrValue, FromAttr, OpDef, Result, Shape, Side, Type,
 };
 use opsmith_model::{AttrDef, AttrKind, FuncRef, bail, ensure, words::commas};
 use opsmith_proto::{VersionDef, parse_text, to_line};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 pub const PREFIX: &str = "tf.";
@@ -210,8 +211,20 @@ pub fn adapt(op: Op<'_>, def: &OpDef, entries: &mut Entries) -> Result<String> {
     Ok(name)
 }
 
-/// The type of the op's result, if that is a handle whose subtype TensorFlow demands.
-pub fn handle_type(op: Op<'_>) -> Option<String> {
+/// The type of each handle whose subtype TensorFlow demands, also where an island passes it on.
+pub fn handle_types(graph: &Graph) -> FxHashMap<ValueId, String> {
+    let mut types = FxHashMap::default();
+    for op in graph.ops() {
+        types.extend(op.results().map(Value::id).zip(handle_type(op)));
+        for (result, passed) in op.results().zip(op.passed_out()) {
+            types.extend(types.get(passed).cloned().map(|ty| (result.id(), ty)));
+        }
+    }
+    types
+}
+
+/// The type of the op's result, if that is such a handle.
+fn handle_type(op: Op<'_>) -> Option<String> {
     let attrs = op.stored_attrs();
     let dtype = FromAttr::from_attr(attrs.get(held_dtype(op.full_name())?)?)?;
     let shape = attrs.get("shape").and_then(<&Shape>::from_attr).cloned();

@@ -3,6 +3,8 @@ use opsmith_model::ods::{SuccessorDef, TypeConstraint};
 use opsmith_model::{ArgDef, ArgType, Arity, AttrDef, AttrKind, DType, OpDef, Shape, Trait, Type};
 use opsmith_proto::{GraphDef, parse_text};
 
+const FLOW: &str = include_str!("cases/flow.mlir");
+
 fn registry() -> Registry {
     let typed = |name, attr: &str| vec![ArgDef::new(name, ArgType::Attr(attr.into()))];
     let listed = |name, attr: &str| vec![ArgDef::new(name, ArgType::List(attr.into()))];
@@ -57,6 +59,14 @@ fn every_form_is_read_and_printed() {
 }
 
 #[test]
+fn the_forms_of_tensorflow_1_are_read_and_printed() {
+    assert_eq!(read(FLOW).to_mlir().unwrap(), FLOW);
+    let nodes = read(FLOW).to_graph_def().unwrap().node;
+    let next = nodes.iter().find(|node| node.op == "NextIteration").unwrap();
+    assert_eq!(next.input, ["pick:1", "^trigger"]);
+}
+
+#[test]
 fn each_split_is_judged_alone() {
     let graph = read(include_str!("cases/segments.mlir"));
     assert_eq!(lines_with(Severity::Error, &graph), [7, 12]);
@@ -99,7 +109,7 @@ fn errors_give_place_and_cause() {
 #[test]
 fn cut_text_never_panics() {
     let registry = registry();
-    for text in [include_str!("cases/forms.mlir"), include_str!("cases/islands.mlir")] {
+    for text in [include_str!("cases/forms.mlir"), include_str!("cases/islands.mlir"), FLOW] {
         for (at, gone) in text.char_indices() {
             for cut in
                 [text[..at].to_owned(), [&text[..at], &text[at + gone.len_utf8()..]].concat()]
@@ -164,8 +174,7 @@ fn an_entry_function_becomes_the_nodes() {
         "x = Placeholder()",
         "a = Neg(x)",
         "x/1 = Neg(a)/cpu:0",
-        "NoOp = NoOp(^a ^x/1)",
-        "b = Neg(x/1 ^NoOp)",
+        "b = Neg(x/1 ^x/1)",
         "y = Identity(b)",
     ];
     assert_eq!(nodes.collect::<Vec<_>>(), wanted);

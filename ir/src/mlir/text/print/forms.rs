@@ -1,11 +1,11 @@
 //! Printing the custom forms.
 
 use super::{Printer, dictionary, entries, result_list};
-use crate::mlir::text::executor::{FETCH, GRAPH, ISLAND, MAIN};
+use crate::mlir::text::executor::MAIN;
 use crate::mlir::text::parse::Entries;
 use crate::mlir::text::tensorflow::{self, take};
-use crate::mlir::{Attribute, MlirType, Name, Quoted};
-use crate::{Builtin, Op, OpId, ValueId};
+use crate::mlir::{Attribute, MlirType, Name};
+use crate::{Builtin, Op};
 use opsmith_model::words::commas;
 use opsmith_model::{AttrValue, Error, Result, Type};
 
@@ -16,7 +16,7 @@ impl<'a> Printer<'a> {
         let is_node = |op: &Op| op.symbol().is_none() && op.builtin() != Some(Builtin::Module);
         let needs_graph = |op: Op| {
             let is_placed = !op.controls().is_empty() || !op.device().is_empty();
-            is_placed || op.full_name().starts_with(tensorflow::PREFIX)
+            is_placed || op.is_executor() || op.full_name().starts_with(tensorflow::PREFIX)
         };
         let is_graph_def = graph.top_level().any(needs_graph);
         self.line("");
@@ -37,6 +37,9 @@ impl<'a> Printer<'a> {
 
     /// Prints an op in its custom form, if it has one that can hold all of it.
     pub(super) fn custom(&mut self, op: Op<'a>) -> Result<bool> {
+        if op.is_executor() {
+            return self.executor_op(op);
+        }
         let Some(builtin) = op.builtin().filter(|_| op.is_bound() && op.device().is_empty()) else {
             return Ok(false);
         };
@@ -101,10 +104,9 @@ impl<'a> Printer<'a> {
         let inputs =
             op.body().map_or_else(|| spelled(&signature.inputs), |it| self.arguments(it))?;
         let mut results = spelled(&signature.results)?;
-        for (result, &value) in results.iter_mut().zip(end.map_or(&[][..], Op::operands)) {
-            if let Some(handle) = self.graph.producer(value).ok().and_then(tensorflow::handle_type)
-            {
-                *result = handle;
+        for (result, value) in results.iter_mut().zip(end.map_or(&[][..], Op::operands)) {
+            if let Some(handle) = self.handles.get(value) {
+                result.clone_from(handle);
             }
         }
         let inputs = commas(with_attrs(inputs, take(&mut attrs, "arg_attrs")));
@@ -125,61 +127,7 @@ impl<'a> Printer<'a> {
         self.braced(|printer| printer.executor_graph(nodes, end.operands(), end.controls()))
     }
 
-    /// Prints the body of a function whose ops only edges order.
-    fn executor_graph(
-        &mut self,
-        mut nodes: impl Iterator<Item = Op<'a>>,
-        returned: &[ValueId],
-        awaited: &[OpId],
-    ) -> Result<()> {
-        let (len, types) = (returned.len(), self.types(returned.to_vec())?);
-        let (results, names) = match len {
-            0 => (String::new(), Vec::new()),
-            1 => ("%results = ".into(), vec!["%results".into()]),
-            _ => (
-                format!("%results:{len} = "),
-                (0..len).map(|at| format!("%results#{at}")).collect(),
-            ),
-        };
-        self.line(format_args!("{results}{GRAPH} "));
-        self.braced(|printer| {
-            nodes.try_for_each(|node| printer.island(node))?;
-            let mut fetched = printer.names(returned);
-            fetched.extend(awaited.iter().map(|&op| printer.token(op)));
-            let mut types = types.clone();
-            types.resize(fetched.len(), MlirType::try_from(&Type::Control)?.to_string());
-            printer.line(FETCH);
-            printer.typed_list(fetched, types);
-            Ok(())
-        })?;
-        self.line(Builtin::Return.full_name());
-        self.typed_list(names, types);
-        Ok(())
-    }
-
-    fn island(&mut self, op: Op<'a>) -> Result<()> {
-        let names = self.results_name(op).into_iter().chain([self.token(op.id())]);
-        self.line(format_args!("{} = {ISLAND}", commas(names)));
-        if !op.controls().is_empty() {
-            let tokens = commas(op.controls().iter().map(|&control| self.token(control)));
-            self.put(format_args!("({tokens})"));
-        }
-        self.put(" wraps ");
-        self.generic(op)?;
-        let kind = format!("{}:", op.op_name());
-        self.put(format_args!(
-            " loc(fused[{}, {}])",
-            Quoted(kind.as_bytes()),
-            Quoted(op.name().as_bytes())
-        ));
-        Ok(())
-    }
-
-    fn token(&mut self, op: OpId) -> String {
-        format!("%c{}", self.ops.of(op))
-    }
-
-    fn typed_list(&mut self, names: Vec<String>, types: Vec<String>) {
+    pub(super) fn typed_list(&mut self, names: Vec<String>, types: Vec<String>) {
         if !names.is_empty() {
             self.put(format_args!(" {} : {}", commas(names), commas(types)));
         }
