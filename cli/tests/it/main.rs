@@ -45,6 +45,15 @@ const USES_TRIPLE: &str = r#"
     node { name: "y" op: "Triple" input: "x" }"#;
 
 #[test]
+fn opt_runs_passes_and_keeps_its_input() {
+    let folder = Folder::new().with("demo.op", TRIPLE).with("triple.pbtxt", USES_TRIPLE);
+    let text = folder.run("opt triple.pbtxt --ops demo.op --pass cse --pass canonicalize", 0);
+    assert!(text.contains("dense<[3.0, 6.0]>") && text.contains(r#"["Const:", "y"]"#), "{text}");
+    assert!(folder.run("opt model.pb -o ./model.pb", 1).contains("is also an input"));
+    assert!(folder.run("opt --list-passes", 0).contains("default-device=<string>"));
+}
+
+#[test]
 fn run_gives_tensorflows_values() {
     let folder = Folder::new();
     folder.run("run model.pb --feed x=x.npy --fetch Identity:0 -o out.npz", 0);

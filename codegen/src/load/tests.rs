@@ -100,5 +100,7 @@ fn the_examples_in_the_manual_load() {
 fn the_catalogue_and_the_built_in_ops_define_each_of_tensorflows_once() {
     let ops = |folder: &str| Sources::in_folder(folder.as_ref()).unwrap().files;
     let files = [ops("../ops"), ops("../ops/catalogue")].concat();
-    assert_eq!(Sources { files, ..Sources::default() }.load().unwrap().len(), 1909);
+    let ops = Sources { files, ..Sources::default() }.load().unwrap();
+    // IfRegion, CaseRegion, WhileRegion and Yield exist only in MLIR.
+    assert_eq!(ops.iter().filter(|op| op.def.dialect == "tf").count(), 1909 + 4);
 }

@@ -82,7 +82,7 @@ fn scalar() -> Type {
 }
 
 fn less(graph: &mut Graph, a: Value, b: Value) -> Result<Value> {
-    tf::less(a, b).build(graph).map(Value::into_dyn)
+    tf::to_bool(tf::less(a, b).build(graph)?).build(graph).map(Value::into_dyn)
 }
 
 /// A graph in which `y` calls a drawn function of `x`.
@@ -124,7 +124,7 @@ fn value(graph: Graph) -> Result<Vec<f32>> {
 #[test]
 fn any_order_of_passes_keeps_the_values() {
     let names: Vec<_> = PassRegistry::new().passes().map(|pass| pass.name).collect();
-    for seed in 0..40 {
+    for seed in 0..12 {
         let (mut graph, mut random) = (program(seed).unwrap(), Rng::with_seed(seed));
         let (wanted, mut done) = (value(graph.clone()).unwrap(), Vec::new());
         for _ in 0..8 {

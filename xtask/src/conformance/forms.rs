@@ -53,10 +53,7 @@ pub fn ods_in_yaml() -> Result<()> {
 pub fn catalogue() -> Result<()> {
     let folder = scratch("catalogue")?;
     registry(&folder)?;
-    let mut ours = all_ops()?;
-    // The ops that hold regions, and the one that ends them, exist only in MLIR.
-    ours.retain(|def| def.dialect == "tf" && def.regions.is_empty() && def.name != "Yield");
-    agree("ops/", &signatures(&load([folder.join("ops.pb")])?)?, &signatures(&ours)?)
+    agree("ops/", &signatures(&load([folder.join("ops.pb")])?)?, &signatures(&all_ops()?)?)
 }
 
 /// Ten times the catalogue must take about ten times as long to read, in each form.
@@ -96,7 +93,10 @@ fn decode(path: &Path) -> Result<Vec<proto::OpDef>> {
 fn all_ops() -> Result<Vec<OpDef>> {
     let mut files = Config::read(&root().join(Config::FILE))?.sources.files;
     files.extend(definition_files("ops/catalogue")?);
-    load(files)
+    let mut ops = load(files)?;
+    // The ops that hold regions, and the one that ends them, exist only in MLIR.
+    ops.retain(|def| def.dialect == "tf" && def.regions.is_empty() && def.name != "Yield");
+    Ok(ops)
 }
 
 fn load(files: impl Into<Vec<PathBuf>>) -> Result<Vec<OpDef>> {
