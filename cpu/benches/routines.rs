@@ -5,7 +5,8 @@
 
 use fearless_simd::prelude::*;
 use opsmith_cpu::{
-    Cpu, Elementwise, Level, MatMul, Packed, Reduce, Reduction, Rhs, Softmax, StridedCopy,
+    Adjustment, Cpu, Elementwise, Level, MatMul, Packed, Reduce, Reduction, Rhs, Softmax,
+    StridedCopy,
 };
 use opsmith_model::body::{Binary, Formula, Reg, Scalar, Term, Unary};
 use opsmith_model::{DType::F32, Real, Result, Tensor};
@@ -120,14 +121,19 @@ fn matmul(bench: &Bench) -> Result<()> {
     ];
     for [m, k, n] in sizes {
         let (a, b, bias) = (filled(&[m, k]), filled(&[k, n]), filled(&[n]));
-        let (packed, mut outputs) = (Packed::new(&bench.cpus[0], &b, false)?, [filled(&[m, n])]);
-        for (name, body, rhs) in [
-            ("relu", "x y Add 0 Max", Rhs::Packed(&packed)),
-            ("tanh", "x y Add Tanh", Rhs::Packed(&packed)),
-            ("unpacked", "x y Add", Rhs::Tensor(&b)),
+        let plan = || MatMul::new(F32, &[m, k], &[k, n], [false; 2]);
+        let packed = Packed::new(&bench.cpus[0], &b, plan()?.packing().expect("it has matrices"))?;
+        let relu = Adjustment { bias: true, ceiling: Some(f64::INFINITY), ..Adjustment::default() };
+        let mut outputs = [filled(&[m, n])];
+        for (name, plan, rhs) in [
+            ("relu", plan()?.with_adjustment(relu)?, Rhs::Packed(&packed)),
+            (
+                "tanh",
+                plan()?.with_epilogue(&formula("x y Add Tanh"), &[&[n]])?,
+                Rhs::Packed(&packed),
+            ),
+            ("unpacked", plan()?.with_adjustment(relu)?, Rhs::Tensor(&b)),
         ] {
-            let plan = MatMul::new(F32, &[m, k], &[k, n], [false; 2])?;
-            let plan = plan.with_epilogue(&formula(body), &[&[n]])?;
             let name = format!("matmul {name} {m}x{k}x{n}");
             bench
                 .time(&name, 2 * m * k * n, |cpu| plan.run(cpu, &a, rhs, &[&bias], &mut outputs))?;

@@ -16,7 +16,7 @@ mod stage;
 
 pub(crate) use chain::STRIP_ROWS;
 pub(crate) use hoist::Hoisted;
-pub(crate) use lower::{Lowered, check, lower};
+pub(crate) use lower::{check, lower};
 pub(crate) use stage::Stage;
 
 use crate::memory::{expect, output_bytes, with_scratch, with_words};

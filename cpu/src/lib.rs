@@ -44,7 +44,7 @@ pub use copy::StridedCopy;
 pub use cpu::Cpu;
 pub use elementwise::Elementwise;
 pub use gather::Gather;
-pub use matmul::{MatMul, Packed, Rhs};
+pub use matmul::{Adjustment, Contraction, MatMul, Packed, Packing, Rhs};
 pub use pipeline::{Loop, Pipeline, Read, Sequence, Work};
 pub use reduce::{Reduce, Reduction};
 pub use simd::Level;

@@ -1,25 +1,35 @@
-//! Matrix products, with a fused element-wise epilogue.
+//! Matrix products and convolutions, with the element-wise work before and after them.
 
+mod adjust;
 mod blocks;
-mod epilogue;
+mod contraction;
+mod depthwise;
+mod grid;
 mod kernel;
+mod left;
 mod pack;
+mod sink;
+mod winograd;
 
-pub use pack::Packed;
+pub use adjust::Adjustment;
+pub use contraction::Contraction;
+pub(crate) use kernel::Multiply;
+pub use pack::{Packed, Packing};
 
-use crate::axes::{Axis, broadcast_strides, collapse};
 use crate::elementwise::Conversion;
 use crate::memory::expect;
 use crate::reference::computed_as;
 use crate::simd::with_wrapping;
-use crate::{Cpu, Windows};
+use crate::{Cpu, Elementwise, Windows};
+use adjust::Operands;
 use blocks::Job;
-use bytemuck::{cast_slice, cast_slice_mut};
-use epilogue::Epilogue;
-use kernel::Multiply;
+use bytemuck::cast_slice;
+use contraction::LEFT;
+use left::{Left, Sources};
 use opsmith_model::body::Formula;
-use opsmith_model::{DType, Error, Result, Shape, Tensor, bail, ensure};
+use opsmith_model::{DType, Error, Result, Tensor, bail, ensure};
 use pack::Layout;
+use sink::{compile_epilogue, rounding, with_sink};
 
 /// A product of matrices, or of batches of them, planned for a dtype and shapes.
 ///
@@ -27,19 +37,15 @@ use pack::Layout;
 pub struct MatMul {
     dtype: DType,
     shape: Vec<usize>,
-    /// The number of products, and the axes that pick the operands of each.
-    matrices: usize,
-    batch: Vec<Axis>,
-    m: usize,
-    /// The number of right matrices, their rows and their columns.
-    b_size: [usize; 3],
-    a_len: usize,
-    transpose_a: bool,
-    /// In a convolution, what makes the left matrices of its images.
-    windows: Option<Windows>,
-    transpose_b: bool,
+    columns: usize,
+    contraction: Contraction,
+    left: Left,
+    /// The number of elements in each operand.
+    lens: [usize; 2],
     widen: [Option<Conversion>; 2],
-    epilogue: Epilogue,
+    adjustment: Adjustment,
+    /// Its input 0 is the adjusted product, in the dtype that it is computed in.
+    epilogue: Option<Box<Elementwise>>,
 }
 
 /// The right operand of a [`MatMul`].
@@ -47,7 +53,7 @@ pub struct MatMul {
 pub enum Rhs<'a> {
     /// A tensor of the planned shape.
     Tensor(&'a Tensor),
-    /// Such a tensor, packed with the planned transposition.
+    /// Such a tensor, packed as [`MatMul::packing`] says.
     Packed(&'a Packed),
 }
 
@@ -63,62 +69,23 @@ impl<'a> From<&'a Packed> for Rhs<'a> {
     }
 }
 
-/// The batch dimensions of an operand, and the rows and columns of its matrices as they are used.
-fn split_shape(dtype: DType, shape: &[usize], transposed: bool) -> Result<(&[usize], [usize; 2])> {
-    if !(dtype.is_float() || dtype.is_int()) {
-        return Err(Error::not_implemented(format_args!("a matrix product of {dtype}")));
-    }
-    let Some((batch, &[rows, columns])) = shape.split_last_chunk() else {
-        bail!("a matrix has at least two dimensions, but the shape is {shape:?}")
-    };
-    Ok((batch, if transposed { [columns, rows] } else { [rows, columns] }))
-}
-
 impl MatMul {
     /// Plans the product of the matrices in the last two dimensions of shapes `a` and `b`, each
     /// transposed first if so flagged. The other dimensions broadcast.
     pub fn new(dtype: DType, a: &[usize], b: &[usize], transposed: [bool; 2]) -> Result<Self> {
-        let (a_batch, [m, k]) = split_shape(dtype, a, transposed[0])?;
-        let (b_batch, [b_rows, n]) = split_shape(dtype, b, transposed[1])?;
-        let batch =
-            Shape::of(a_batch).broadcast(&Shape::of(b_batch)).and_then(|batch| batch.sizes());
-        let Some(batch) = batch.filter(|_| k == b_rows) else {
-            bail!("matrices of shapes {a:?} and {b:?} cannot be multiplied")
-        };
-        let shape = [&batch[..], &[m, n]].concat();
-        Tensor::checked_len(dtype, &shape)?;
-        let (a_len, b_len) = (Tensor::checked_len(dtype, a)?, Tensor::checked_len(dtype, b)?);
-        let widen = |len| Conversion::cast(dtype, computed_as(dtype), len);
+        Self::contraction(dtype, Contraction::of_matrices(a, b, transposed)?)
+    }
 
-        let (matrices, b_matrices) = (batch.iter().product(), b_batch.iter().product());
-        let strides = [broadcast_strides(a_batch, &batch)?, broadcast_strides(b_batch, &batch)?];
-        let transpose_a = transposed[0] && m > 1 && k > 1;
-        // Left matrices that share a right one are the rows of one tall matrix.
-        let (matrices, batch, m) = match b_matrices {
-            1 if !transpose_a => (1, Vec::new(), matrices * m),
-            _ => (matrices, collapse(&batch, &strides), m),
-        };
-        Ok(Self {
-            dtype,
-            matrices,
-            batch,
-            m,
-            b_size: [b_matrices, k, n],
-            a_len,
-            transpose_a,
-            windows: None,
-            transpose_b: transposed[1],
-            widen: [widen(a_len)?, widen(b_len)?],
-            epilogue: Epilogue::none(dtype, &shape)?,
-            shape,
-        })
+    /// Plans a product whose operands and result have their axes in any order.
+    pub fn contraction(dtype: DType, contraction: Contraction) -> Result<Self> {
+        let [a, b, shape] = contraction.shapes();
+        let lens = [Tensor::checked_len(dtype, &a)?, Tensor::checked_len(dtype, &b)?];
+        Self::plan(dtype, contraction, Left::Strided, lens, shape)
     }
 
     /// Plans a convolution. The left operand holds images, whose channels divide into `groups`.
-    /// The right one has a matrix for each group, with a row for each tap and channel of a window,
-    /// and `outputs` columns.
-    ///
-    /// With one group the product holds images; with more, a matrix of pixels for each.
+    /// The right one has a row for each tap and channel of a group's window. Its rows, like the
+    /// pixels of the result, have the `outputs` of each group in turn.
     pub fn convolution(
         dtype: DType,
         windows: Windows,
@@ -128,22 +95,40 @@ impl MatMul {
         let channels = windows.channels();
         let divides = groups > 0 && channels.is_multiple_of(groups);
         ensure!(divides, "{channels} channels do not divide into {groups} groups");
-        let (m, k, a_len) =
-            (windows.count(), windows.taps() * channels / groups, windows.input_len());
-        // The left matrices are never whole in memory, so no limit applies to them.
-        let plan = Self::new(dtype, &[groups, 1, k], &[groups, k, outputs], [false; 2])?;
-        let shape = if groups == 1 { windows.shape(outputs) } else { vec![groups, m, outputs] };
+        let depth = windows.taps() * channels / groups;
+        let lens = [windows.input_len(), Tensor::checked_len(dtype, &[depth, groups, outputs])?];
+        let shape = windows.shape(groups * outputs);
+        let contraction = Contraction::of_groups(groups, [windows.count(), depth, outputs]);
+        let left = match (groups, outputs) {
+            (1, _) if windows.are_pixels() => Left::Strided,
+            (_, 1) if groups == channels && Self::is_depthwise(dtype, &windows) => {
+                Left::Channels(windows)
+            }
+            _ => Left::Windows(windows),
+        };
+        Ok(Self { columns: groups * outputs, ..Self::plan(dtype, contraction, left, lens, shape)? })
+    }
+
+    /// Whether a convolution of each channel of these windows on its own has a quick kernel.
+    pub fn is_depthwise(dtype: DType, windows: &Windows) -> bool {
+        computed_as(dtype) == DType::F32 && depthwise::has_kernel(windows)
+    }
+
+    fn plan(
+        dtype: DType,
+        contraction: Contraction,
+        left: Left,
+        lens: [usize; 2],
+        shape: Vec<usize>,
+    ) -> Result<Self> {
+        if !(dtype.is_float() || dtype.is_int()) {
+            return Err(Error::not_implemented(format_args!("a matrix product of {dtype}")));
+        }
         Tensor::checked_len(dtype, &shape)?;
-        let [_, widen_b] = plan.widen;
-        Ok(Self {
-            m,
-            a_len,
-            windows: (groups > 1 || !windows.are_pixels()).then_some(windows),
-            widen: [Conversion::cast(dtype, computed_as(dtype), a_len)?, widen_b],
-            epilogue: Epilogue::none(dtype, &shape)?,
-            shape,
-            ..plan
-        })
+        let widen = |len| Conversion::cast(dtype, computed_as(dtype), len);
+        let (widen, epilogue) = ([widen(lens[0])?, widen(lens[1])?], rounding(dtype, &shape)?);
+        let (columns, adjustment) = (contraction.columns(), Adjustment::default());
+        Ok(Self { dtype, shape, columns, contraction, left, lens, widen, adjustment, epilogue })
     }
 
     /// The shape of the product, and of every output.
@@ -151,13 +136,71 @@ impl MatMul {
         &self.shape
     }
 
+    /// The columns that an adjustment sees: those of a matrix of the product, or of a pixel.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The rows and columns of the left operand, if it is one dense matrix.
+    pub fn left_matrix(&self) -> Option<[usize; 2]> {
+        let Contraction { m, k, ref batch, .. } = self.contraction;
+        let is_dense = batch.is_empty() && k.strides[LEFT] == 1 && m.len * k.len == self.lens[0];
+        (is_dense && matches!(self.left, Left::Strided)).then_some([m.len, k.len])
+    }
+
+    /// Gives the outputs another shape. Do so before adding an epilogue.
+    pub fn reshaped(self, shape: &[usize]) -> Result<Self> {
+        let len = Tensor::checked_len(self.dtype, shape)?;
+        ensure!(len == self.shape.iter().product(), "the product does not fill {shape:?}");
+        Ok(Self { shape: shape.into(), ..self })
+    }
+
+    /// Makes the [left matrix](Self::left_matrix) of pieces with these numbers of columns, side by
+    /// side, and adjusts it as it is read. The first piece is the left operand.
+    ///
+    /// There is no residual. The scale may have several rows, each for an equal share of the rows.
+    pub fn with_prologue(self, widths: &[usize], adjustment: Adjustment) -> Result<Self> {
+        let (Some([rows, columns]), Some(first)) = (self.left_matrix(), widths.first()) else {
+            bail!("only a dense left matrix can be made of pieces")
+        };
+        let fits = widths.iter().sum::<usize>() == columns && !adjustment.residual;
+        ensure!(fits && Adjustment::applies_to(self.dtype), "the prologue does not fit");
+        let left = Left::Joined(widths.into(), adjustment);
+        Ok(Self { left, lens: [rows * first, self.lens[1]], ..self })
+    }
+
+    /// Adjusts the product while it is in registers, before any epilogue.
+    pub fn with_adjustment(self, adjustment: Adjustment) -> Result<Self> {
+        let fits = adjustment == Adjustment::default() || Adjustment::applies_to(self.dtype);
+        ensure!(fits, "a product of {} cannot be adjusted", self.dtype);
+        Ok(Self { adjustment, ..self })
+    }
+
     /// Gives the outputs of `formula` instead of the product, which is its input 0. Its inputs from 1
     /// on have the shapes in `inputs`, which broadcast to that of the product.
     pub fn with_epilogue(self, formula: &Formula, inputs: &[&[usize]]) -> Result<Self> {
-        Ok(Self { epilogue: Epilogue::new(self.dtype, &self.shape, formula, inputs)?, ..self })
+        let epilogue = compile_epilogue(self.dtype, &self.shape, formula, inputs)?;
+        Ok(Self { epilogue: Some(epilogue), ..self })
     }
 
-    /// Writes every element of `outputs`. With no epilogue, there are no `inputs` and one output.
+    /// How a right operand that serves many runs is best packed. `None` if it is best as it is.
+    pub fn packing(&self) -> Option<Packing> {
+        let winograd_side = match &self.left {
+            Left::Channels(_) => return None,
+            Left::Windows(windows)
+                if self.dtype == DType::F32 && self.contraction.batch.is_empty() =>
+            {
+                winograd::best_side(windows, self.columns)
+            }
+            _ => None,
+        };
+        Some(Packing::new(self.dtype, self.lens[1], &self.contraction, winograd_side))
+    }
+
+    /// Writes every element of `outputs`. With no epilogue, there is one.
+    ///
+    /// The `inputs` are, where planned: the prologue's other pieces, its scale and its bias; the
+    /// adjustment's scale, bias and residual; and the other inputs of the epilogue.
     pub fn run(
         &self,
         cpu: &Cpu,
@@ -166,63 +209,69 @@ impl MatMul {
         inputs: &[&Tensor],
         outputs: &mut [Tensor],
     ) -> Result<()> {
-        expect(a, self.dtype, self.a_len)?;
+        expect(a, self.dtype, self.lens[0])?;
         let (b_bytes, widen_b) = match b {
             Rhs::Tensor(b) => {
-                expect(b, self.dtype, self.b_size.iter().product())?;
-                (b.bytes(), &self.widen[1])
+                expect(b, self.dtype, self.lens[1]).map(|()| (b.bytes(), &self.widen[1]))?
             }
             Rhs::Packed(b) => {
-                ensure!(
-                    b.dtype == self.dtype && b.size == self.b_size,
-                    "the packed operand is not the planned one"
-                );
+                let fits = b.packing.serves(self.dtype, &self.contraction, &self.left);
+                ensure!(fits, "the packed operand is not the planned one");
                 (b.panels.as_slice(), &None)
             }
         };
+        let mut is_done = false;
         Conversion::before(&self.widen[0], cpu, a.bytes(), |a| {
             Conversion::before(widen_b, cpu, b_bytes, |b_bytes| {
-                with_wrapping!(computed_as(self.dtype), T => {
-                    self.multiply::<T>(cpu, b, [a, b_bytes].map(cast_slice), inputs, outputs)
-                })
+                is_done = with_wrapping!(computed_as(self.dtype), T => {
+                    self.multiply::<T>(cpu, b, [a, b_bytes].map(cast_slice), inputs, outputs)?
+                });
+                Ok(())
             })
-        })
+        })?;
+        match b {
+            Rhs::Packed(b) if !is_done => self.run(cpu, a, b.tensor().into(), inputs, outputs),
+            _ => Ok(()),
+        }
     }
 
-    #[allow(unsafe_code)]
-    fn multiply<T: Multiply>(
+    /// Gives false if the results must be computed again, with the right operand as it was given.
+    fn multiply<'a, T: Multiply>(
         &self,
         cpu: &Cpu,
         rhs: Rhs<'_>,
-        [a, b]: [&[T]; 2],
-        inputs: &[&Tensor],
+        [a, b]: [&'a [T]; 2],
+        mut inputs: &'a [&'a Tensor],
         outputs: &mut [Tensor],
-    ) -> Result<()> {
-        let [_, k, n] = self.b_size;
-        let (packed, level) = match rhs {
-            Rhs::Tensor(_) => (false, cpu.level()),
-            Rhs::Packed(packed) => (true, packed.level),
+    ) -> Result<bool> {
+        let len = self.shape.iter().product();
+        let sources = Sources::take(self, a, &mut inputs)?;
+        let adjust = Operands::take(self.adjustment, self.dtype, self.columns, len, &mut inputs)?;
+        ensure!(adjust.scales(self.columns) == 1, "the product's scale must be one row");
+        let (layout, packing) = match rhs {
+            Rhs::Tensor(_) => (Layout::of(cpu.level(), size_of::<T>(), &self.contraction), None),
+            Rhs::Packed(packed) => (packed.layout, Some(&packed.packing)),
         };
-        let layout = Layout::new(level, size_of::<T>(), [k, n], self.transpose_b);
-        let job = Job { plan: self, layout, a, b, packed, bias: None, relu: false };
-        match self.epilogue {
-            Epilogue::Simple { bias, relu } => {
-                let (planned, given) = ((usize::from(bias), 1), (inputs.len(), outputs.len()));
-                ensure!(
-                    planned == given,
-                    "expected {planned:?} inputs and outputs, found {given:?}"
-                );
-                inputs.iter().try_for_each(|bias| expect(bias, self.dtype, n))?;
-                expect(&outputs[0], self.dtype, self.matrices * self.m * n)?;
-                let bias = inputs.first().map(|bias| cast_slice(bias.bytes()));
-                Job { bias, relu, ..job }.store(cpu, cast_slice_mut(outputs[0].bytes_mut()?))
+        let mut is_done = true;
+        with_sink(cpu, self, inputs, outputs, |sink| {
+            match (&self.left, packing.and_then(|it| it.winograd_side)) {
+                _ if len == 0 => Ok(()),
+                (Left::Channels(windows), _) => {
+                    let operands = [a, b].map(cast_slice);
+                    depthwise::run(cpu, windows, operands, &adjust.cast(), &sink.typed())
+                }
+                (Left::Windows(windows), Some(side)) => {
+                    let ([images, panels], adjust) = ([a, b].map(cast_slice), adjust.cast());
+                    let job = winograd::Job { windows, side, layout, images, panels, adjust };
+                    job.run(cpu, &sink.typed()).map(|is_finite| is_done = is_finite)
+                }
+                _ => {
+                    let is_packed = packing.is_some();
+                    Job { plan: self, layout, sources, b, is_packed, adjust }
+                        .run(cpu, &sink.typed())
+                }
             }
-            Epilogue::Formula(ref formula) => {
-                // SAFETY: the bases are those of the checked tensors, which are borrowed throughout.
-                formula.bind(cpu, 1, inputs, outputs, |stage, bases| unsafe {
-                    job.finish(cpu, stage, bases)
-                })
-            }
-        }
+        })?;
+        Ok(is_done)
     }
 }

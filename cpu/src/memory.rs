@@ -180,8 +180,16 @@ impl<'a, T> RowsMut<'a, T> {
     /// The same rows, cut down to `columns`.
     #[inline]
     pub fn columns(&mut self, columns: Range<usize>) -> RowsMut<'_, T> {
+        self.part(0..self.size[0], columns)
+    }
+
+    /// Some of the rows and columns.
+    #[inline(always)]
+    pub fn part(&mut self, rows: Range<usize>, columns: Range<usize>) -> RowsMut<'_, T> {
+        assert!(rows.start <= rows.end && rows.end <= self.size[0]);
         assert!(columns.start <= columns.end && columns.end <= self.size[1]);
-        let (start, size) = (self.start.wrapping_add(columns.start), [self.size[0], columns.len()]);
+        let start = self.start.wrapping_add(rows.start * self.stride + columns.start);
+        let size = [rows.end - rows.start, columns.end - columns.start];
         RowsMut { start, size, stride: self.stride, borrow: PhantomData }
     }
 }

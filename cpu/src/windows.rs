@@ -11,7 +11,7 @@ use crate::elementwise::Conversion;
 use crate::memory::expect;
 use crate::reference::computed_as;
 use crate::simd::{Lane, dispatch, load_partial, store_partial, with_lane};
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 use opsmith_model::{DType, Result, Tensor, ensure};
 use smallvec::SmallVec;
@@ -49,6 +49,11 @@ impl Slide {
         reach(self.before)..reach(end)
     }
 
+    /// The first window whose last tap is past the image, if some window has no padding.
+    fn end_of_whole(&self) -> usize {
+        (self.before + self.size - 1 - (self.window - 1) * self.dilation) / self.stride + 1
+    }
+
     /// The position in the image of one of [`Slide::taps`].
     #[inline]
     fn position(&self, window: usize, tap: usize) -> usize {
@@ -68,11 +73,11 @@ pub struct Windows {
 
 /// A row of an image that a line of windows reads.
 #[derive(Clone, Copy)]
-struct Row {
+pub(crate) struct Row {
     /// The row's first pixel, in the whole batch.
-    pixel: usize,
+    pub pixel: usize,
     /// The window's first tap in that row.
-    tap: usize,
+    pub tap: usize,
 }
 
 impl Windows {
@@ -112,8 +117,40 @@ impl Windows {
         self.volume(|slide| slide.window)
     }
 
-    pub(crate) fn channels(&self) -> usize {
+    /// The number of channels in a pixel of the images.
+    pub fn channels(&self) -> usize {
         self.channels
+    }
+
+    /// The same windows over images that lack this much padding, before and after each spatial axis.
+    pub fn unpadded(&self, padding: &[[usize; 2]]) -> Option<Self> {
+        let mut windows = self.clone();
+        for (slide, [before, after]) in windows.axes[3 - self.rank..].iter_mut().zip(padding) {
+            (slide.size, slide.before) =
+                (slide.size.checked_sub(before + after)?, slide.before + before);
+        }
+        (padding.len() == self.rank).then_some(windows)
+    }
+
+    pub(crate) fn batch(&self) -> usize {
+        self.batch
+    }
+
+    /// The slide along the innermost axis.
+    #[inline]
+    pub(crate) fn across(&self) -> Slide {
+        self.axes[2]
+    }
+
+    /// The slides down and across, if there are just those.
+    #[inline]
+    pub(crate) fn plane(&self) -> Option<[Slide; 2]> {
+        (self.rank == 2).then(|| [self.axes[1], self.axes[2]])
+    }
+
+    /// The distance in the images from one window to the next in its line.
+    pub(crate) fn step(&self) -> usize {
+        self.across().stride * self.channels
     }
 
     /// The number of elements in the images.
@@ -131,7 +168,7 @@ impl Windows {
     }
 
     /// The rows that one line of windows reads. Lines are counted through the whole batch.
-    fn rows(&self, line: usize) -> SmallVec<[Row; 8]> {
+    pub(crate) fn rows(&self, line: usize) -> SmallVec<[Row; 8]> {
         let [depth, height, width] = &self.axes;
         let (plane, y) = (line / height.count, line % height.count);
         let (image, z) = (plane / depth.count, plane % depth.count);
@@ -143,54 +180,44 @@ impl Windows {
         depth.taps(z).flat_map(|front| height.taps(y).map(move |top| row(front, top))).collect()
     }
 
-    /// Calls `visit` with each of `windows`, counted from the first, and each run of its elements
-    /// that lies in the image: their positions in the window, and that of the first in the images.
+    /// Calls `visit` with neighbours among `windows`, counted from the first, and each run of their
+    /// elements that lies in the image: its positions in a window, and that of its first element in
+    /// the images, for the first neighbour. The others' are a [`Self::step`] apart.
+    ///
+    /// Windows that reach into the padding are first visited whole, with no place in the images.
     /// A window has `depth` channels, from channel 0 on.
     #[inline(always)]
-    fn for_each_run(
+    pub(crate) fn for_each_run(
         &self,
         windows: Range<usize>,
         depth: usize,
-        mut visit: impl FnMut(usize, Range<usize>, usize),
+        mut visit: impl FnMut(Range<usize>, Range<usize>, Option<usize>),
     ) {
-        let width = &self.axes[2];
+        let width = self.across();
         let is_dense = width.dilation == 1 && depth == self.channels;
         for line in windows.start / width.count..windows.end.div_ceil(width.count) {
             let (rows, first) = (self.rows(line), line * width.count);
-            for window in first.max(windows.start)..windows.end.min(first + width.count) {
-                let taps = width.taps(window - first);
-                let run = if is_dense { taps.len() } else { 1 };
+            let (mut x, end) =
+                (windows.start.saturating_sub(first), width.count.min(windows.end - first));
+            while x < end {
+                let taps = width.taps(x);
+                let next =
+                    if taps.len() == width.window { end.min(width.end_of_whole()) } else { x + 1 };
+                let alike = first + x - windows.start..first + next - windows.start;
+                if rows.len() * taps.len() < self.taps() {
+                    visit(alike.clone(), 0..self.taps() * depth, None);
+                }
+                let run = if is_dense { taps.len().max(1) } else { 1 };
                 for row in &rows {
-                    let mut tap = taps.start;
-                    while tap < taps.end {
-                        let pixel = row.pixel + width.position(window - first, tap);
+                    for tap in taps.clone().step_by(run) {
                         let elements = (row.tap + tap) * depth..(row.tap + tap + run) * depth;
-                        visit(window - windows.start, elements, pixel * self.channels);
-                        tap += run;
+                        let pixel = row.pixel + width.position(x, tap);
+                        visit(alike.clone(), elements, Some(pixel * self.channels));
                     }
                 }
+                x = next;
             }
         }
-    }
-
-    /// Copies part of the matrix that has a row for each window, and in it `depth` channels of each
-    /// tap, from that of `group` on. Padding is zero.
-    pub(crate) fn gather<T: Pod>(
-        &self,
-        images: &[T],
-        [group, depth]: [usize; 2],
-        [rows, columns]: [Range<usize>; 2],
-        to: &mut [T],
-    ) {
-        to[..rows.len() * columns.len()].fill(T::zeroed());
-        self.for_each_run(rows, depth, |row, run, source| {
-            let (start, end) = (run.start.max(columns.start), run.end.min(columns.end));
-            if start < end {
-                let from = &images[source + group * depth + start - run.start..][..end - start];
-                to[row * columns.len() + start - columns.start..][..from.len()]
-                    .copy_from_slice(from);
-            }
-        });
     }
 
     /// Writes to `images` the sum of all windows, each at its place. `patches` has a row for each
@@ -220,10 +247,13 @@ impl Windows {
         cpu.for_each_chunk(images, image_len, self.taps(), |start, images| {
             let windows = start / image_len * count..(start + images.len()) / image_len * count;
             let patches = &patches[windows.start * patch_len..];
-            self.for_each_run(windows, self.channels, |window, run, target| {
-                let (from, to) =
-                    (&patches[window * patch_len..][run], &mut images[target - start..]);
-                dispatch!(cpu.level(), simd => add_to(simd, from, &mut to[..from.len()]));
+            self.for_each_run(windows, self.channels, |windows, run, target| {
+                let Some(target) = target else { return };
+                for (window, target) in windows.zip((target - start..).step_by(self.step())) {
+                    let (from, to) =
+                        (&patches[window * patch_len..][run.clone()], &mut images[target..]);
+                    dispatch!(cpu.level(), simd => add_to(simd, from, &mut to[..from.len()]));
+                }
             });
         });
     }

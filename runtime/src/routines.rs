@@ -46,7 +46,7 @@ pub(crate) use local_norm::{LOCAL_NORM_COST, LocalNorm};
 pub(crate) use number::Number;
 pub(crate) use padding::{Border, blocks_first, mirrored, pad};
 pub(crate) use precision::{cast_into, computed};
-pub(crate) use product::{PlanProduct, Product, multiply};
+pub(crate) use product::{Form, PlanProduct, Product, multiply};
 pub(crate) use random::{Distribution, Philox};
 pub(crate) use resample::{Resampling, Taps, between, blend, cubic, normalized};
 pub(crate) use resize::Anchors;

@@ -3,9 +3,10 @@
 //! The left operand is read where it lies, one element at a time, so it needs no packing. Each result
 //! is summed in order of depth whatever tile it falls in.
 
+use super::adjust::Operands;
 use crate::Level;
 use crate::copy::Transpose;
-use crate::math::{Floats, Real};
+use crate::math::Real;
 use crate::memory::{LINE, RowsMut, span};
 use crate::simd::{
     dispatch, fold_lanes, has_many_registers, load_partial, prefetch, store_partial, unroll,
@@ -13,6 +14,7 @@ use crate::simd::{
 };
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
+use std::ops::Range;
 
 /// The rows in a full tile of results.
 pub const TILE_ROWS: usize = 6;
@@ -39,15 +41,34 @@ pub struct Panel<'a, T> {
     pub next: &'a [T],
     /// Whether to add to the results so far.
     pub resume: bool,
-    /// What to add to each column at the end.
-    pub bias: Option<&'a [T]>,
-    /// Whether to raise negative results to 0 at the end.
-    pub relu: bool,
+    /// What to do to the results at the end, and the distance between the rows of the product.
+    pub adjust: Operands<'a, T>,
+    pub stride: usize,
+}
+
+impl<'a, T> Panel<'a, T> {
+    /// A row of the left operand, which has no elements to start from if there is no depth.
+    #[inline(always)]
+    fn row(&self, row: usize) -> &'a [T] {
+        &self.a.get(row * self.a_stride..).unwrap_or_default()[..self.depth]
+    }
 }
 
 /// An element of a matrix product. Signed integers use the unsigned code, as both wrap alike.
-pub trait Multiply: Pod + Transpose {
+pub trait Multiply: Pod + Default + Transpose {
     fn multiply(level: Level, panel: &Panel<'_, Self>, results: RowsMut<'_, Self>);
+
+    /// Copies rows that are `stride` apart, and adjusts them if they are floats.
+    fn copy(
+        _: Level,
+        from: &[Self],
+        stride: usize,
+        _: &Operands<'_, Self>,
+        mut to: RowsMut<'_, Self>,
+    ) {
+        let [rows, columns] = to.size();
+        (0..rows).for_each(|row| to.row(row).copy_from_slice(&from[row * stride..][..columns]));
+    }
 }
 
 macro_rules! multiply {
@@ -59,7 +80,7 @@ macro_rules! multiply {
                     if !panel.resume {
                         sums.fill(0);
                     }
-                    let a = &panel.a[row * panel.a_stride..][..panel.depth];
+                    let a = panel.row(row);
                     for (a, b) in a.iter().zip(panel.b.chunks(panel.b_stride)) {
                         for (sum, b) in sums.iter_mut().zip(b) {
                             *sum = sum.wrapping_add(a.wrapping_mul(*b));
@@ -73,6 +94,16 @@ macro_rules! multiply {
             fn multiply(level: Level, panel: &Panel<'_, Self>, mut results: RowsMut<'_, Self>) {
                 dispatch!(level, simd => strip(simd, panel, &mut results));
             }
+
+            fn copy(
+                level: Level,
+                from: &[Self],
+                stride: usize,
+                adjust: &Operands<'_, Self>,
+                to: RowsMut<'_, Self>,
+            ) {
+                dispatch!(level, simd => copy_adjusted(simd, from, stride, *adjust, to));
+            }
         })*
     };
 }
@@ -82,7 +113,7 @@ multiply!(ints u8 u16 u32 u64; floats f32 f64);
 #[inline(always)]
 fn strip<S: Simd, T: Real>(simd: S, panel: &Panel<'_, T>, results: &mut RowsMut<'_, T>) {
     match results.size()[1].div_ceil(T::Native::<S>::LEN) {
-        1 if panel.b_stride == 1 => dots(T::Native::splat(simd, T::default()), panel, results),
+        1 if panel.b_stride == 1 => dots(simd, panel, results),
         1 => tiles::<S, T, 1>(simd, panel, results),
         2 => tiles::<S, T, 2>(simd, panel, results),
         3 if const { has_many_registers::<S>() } => tiles::<S, T, 3>(simd, panel, results),
@@ -91,123 +122,162 @@ fn strip<S: Simd, T: Real>(simd: S, panel: &Panel<'_, T>, results: &mut RowsMut<
     }
 }
 
+/// Covers the results with as few tiles as can, of heights that differ by at most 1.
 #[inline(always)]
 fn tiles<S: Simd, T: Real, const VECTORS: usize>(
     simd: S,
     panel: &Panel<'_, T>,
     results: &mut RowsMut<'_, T>,
 ) {
-    let mut row = 0;
-    while row < results.size()[0] {
-        row += match results.size()[0] - row {
-            1 => tile::<S, T, 1, VECTORS>(simd, panel, row, results),
-            2 | 3 => tile::<S, T, 2, VECTORS>(simd, panel, row, results),
-            4 | 5 | 8 => tile::<S, T, 4, VECTORS>(simd, panel, row, results),
-            _ => tile::<S, T, TILE_ROWS, VECTORS>(simd, panel, row, results),
-        };
+    let rows = results.size()[0];
+    let count = rows.div_ceil(TILE_ROWS);
+    let (height, taller) = if count == 1 { (rows, 0) } else { (rows / count, rows % count) };
+    let split = taller * (height + 1);
+    for (height, rows) in [(height + 1, 0..split), (height, split..rows)] {
+        match height {
+            _ if rows.is_empty() => {}
+            1 => tiles_of::<S, T, 1, VECTORS>(simd, panel, rows, results),
+            2 => tiles_of::<S, T, 2, VECTORS>(simd, panel, rows, results),
+            3 => tiles_of::<S, T, 3, VECTORS>(simd, panel, rows, results),
+            4 => tiles_of::<S, T, 4, VECTORS>(simd, panel, rows, results),
+            5 => tiles_of::<S, T, 5, VECTORS>(simd, panel, rows, results),
+            _ => tiles_of::<S, T, TILE_ROWS, VECTORS>(simd, panel, rows, results),
+        }
     }
 }
 
-/// Computes `ROWS` rows from `first` in registers, and returns that number.
+/// Computes some rows in registers, `ROWS` at a time.
 #[inline(never)]
 #[allow(unsafe_code)]
-fn tile<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
+fn tiles_of<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     panel: &Panel<'_, T>,
-    first: usize,
+    rows: Range<usize>,
     results: &mut RowsMut<'_, T>,
-) -> usize {
+) {
     vectorize!(simd, {
-        let &Panel { depth, a_stride, b_stride, .. } = panel;
+        let &Panel { depth, a_stride, b_stride, next, stride, .. } = panel;
         let (lanes, zero) = (T::Native::<S>::LEN, T::Native::splat(simd, T::default()));
-        let a = &panel.a[first * a_stride..][..span([ROWS, depth], a_stride)];
         let b = &panel.b[..span([depth, VECTORS * lanes], b_stride)];
+        let [height, width] = results.size();
+        let mut results = results.columns(0..width);
         // Only the last vector of a row can be partial.
-        assert!(results.size()[1] > (VECTORS - 1) * lanes && first + ROWS <= results.size()[0]);
-        let mut sums = [[zero; VECTORS]; ROWS];
-        if panel.resume {
-            unroll!(row in ROWS => {
-                let results = results.row(first + row);
-                unroll!(at in VECTORS => sums[row][at] = load_partial(&results[at * lanes..], zero));
-            });
+        assert!(width > (VECTORS - 1) * lanes);
+        // Each tile fetches its own part of the next panel, up to two lines in a step.
+        let lines = if VECTORS > 2 { 2 } else { 1 };
+        let pace = (size_of_val(next) * ROWS).div_ceil((height * depth).max(1)).min(lines * LINE);
+        let mut next = next.as_ptr().wrapping_byte_add(rows.start / ROWS * depth * pace);
+        if pace == 0 {
+            next = b.as_ptr();
         }
-        // Each tile fetches its own part of the next panel, and a double part if there are few tiles.
-        let line = LINE / size_of::<T>();
-        let pace = if VECTORS * lanes > line && results.size()[0] < 4 * TILE_ROWS {
-            2 * line
-        } else {
-            line
-        };
-        let next = panel.next.get(first.div_ceil(TILE_ROWS) * depth * pace..).unwrap_or(b).as_ptr();
-        for step in 0..depth {
-            if ROWS > 2 && VECTORS > 1 {
-                prefetch(next.wrapping_add(step * pace));
-                prefetch(next.wrapping_add(step * pace + pace - line));
+        for first in rows.step_by(ROWS) {
+            let a = panel.a.get(first * a_stride..).unwrap_or_default();
+            let a = &a[..span([ROWS, depth], a_stride)];
+            let mut results = results.part(first..first + ROWS, 0..width);
+            let mut sums = [[zero; VECTORS]; ROWS];
+            if panel.resume {
+                unroll!(row in ROWS => {
+                    let results = results.row(row);
+                    unroll!(at in VECTORS => sums[row][at] = load_partial(&results[at * lanes..], zero));
+                });
             }
-            let mut bs = [zero; VECTORS];
-            unroll!(at in VECTORS => {
-                let start = step * b_stride + at * lanes;
+            panel.adjust.at(0, first * stride).prefetch::<ROWS, VECTORS>(stride, lanes);
+            for step in 0..depth {
+                if ROWS > 2 && VECTORS > 1 {
+                    prefetch(next);
+                    if lines == 2 {
+                        prefetch(next.wrapping_byte_add(LINE));
+                    }
+                    next = next.wrapping_byte_add(pace);
+                }
+                let mut bs = [zero; VECTORS];
                 // SAFETY: `b` was cut to span `depth` rows of these vectors.
-                bs[at] = T::Native::from_slice(simd, unsafe { b.get_unchecked(start..start + lanes) });
-            });
+                unroll!(at in VECTORS => bs[at] = unsafe { load(simd, b, step * b_stride + at * lanes) });
+                unroll!(row in ROWS => {
+                    // SAFETY: `a` was cut to span these rows of `depth` elements.
+                    let a = T::Native::splat(simd, unsafe { *a.get_unchecked(row * a_stride + step) });
+                    unroll!(at in VECTORS => sums[row][at] = a.mul_add(bs[at], sums[row][at]));
+                });
+            }
+            panel.adjust.at(0, first * stride).apply::<S, ROWS, VECTORS>(&mut sums, stride);
             unroll!(row in ROWS => {
-                // SAFETY: `a` was cut to span these rows of `depth` elements.
-                let a = T::Native::splat(simd, unsafe { *a.get_unchecked(row * a_stride + step) });
-                unroll!(at in VECTORS => sums[row][at] = a.mul_add(bs[at], sums[row][at]));
+                let results = results.row(row);
+                unroll!(at in VECTORS => store_partial(sums[row][at], &mut results[at * lanes..]));
             });
         }
-        if let Some(bias) = panel.bias {
-            unroll!(at in VECTORS => {
-                let bias = load_partial(&bias[at * lanes..], zero);
-                unroll!(row in ROWS => sums[row][at] += bias);
-            });
-        }
-        if panel.relu {
-            unroll!(row in ROWS => unroll!(at in VECTORS => sums[row][at] = relu(sums[row][at])));
-        }
-        unroll!(row in ROWS => {
-            let results = results.row(first + row);
-            unroll!(at in VECTORS => store_partial(sums[row][at], &mut results[at * lanes..]));
-        });
     });
-    ROWS
 }
 
-/// `max(x, 0)`. Adding 0 turns `-0.0` into `0.0`.
+/// The vector of `items` from `start` on.
+///
+/// # Safety
+/// All its lanes must lie in `items`.
 #[inline(always)]
-fn relu<S: Simd, V: Floats<S>>(x: V) -> V {
-    x.at_least(0.0) + x.all(0.0)
+#[allow(unsafe_code)]
+pub unsafe fn load<S: Simd, V: SimdBase<S>>(simd: S, items: &[V::Element], start: usize) -> V {
+    // SAFETY: the caller's promise is passed on.
+    V::from_slice(simd, unsafe { items.get_unchecked(start..start + V::LEN) })
 }
 
 /// Multiplies by a single column, with the lanes along the depth.
 #[inline(always)]
-fn dots<S: Simd, V: Floats<S>>(
-    zero: V,
-    panel: &Panel<'_, V::Element>,
-    results: &mut RowsMut<'_, V::Element>,
-) {
-    let (simd, b) = (zero.token(), panel.b[..panel.depth].chunks_exact(4 * V::LEN));
+fn dots<S: Simd, T: Real>(simd: S, panel: &Panel<'_, T>, results: &mut RowsMut<'_, T>) {
+    let (lanes, zero) = (T::Native::<S>::LEN, T::Native::splat(simd, T::default()));
+    let b = panel.b[..panel.depth].chunks_exact(4 * lanes);
     for row in 0..results.size()[0] {
-        let a = panel.a[row * panel.a_stride..][..panel.depth].chunks_exact(4 * V::LEN);
+        let a = panel.row(row).chunks_exact(4 * lanes);
         let mut sums = [zero; 4];
-        for (a, b) in a.remainder().chunks(V::LEN).zip(b.remainder().chunks(V::LEN)) {
+        for (a, b) in a.remainder().chunks(lanes).zip(b.remainder().chunks(lanes)) {
             sums[0] = load_partial(a, zero).mul_add(load_partial(b, zero), sums[0]);
         }
         for (a, b) in a.zip(b.clone()) {
             for at in 0..4 {
-                let (a, b) = (&a[at * V::LEN..][..V::LEN], &b[at * V::LEN..][..V::LEN]);
-                sums[at] = V::from_slice(simd, a).mul_add(V::from_slice(simd, b), sums[at]);
+                let a = T::Native::from_slice(simd, &a[at * lanes..][..lanes]);
+                let b = T::Native::from_slice(simd, &b[at * lanes..][..lanes]);
+                sums[at] = a.mul_add(b, sums[at]);
             }
         }
         let result = &mut results.row(row)[0];
         sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        let mut sum = fold_lanes!(sums, 1, |a, b| a + b);
+        let mut sum = [[fold_lanes!(sums, 1, |a, b| a + b)]];
         if panel.resume {
-            sum += *result;
+            sum[0][0] += *result;
         }
-        if let Some(bias) = panel.bias {
-            sum += bias[0];
+        panel.adjust.at(0, row * panel.stride).apply::<S, 1, 1>(&mut sum, 0);
+        *result = sum[0][0][0];
+    }
+}
+
+#[inline(always)]
+fn copy_adjusted<S: Simd, T: Real>(
+    simd: S,
+    from: &[T],
+    stride: usize,
+    adjust: Operands<'_, T>,
+    mut to: RowsMut<'_, T>,
+) {
+    let (lanes, zero) = (T::Native::<S>::LEN, T::Native::splat(simd, T::default()));
+    let ([rows, columns], is_plain) = (to.size(), adjust.is_empty());
+    for row in 0..rows {
+        let (from, to) = (&from[row * stride..], to.row(row));
+        assert!(from.len() >= columns);
+        if is_plain {
+            for column in (0..columns).step_by(lanes) {
+                store_partial(load_partial(&from[column..], zero), &mut to[column..]);
+            }
+            continue;
         }
-        *result = if panel.relu { relu(sum)[0] } else { sum[0] };
+        let paired = columns - columns % (2 * lanes);
+        for column in (0..paired).step_by(2 * lanes) {
+            let (from, to) = (&from[column..][..2 * lanes], &mut to[column..][..2 * lanes]);
+            let mut tile = [[load_partial(from, zero), load_partial(&from[lanes..], zero)]];
+            adjust.at(column, 0).apply::<S, 1, 2>(&mut tile, 0);
+            unroll!(at in 2 => store_partial(tile[0][at], &mut to[at * lanes..]));
+        }
+        for column in (paired..columns).step_by(lanes) {
+            let mut tile = [[load_partial(&from[column..], zero)]];
+            adjust.at(column, 0).apply::<S, 1, 1>(&mut tile, 0);
+            store_partial(tile[0][0], &mut to[column..]);
+        }
     }
 }

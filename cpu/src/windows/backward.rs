@@ -4,10 +4,10 @@
 
 use super::{Windows, add_to};
 use crate::math::Real;
-use crate::memory::expect;
+use crate::matmul::Multiply;
+use crate::memory::{RowsMut, expect};
 use crate::simd::{dispatch, load_partial, store_partial};
 use crate::{Cpu, MatMul, Rhs};
-use bytemuck::Pod;
 use fearless_simd::prelude::*;
 use opsmith_model::{Error, Native, Result, Tensor, ensure, with_element};
 use std::ops::Range;
@@ -61,7 +61,7 @@ impl Windows {
         Ok(())
     }
 
-    fn copy_patches<T: Pod + Send + Sync>(
+    fn copy_patches<T: Multiply>(
         &self,
         cpu: &Cpu,
         images: &[T],
@@ -72,7 +72,8 @@ impl Windows {
         let len = self.taps() * channels[1];
         cpu.for_each_chunk(patches, len, 1, |start, chunk| {
             let rows = first + start / len..first + (start + chunk.len()) / len;
-            self.gather(images, channels, [rows, 0..len], chunk);
+            let to = RowsMut::new(chunk, [rows.len(), len], len);
+            self.gather(cpu.level(), images, channels, [rows, 0..len], to);
         });
     }
 

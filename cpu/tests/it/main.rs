@@ -5,6 +5,7 @@ mod allocation;
 mod copy;
 mod elementwise;
 mod matmul;
+mod products;
 mod reduce;
 mod softmax;
 mod support;

@@ -1,7 +1,8 @@
+use crate::products::{adjust, adjustment, each_way};
 use crate::support::*;
 use fastrand::Rng;
 use opsmith_cpu::reference::evaluate;
-use opsmith_cpu::{Cpu, MatMul, Packed, Rhs};
+use opsmith_cpu::{Adjustment, Contraction, Cpu, MatMul, Packed, Rhs};
 use opsmith_model::body::{Binary, Formula, Scalar, Term};
 use opsmith_model::{DType, Tensor};
 
@@ -77,7 +78,7 @@ fn random_products_are_exact() {
 
         let expected = evaluate(&formula, inputs, &shape).unwrap();
         for cpu in &cpus {
-            let packed = Packed::new(cpu, &b, transposed[1]).unwrap();
+            let packed = Packed::new(cpu, &b, plan.packing().unwrap()).unwrap();
             for rhs in [Rhs::Tensor(&b), Rhs::Packed(&packed)] {
                 let mut found = outputs(&formula, &shape);
                 plan.run(cpu, &a, rhs, &inputs[1..], &mut found).unwrap();
@@ -85,6 +86,68 @@ fn random_products_are_exact() {
                     assert_same(found, expected, (seed, cpu, a.shape(), b.shape(), transposed));
                 }
             }
+        }
+    }
+}
+
+#[test]
+fn contractions_of_axes_in_any_order_are_exact() {
+    let (cpus, mut planned) = (cpus(), 0);
+    for seed in 0..600 {
+        let rng = &mut Rng::with_seed(seed);
+        let sizes: Vec<_> = (0..rng.usize(2..6)).map(|_| pick(rng, &[1, 2, 3, 5, 7, 18])).collect();
+        // Each label is missing from one tensor, or from none.
+        let lacking: Vec<_> = sizes.iter().map(|_| rng.usize(..4)).collect();
+        let labels = [0, 1, 2].map(|tensor| {
+            let mut own: Vec<_> = (0..sizes.len()).filter(|&it| lacking[it] != tensor).collect();
+            rng.shuffle(&mut own);
+            own
+        });
+        let Some(contraction) = Contraction::new(sizes.clone(), labels.clone()) else { continue };
+        let shapes = labels.each_ref().map(|own| Vec::from_iter(own.iter().map(|&it| sizes[it])));
+        let [a, b] = [0, 1].map(|side| whole(rng, DType::F32, &shapes[side]));
+        let (xs, ys, mut sums) = (floats(&a), floats(&b), vec![0.0; shapes[2].iter().product()]);
+        for at in (0..sizes.iter().product()).map(|at| index(&sizes, at)) {
+            let [x, y, sum] = labels
+                .each_ref()
+                .map(|own| own.iter().fold(0, |all, &it| all * sizes[it] + at[it]));
+            sums[sum] += xs[x] * ys[y];
+        }
+        let plan = MatMul::contraction(DType::F32, contraction).unwrap();
+        for found in cpus.iter().flat_map(|cpu| each_way(cpu, &plan, &a, &b, &[])) {
+            assert_eq!(found, sums, "{sizes:?} {labels:?}");
+        }
+        planned += 1;
+    }
+    assert!(planned > 200);
+}
+
+#[test]
+fn prologues_and_adjustments_are_exact() {
+    let cpus = cpus();
+    for seed in 0..100 {
+        let rng = &mut Rng::with_seed(seed);
+        let (dtype, scales) = (pick(rng, &[DType::F32, DType::F64]), rng.usize(1..4));
+        let widths: Vec<_> = (0..rng.usize(1..5)).map(|_| pick(rng, &[1, 16, 37, 300])).collect();
+        let [m, k, n] = [scales * rng.usize(1..20), widths.iter().sum(), pick(rng, &LANE_LENS)];
+        let pieces: Vec<_> = widths.iter().map(|&it| whole(rng, dtype, &[m, it])).collect();
+        let elements: Vec<_> = pieces.iter().map(floats).collect();
+        let row =
+            |row| elements.iter().flat_map(move |it| it.chunks(it.len() / m).nth(row).unwrap());
+        let mut joined: Vec<_> = (0..m).flat_map(row).copied().collect();
+        let mut inputs = pieces[1..].to_vec();
+        let before = Adjustment { residual: false, ..adjustment(rng) };
+        inputs.extend(adjust(rng, before, dtype, [scales, k], &mut joined));
+
+        let b = whole(rng, dtype, &[k, n]);
+        let weights = floats(&b);
+        let sum = |at| (0..k).map(|p| joined[at / n * k + p] * weights[p * n + at % n]).sum();
+        let (after, mut expected) = (adjustment(rng), Vec::from_iter((0..m * n).map(sum)));
+        inputs.extend(adjust(rng, after, dtype, [1, n], &mut expected));
+        let plan = MatMul::new(dtype, &[m, k], &[k, n], [false; 2]).unwrap();
+        let plan = plan.with_prologue(&widths, before).unwrap().with_adjustment(after).unwrap();
+        for found in cpus.iter().flat_map(|cpu| each_way(cpu, &plan, &pieces[0], &b, &inputs)) {
+            assert_eq!(found, expected, "seed {seed}");
         }
     }
 }
@@ -128,6 +191,7 @@ fn mismatched_operands_are_refused() {
     assert!(MatMul::new(DType::F32, &[3], &[3, 5], [false; 2]).is_err());
     let (cpu, a) = (Cpu::default(), dirty(DType::F32, &[2, 3]));
     let plan = MatMul::new(DType::F32, &[2, 3], &[2, 3], [false, true]).unwrap();
-    let packed = Packed::new(&cpu, &a, false).unwrap();
+    let other = MatMul::new(DType::F32, &[2, 2], &[2, 3], [false; 2]).unwrap();
+    let packed = Packed::new(&cpu, &a, other.packing().unwrap()).unwrap();
     assert!(plan.run(&cpu, &a, (&packed).into(), &[], &mut [dirty(DType::F32, &[2, 2])]).is_err());
 }

@@ -173,7 +173,11 @@ impl Writer<'_, '_> {
         let (Nodes { mut all, mut suspects }, op) =
             (nodes, |&at: &usize| self.tensors.program.nodes[at].op);
         all.dedup();
-        let names: Vec<_> = all.iter().take(MAX_NAMED).map(|node| op(node).op_name()).collect();
+        let names: Vec<_> = all
+            .iter()
+            .take(MAX_NAMED)
+            .map(|&node| self.tensors.program.nodes[node].label())
+            .collect();
         let label = match all.len() - names.len() {
             0 => names.join(" + "),
             more => format!("{} + {more} more", names.join(" + ")),

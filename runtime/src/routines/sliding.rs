@@ -109,16 +109,8 @@ fn in_groups(
         return by_channel(cpu, sliding, [input, filter], output);
     }
     let windows = windows(sliding, input.shape(), filter.shape())?;
-    let (pixels, weights, share) = (windows.count(), windows.taps() * depth, outputs / groups);
-    let product = MatMul::convolution(dtype, windows, groups, share)?;
-    if groups == 1 {
-        return product.run(cpu, input, Rhs::Tensor(filter), &[], from_mut(output));
-    }
-    let mut filters = Tensor::zeros(dtype, &[groups, weights, share])?;
-    rearrange(cpu, filter, &[weights, groups, share], &[1, 0, 2], &mut filters)?;
-    let mut grouped = Tensor::zeros(dtype, product.shape())?;
-    product.run(cpu, input, Rhs::Tensor(&filters), &[], from_mut(&mut grouped))?;
-    rearrange(cpu, &grouped, &[groups, pixels, share], &[1, 0, 2], output)
+    let product = MatMul::convolution(dtype, windows, groups, outputs / groups)?;
+    product.run(cpu, input, Rhs::Tensor(filter), &[], from_mut(output))
 }
 
 /// Makes each channel of `output` from one of `input`, which may serve several in a row.
@@ -136,7 +128,12 @@ fn by_channel(
             &broadcast(cpu, &input.clone().reshaped(&[input.len(), 1])?, &[input.len(), times])?
         }
     };
-    windows(sliding, &shape, filter.shape())?.fold(cpu, Fold::Weighted(filter), input, output)
+    let windows = windows(sliding, &shape, filter.shape())?;
+    if !MatMul::is_depthwise(input.dtype(), &windows) {
+        return windows.fold(cpu, Fold::Weighted(filter), input, output);
+    }
+    let product = MatMul::convolution(input.dtype(), windows, shape[last], 1)?;
+    product.run(cpu, input, Rhs::Tensor(filter), &[], from_mut(output))
 }
 
 pub(crate) fn pool(

@@ -1,9 +1,10 @@
 //! The kernel of `tf.DepthwiseConv2dNative`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{convolve_depthwise, sliding};
+use crate::routines::{Product, convolve_depthwise, sliding};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_product(ops::DepthwiseConv2dNativeView::DEF, Product::of_depthwise);
     runtime.add(ops::DepthwiseConv2dNativeArgs::kernel(run))
 }
 

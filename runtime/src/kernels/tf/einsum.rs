@@ -2,13 +2,14 @@
 
 use super::{Cpu, Runtime, ir, ops};
 use crate::Sizes;
-use crate::routines::{Window, around, multiply, numbers};
+use crate::routines::{Product, Window, around, multiply, numbers};
 use ir::shapes::{Equation, Label};
 use opsmith_cpu::Reduce;
 use opsmith_cpu::Reduction;
 use opsmith_model::bail;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
+    runtime.add_product(ops::EinsumView::DEF, Product::of_equation);
     runtime.add(ops::EinsumArgs::kernel(run).only("T", numbers()))
 }
 
