@@ -5,6 +5,7 @@
 //! shapes are all known. Branches, loop bodies and what follows a result of unknown shape are planned
 //! when a run first gets there with those shapes.
 
+mod batches;
 mod fixed;
 mod formula;
 mod fuse;
@@ -21,6 +22,7 @@ mod specialize;
 mod stage;
 mod weights;
 
+pub(crate) use batches::ByImage;
 pub(crate) use machine::Workspace;
 pub(crate) use needed::{callees, runs_functions, with_callees};
 pub(crate) use weights::Weights;

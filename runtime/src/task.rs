@@ -3,6 +3,7 @@
 use crate::actions::{Action, Use};
 use crate::buffers::Buffers;
 use crate::composite::Composite;
+use crate::plan::ByImage;
 use crate::runtime::no_kernel;
 use crate::{Cpu, Runtime, Sizes};
 use opsmith_cpu::{Elementwise, MatMul, Packed, Pipeline, Rhs};
@@ -29,6 +30,7 @@ pub(crate) enum Task {
     Product(Box<MatMul>, Option<Arc<Packed>>, Vec<DType>),
     Kernel(Arc<Kernel<Cpu>>, Bound),
     Composite(Box<Composite>),
+    ByImage(Box<ByImage>),
 }
 
 impl Task {
@@ -105,6 +107,7 @@ impl Task {
             Self::Action(action) => action.run_alone(cpu, inputs, buffers),
             Self::Constant(outputs) => Ok(outputs.clone()),
             Self::Composite(composite) => composite.run(inputs),
+            Self::ByImage(steps) => steps.run(cpu, inputs, buffers),
             Self::View(shapes) => {
                 let view = |(&input, shape): (&&Tensor, &Option<Sizes>)| match shape {
                     Some(shape) => input.clone().reshaped(shape),

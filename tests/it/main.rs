@@ -12,6 +12,7 @@ mod inference;
 mod kernels;
 mod loading;
 mod passes;
+mod products;
 mod register_op;
 mod sessions;
 mod state;

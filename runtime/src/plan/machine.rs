@@ -44,7 +44,7 @@ pub(super) struct Machine<'a, 'p> {
     pub profile: Option<&'p mut Profile>,
 }
 
-fn read<'a>(source: &'a Source, registers: &'a [Option<Tensor>]) -> &'a Tensor {
+pub(super) fn read<'a>(source: &'a Source, registers: &'a [Option<Tensor>]) -> &'a Tensor {
     match source {
         Source::Constant(tensor) => tensor,
         Source::Register(register) => {

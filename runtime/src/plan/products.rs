@@ -8,6 +8,7 @@ mod after;
 mod before;
 mod steps;
 
+use super::routine::Opaque;
 use super::specialize::{Node, Program, constant};
 use super::{Source, Weights};
 use crate::routines::Product;
@@ -15,6 +16,9 @@ use crate::task::{Task, output_dtypes};
 use crate::{Runtime, Sizes};
 use opsmith_model::Result;
 use opsmith_model::body::Formula;
+
+pub(super) const BATCH_NORMS: [&str; 3] =
+    ["tf.FusedBatchNorm", "tf.FusedBatchNormV2", "tf.FusedBatchNormV3"];
 
 /// Marks each node that runs as a product, and drops the nodes that those do the work of.
 pub(super) fn find(runtime: &Runtime, program: &mut Program<'_>) {
@@ -64,6 +68,11 @@ pub(super) fn task(
 impl Node<'_> {
     /// The name of its op, among those of any that it has taken in.
     pub fn label(&self) -> String {
+        if let Some(Opaque::Indexed(task)) = &self.opaque
+            && let Task::ByImage(steps) = &**task
+        {
+            return steps.label();
+        }
         let Some(Product { absorbed: [before, after], .. }) = &self.product else {
             return self.op.op_name().into();
         };
@@ -128,11 +137,8 @@ impl<'a, 'g> Net<'a, 'g> {
         node.bound.as_ref().is_some_and(|it| self.runtime.kernel(node.def, &it.attrs).is_some())
     }
 
-    /// Whether a node runs the built-in kernel of one of these ops.
     fn is_one_of(&self, node: &Node<'_>, names: &[&str]) -> bool {
-        let kernel = node.bound.as_ref().and_then(|it| self.runtime.kernel(node.def, &it.attrs));
-        names.contains(&node.def.full_name())
-            && kernel.is_some_and(|it| it.def().get().signature() == node.def.signature())
+        is_one_of(self.runtime, node, names)
     }
 
     /// If a node is a transposition, the axis of its operand that each of its result's is.
@@ -142,6 +148,13 @@ impl<'a, 'g> Net<'a, 'g> {
     }
 }
 
-fn ints(source: &Source) -> Option<Vec<i64>> {
+/// Whether a node runs the built-in kernel of one of these ops.
+pub(super) fn is_one_of(runtime: &Runtime, node: &Node<'_>, names: &[&str]) -> bool {
+    let kernel = || runtime.kernel(node.def, &node.bound.as_ref()?.attrs);
+    names.contains(&node.def.full_name())
+        && kernel().is_some_and(|it| it.def().get().signature() == node.def.signature())
+}
+
+pub(super) fn ints(source: &Source) -> Option<Vec<i64>> {
     constant(source)?.to_ints().ok().map(|ints| ints.to_vec())
 }

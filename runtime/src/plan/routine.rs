@@ -84,7 +84,7 @@ impl PartialEq for Routine {
 pub(super) enum Opaque {
     /// It is bound in each run, unless its operands are like those of the last.
     Rebound(Mutex<Option<Arc<Rebound>>>),
-    /// Its kernel checks the indices that only the run knows.
+    /// Its task is ready: a kernel that checks indices only the run knows, or a series of steps.
     Indexed(Box<Task>),
     Action(Action),
     Control(Control),

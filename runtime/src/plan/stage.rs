@@ -3,7 +3,7 @@
 use super::routine::{Opaque, Routine};
 use super::scalars::Scalars;
 use super::specialize::{Node, Program, specialize};
-use super::{Planner, Source, Step, lower, products, unread};
+use super::{Planner, Source, Step, batches, lower, products, unread};
 use crate::Sizes;
 use crate::session::lock;
 use opsmith_ir::{Graph, Op};
@@ -93,6 +93,7 @@ impl Stage {
 
 fn compile<'g>(planner: &Planner, mut program: Program<'g>) -> Result<(Vec<Work>, Program<'g>)> {
     let runtime = &planner.runtime;
+    batches::split(runtime, &mut lock(&planner.weights), &mut program)?;
     products::find(runtime, &mut program);
     let steps = lower::steps(runtime, &mut lock(&planner.weights), &program)?;
     // Each opaque node has become a step with no task, and they have kept their order.

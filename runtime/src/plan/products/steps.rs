@@ -1,13 +1,11 @@
 //! Element-wise nodes, read as the steps of an [`Adjustment`].
 
-use super::{Net, Node, Source, constant};
+use super::{BATCH_NORMS, Net, Node, Source, constant};
 use crate::Sizes;
 use crate::task::{elementwise_shapes, own_formula};
 use opsmith_cpu::Adjustment;
 use opsmith_model::body::{Binary, Reg, Scalar, Term};
 use opsmith_model::{BStr, DType, Real, Tensor};
-
-const BATCH_NORMS: [&str; 3] = ["tf.FusedBatchNorm", "tf.FusedBatchNormV2", "tf.FusedBatchNormV3"];
 
 /// What has been done to a matrix so far.
 #[derive(Clone)]
