@@ -14,7 +14,6 @@ impl Pass for Cse {
 }
 
 /// An op of the source, with its new inputs. Two that are equal give the same results.
-
 struct Expression<'a> {
     op: Op<'a>,
     operands: Vec<ValueId>,
