@@ -22,6 +22,11 @@ def Cse : Pass<"cse"> {
   let summary = "Merges ops that have no effects and are alike in operands, attrs and device.";
 }
 
+def Decompose : Pass<"decompose"> {
+  let summary = "Replaces each op that has a body, and that TensorFlow lacks, by TensorFlow's ops.";
+  let dependentDialects = [tf];
+}
+
 def Inline : Pass<"inline", "ModuleOp"> {
   let summary = "Puts the bodies of functions in the place of their calls.";
   let description = [{

@@ -29,7 +29,7 @@ pub use opsmith_ir::{
 };
 pub use opsmith_macros::op;
 pub use opsmith_model as model;
-pub use opsmith_passes::{self as passes, control};
+pub use opsmith_passes::{self as passes, control, gradients};
 #[cfg(feature = "runtime")]
 pub use opsmith_runtime::{self as runtime, Cpu, Eager, Runtime, Session, npy};
 

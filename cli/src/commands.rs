@@ -2,6 +2,7 @@
 
 mod convert;
 mod generate;
+mod grad;
 mod ops;
 mod opt;
 mod records;
@@ -21,6 +22,7 @@ pub enum Command {
     Verify(verify::Args),
     Shapes(shapes::Args),
     Opt(opt::Args),
+    Grad(grad::Args),
     Run(run::Args),
     Ops(ops::Args),
 }
@@ -34,6 +36,7 @@ impl Command {
             Self::Verify(args) => args.run(out),
             Self::Shapes(args) => args.run(out),
             Self::Opt(args) => args.run(out),
+            Self::Grad(args) => args.run(out),
             Self::Run(args) => args.run(out),
             Self::Ops(args) => args.run(out),
         }

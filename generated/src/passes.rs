@@ -68,6 +68,21 @@ impl ir::DeclaredPass for Cse {
     };
 }
 
+/// `decompose`: Replaces each op that has a body, and that TensorFlow lacks, by TensorFlow's ops.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Decompose;
+
+impl ir::DeclaredPass for Decompose {
+    const INFO: &'static ir::PassInfo = &ir::PassInfo {
+        name: "decompose",
+        anchor: "",
+        summary: "Replaces each op that has a body, and that TensorFlow lacks, by TensorFlow's ops.",
+        description: "",
+        dialects: &["tf"],
+        options: &[],
+    };
+}
+
 /// `inline`: Puts the bodies of functions in the place of their calls.
 ///
 /// Private functions that nothing uses afterwards are removed. A call stays if its function is
@@ -304,6 +319,7 @@ pub fn register<R>(registry: &mut R) -> ir::Result<()>
 where
     R: ir::Registers<Canonicalize>,
     R: ir::Registers<Cse>,
+    R: ir::Registers<Decompose>,
     R: ir::Registers<Inline>,
     R: ir::Registers<FunctionalToExecutor>,
     R: ir::Registers<ExecutorToFunctional>,
@@ -318,6 +334,7 @@ where
 {
     ir::Registers::<Canonicalize>::register(registry)?;
     ir::Registers::<Cse>::register(registry)?;
+    ir::Registers::<Decompose>::register(registry)?;
     ir::Registers::<Inline>::register(registry)?;
     ir::Registers::<FunctionalToExecutor>::register(registry)?;
     ir::Registers::<ExecutorToFunctional>::register(registry)?;

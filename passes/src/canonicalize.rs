@@ -16,8 +16,16 @@ use opsmith_ir::{Flow, Graph, Op, Result, Rewriter, Tensor, Visitor};
 
 impl Pass for Canonicalize {
     fn run(&self, graph: &Graph, context: &PassContext<'_>) -> Result<Graph> {
+        // An op that a rewrite leaves unread must not pass for a fetch in the next sweep.
+        let fetched = context.fetched(graph)?;
+        let names: Vec<_> = fetched.iter().map(|op| op.name().to_owned()).collect();
+        let are_nodes =
+            graph.output_keys().next().is_none() && fetched.iter().all(|op| op.block().is_none());
+        let fetches =
+            if are_nodes && context.fetches.is_empty() { &names } else { context.fetches };
+        let context = &PassContext { fetches, ..*context };
         let mut folder = Folder::new(graph, context.evaluator, self.max_elements);
-        let mut simplest = None;
+        let (mut simplest, mut allowance) = (None, declared::allowance(graph));
         for _ in 0..self.max_iterations {
             let graph = simplest.as_ref().unwrap_or(graph);
             let rewriter = context.rewriter(graph)?;
@@ -25,6 +33,7 @@ impl Pass for Canonicalize {
                 live: Live::by_effects(&rewriter),
                 origins: Origins::new(graph, |_| true),
                 rewrites: Rewrites::new(graph),
+                allowance: &mut allowance,
                 folder: &mut folder,
                 may_be_dead: graph.ops().any(Op::routes_values),
                 has_bypassed: false,
@@ -47,6 +56,7 @@ struct Sweep<'a, 's, 'e> {
     live: Live,
     origins: Origins,
     rewrites: Rewrites<'a>,
+    allowance: &'s mut usize,
     folder: &'s mut Folder<'e>,
     /// Whether TensorFlow 1 control flow may make a value dead, as no constant is.
     may_be_dead: bool,
@@ -68,7 +78,7 @@ impl<'a> Visitor<'a> for Sweep<'a, '_, '_> {
             return Ok(true);
         }
         let has_changed = self.folder.fold(rewriter, op)?
-            || self.rewrites.apply(rewriter, op)?
+            || self.rewrites.apply(rewriter, op, self.allowance)?
             || self.choose_branch(rewriter, op)?
             || forward::drop_passed(rewriter, op, self.origins.passed(op), self)?;
         self.has_changed |= has_changed;

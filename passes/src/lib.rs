@@ -7,8 +7,10 @@ mod canonicalize;
 mod context;
 pub mod control;
 mod cse;
+mod decompose;
 mod devices;
 mod executor;
+mod gradient;
 mod inline;
 mod lift;
 mod liveness;
@@ -20,6 +22,7 @@ mod regions;
 mod shapes;
 
 pub use context::{Evaluator, PassContext};
+pub use gradient::{GradientFn, Gradients, gradients};
 pub use manager::{PassManager, Step};
 pub use opsmith_generated::passes::*;
 pub use pass::{Body, FunctionPass, Pass};

@@ -15,6 +15,7 @@ mod machine;
 mod needed;
 mod pipelines;
 mod products;
+mod repeats;
 mod roles;
 mod routine;
 mod scalars;
@@ -54,6 +55,8 @@ pub(crate) struct Request {
 pub(crate) struct Planner {
     runtime: Runtime,
     pub graph: Graph,
+    /// The graph as it was given, if functions for its composite ops have been added.
+    pub given: Option<Graph>,
     library: Library,
     weights: Mutex<Weights>,
 }
@@ -95,7 +98,11 @@ struct Step {
 impl Planner {
     pub fn new(runtime: Runtime, graph: Graph) -> Self {
         fixed::initialize_variables(&runtime, &graph);
-        Self { runtime, graph, library: Library::default(), weights: Mutex::default() }
+        let (graph, given, composites) = match runtime.outline(&graph) {
+            Some((extended, composites)) => (extended, Some(graph), composites),
+            None => (graph, None, Default::default()),
+        };
+        Self { runtime, graph, given, library: Library::new(composites), weights: Mutex::default() }
     }
 
     pub fn plan(&self, request: Request) -> Result<Plan> {

@@ -38,7 +38,7 @@ impl Session {
 
     /// The graph, to look values up by name. Its islands and regions have been lowered.
     pub fn graph(&self) -> &Graph {
-        &self.planner.graph
+        self.planner.given.as_ref().unwrap_or(&self.planner.graph)
     }
 
     /// Starts a run with no feeds.

@@ -1,6 +1,7 @@
 //! Ops whose bodies call other ops.
 
 mod mistakes;
+mod transforming;
 
 use crate::refusal;
 use insta::assert_snapshot;

@@ -7,6 +7,7 @@ mod control;
 mod definitions;
 mod generated;
 mod generating;
+mod gradients;
 mod graph_def;
 mod inference;
 mod kernels;

@@ -7,6 +7,7 @@ mod passes;
 mod running;
 mod tablegen;
 mod timing;
+mod training;
 
 use crate::suites::Suite;
 
@@ -14,6 +15,7 @@ pub const SUITES: &[Suite] = &[
     ("patterns", running::patterns),
     ("models", running::models),
     ("start-up", running::start_up),
+    ("training", training::run),
     ("compile", compile::run),
     ("generate", generate::run),
     ("loading", loading::run),

@@ -4,6 +4,7 @@ mod arrays;
 mod builders;
 mod constants;
 mod forms;
+pub mod gradients;
 mod graphs;
 mod kernels;
 mod loading;
@@ -30,6 +31,9 @@ pub const SUITES: &[Suite] = &[
     ("constants", constants::check),
     ("kernels", kernels::check),
     ("loading", loading::check),
+    ("gradients", gradients::check),
+    ("composites", gradients::composites),
+    ("training", gradients::training),
     ("models", models::check),
     ("programs", programs::check),
     ("forms", forms::round_trips),

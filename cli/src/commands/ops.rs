@@ -4,10 +4,11 @@ use crate::program::Dialects;
 use anyhow::Result;
 use opsmith::ir::Definition;
 use opsmith::model::{ArgDef, words::commas};
+use opsmith::passes::Gradients;
 use opsmith::{Error, Runtime};
 use std::{io::Write, path::PathBuf};
 
-/// Lists each op with its shape rule and kernels; for a program, all that it lacks
+/// Lists each op with its shape rule, kernels and gradient; for a program, all that it lacks
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsmith ops\n  opsmith ops model.pb")]
 pub struct Args {
@@ -35,6 +36,7 @@ impl Args {
 fn describe(out: &mut dyn Write, runtime: &Runtime, def: &Definition) -> Result<()> {
     let shape = |output: &ArgDef| match &output.shape {
         Some(shape) => shape.to_string(),
+        None if def.composite.is_some() => "from the body".into(),
         None if def.states_shape_of(output) => "computed".into(),
         None => "unknown".into(),
     };
@@ -44,11 +46,13 @@ fn describe(out: &mut dyn Write, runtime: &Runtime, def: &Definition) -> Result<
     }
     let coverage = runtime.coverage(def);
     match (&coverage.runs[..], coverage.is_complete()) {
+        _ if def.composite.is_some() => writeln!(out, "  runs: where the ops of its body do")?,
         (_, true) => writeln!(out, "  runs: every dtype")?,
         ([], false) => writeln!(out, "  runs: no dtype")?,
         (runs, false) => {
             writeln!(out, "  runs: {}\n  no kernel: {}", commas(runs), commas(&coverage.lacks))?
         }
     }
-    Ok(())
+    let gradient = Gradients::default().describe(def);
+    Ok(writeln!(out, "  gradient: {}", gradient.as_deref().unwrap_or("missing"))?)
 }

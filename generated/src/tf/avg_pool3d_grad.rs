@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AvgPool3DGrad", JSON, Some(ir::shapes::avg_pool3d_grad));
-const JSON: &str = r#"{"dialect":"tf","name":"AvgPool3DGrad","rust_name":"avg_pool3d_grad","inputs":[{"name":"orig_input_shape","ty":{"fixed":"i32"},"shape":{"list":[{"int":5}]}},{"name":"grad","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":5},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"shape_fn":{"rust":"ir::shapes::avg_pool3d_grad"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AvgPool3DGrad", JSON, Some(ir::shapes::avg_pool3d_grad))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"AvgPool3DGrad","rust_name":"avg_pool3d_grad","inputs":[{"name":"orig_input_shape","ty":{"fixed":"i32"},"shape":{"list":[{"int":5}]}},{"name":"grad","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":5},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"shape_fn":{"rust":"ir::shapes::avg_pool3d_grad"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"AvgPool3D","operands":[{"name":"g"}],"forwards":true}}]}}}"#;
 
 /// The gradient of `AvgPool3D`.
 ///
@@ -18,6 +19,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"AvgPool3DGrad","rust_name":"avg_po
 ///     padding: {"SAME", "VALID"},
 ///     data_format: {"NDHWC", "NCDHW"} = "NDHWC",
 /// ) -> (output: T);
+/// gradient |g| (_, AvgPool3D(g; ..));
 /// ```
 pub fn avg_pool3d_grad<T: ir::Float, H: ir::Handle>(
     orig_input_shape: impl ir::Operand<i32, H>,

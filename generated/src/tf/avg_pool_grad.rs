@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AvgPoolGrad", JSON, Some(ir::shapes::avg_pool2d_grad));
-const JSON: &str = r#"{"dialect":"tf","name":"AvgPoolGrad","inputs":[{"name":"orig_input_shape","ty":{"fixed":"i32"},"shape":{"list":[{"int":4}]}},{"name":"grad","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"shape_fn":{"rust":"ir::shapes::avg_pool2d_grad"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AvgPoolGrad", JSON, Some(ir::shapes::avg_pool2d_grad))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"AvgPoolGrad","inputs":[{"name":"orig_input_shape","ty":{"fixed":"i32"},"shape":{"list":[{"int":4}]}},{"name":"grad","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"shape_fn":{"rust":"ir::shapes::avg_pool2d_grad"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"AvgPool","operands":[{"name":"g"}],"forwards":true}}]}}}"#;
 
 /// The gradient of `AvgPool`.
 ///
@@ -18,6 +19,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"AvgPoolGrad","inputs":[{"name":"or
 ///     padding: {"SAME", "VALID"},
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 /// ) -> (output: T);
+/// gradient |g| (_, AvgPool(g; ..));
 /// ```
 pub fn avg_pool_grad<T: ir::Float, H: ir::Handle>(
     orig_input_shape: impl ir::Operand<i32, H>,

@@ -5,13 +5,17 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Bincount", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Bincount","inputs":[{"name":"arr","ty":{"fixed":"i32"}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"weights","ty":{"attr":"T"}}],"outputs":[{"name":"bins","ty":{"attr":"T"},"shape":{"list":[{"call":["value",[{"name":"size"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","f32","f64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Bincount", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Bincount","inputs":[{"name":"arr","ty":{"fixed":"i32"}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"weights","ty":{"attr":"T"}}],"outputs":[{"name":"bins","ty":{"attr":"T"},"shape":{"list":[{"call":["value",[{"name":"size"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"let":["each",{"op":{"name":"Reshape","operands":[{"op":{"name":"Gather","operands":[{"op":{"name":"Pad","operands":[{"name":"g"},{"list":[{"list":[{"int":0},{"int":1}]}]}]}},{"call":["min",[{"name":"arr"},{"name":"size"}]]}]}},{"list":[{"int":-1}]}]}},{"tuple":["unknown","unknown",{"op":{"name":"Reshape","operands":[{"op":{"name":"Slice","operands":[{"name":"each"},{"list":[{"int":0}]},{"list":[{"call":["size",[{"name":"weights"}]]}]}]}},{"call":["shape",[{"name":"weights"}]]}]}}]}]}}}"#;
 
 /// How often each number below `size` occurs; with `weights` that are not empty, the sum of those.
 ///
 /// ```text
 /// Bincount<T: {i32, i64, f32, f64}>(arr: i32, size: i32[], weights: T) -> (bins: T[value(size)]);
+/// gradient |g| {
+///     let each = Reshape(Gather(Pad(g, [[0, 1]]), min(arr, size)), [-1]);
+///     (_, _, Reshape(Slice(each, [0], [size(weights)]), shape(weights)))
+/// }
 /// ```
 pub fn bincount<T: dtypes::F32OrF64OrI32OrI64, H: ir::Handle>(
     arr: impl ir::Operand<i32, H>,

@@ -5,14 +5,15 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Concat", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Concat","inputs":[{"name":"concat_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["concat",[{"call":["shapes",[{"name":"values"}]]},{"call":["value",[{"name":"concat_dim"}]]}]]}}]}}],"attrs":[{"name":"N","kind":"int","minimum":2},{"name":"T","kind":"type"}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Concat", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Concat","inputs":[{"name":"concat_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["concat",[{"call":["shapes",[{"name":"values"}]]},{"call":["value",[{"name":"concat_dim"}]]}]]}}]}}],"attrs":[{"name":"N","kind":"int","minimum":2},{"name":"T","kind":"type"}],"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"SplitV","operands":[{"name":"g"},{"index":[{"op":{"name":"Pack","operands":[{"op":{"name":"ShapeN","operands":[{"name":"values"}]}}],"attrs":[["axis",{"int":1}]]}},{"name":"concat_dim"}]},{"name":"concat_dim"}],"attrs":[["num_split",{"name":"N"}]]}}]}}}"#;
 
 /// An older form of `ConcatV2`.
 ///
 /// ```text
 /// Concat<const N: 2.., T>(concat_dim: i32[], values: [T; N])
 ///     -> (output: T[..concat(shapes(values), value(concat_dim))]);
+/// gradient |g| (_, SplitV(g, Pack(ShapeN(values); axis = 1)[concat_dim], concat_dim; num_split = N));
 /// ```
 pub fn concat<T: ir::Element, H: ir::Handle>(
     concat_dim: impl ir::Operand<i32, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Conv2D", JSON, Some(ir::shapes::conv2d));
-const JSON: &str = r#"{"dialect":"tf","name":"Conv2D","rust_name":"conv2d","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64","i32"]},{"name":"strides","kind":"int","list":true},{"name":"use_cudnn_on_gpu","kind":"bool","default":{"bool":true}},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv2d"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Conv2D", JSON, Some(ir::shapes::conv2d))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Conv2D","rust_name":"conv2d","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64","i32"]},{"name":"strides","kind":"int","list":true},{"name":"use_cudnn_on_gpu","kind":"bool","default":{"bool":true}},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv2d"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Conv2DBackpropInput","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"filter"},{"name":"g"}],"forwards":true}},{"op":{"name":"Conv2DBackpropFilter","operands":[{"name":"input"},{"call":["shape",[{"name":"filter"}]]},{"name":"g"}],"forwards":true}}]}}}"#;
 
 /// Slides a `[height, width, in, out]` filter over images. With fewer inputs than the images have channels, each group of channels has its own share of the outputs.
 ///
@@ -20,6 +21,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"Conv2D","rust_name":"conv2d","inpu
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 ///     dilations: [int] = [1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| {
+///     (Conv2DBackpropInput(shape(input), filter, g; ..), Conv2DBackpropFilter(input, shape(filter),
+///         g; ..))
+/// }
 /// ```
 pub fn conv2d<T: dtypes::FloatOrI32, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

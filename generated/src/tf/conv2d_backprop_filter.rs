@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Conv2DBackpropFilter",
-    JSON,
-    Some(ir::shapes::conv2d_backprop_filter),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"Conv2DBackpropFilter","rust_name":"conv2d_backprop_filter","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"filter_sizes","ty":{"fixed":"i32"},"shape":{"list":[{"int":4}]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true},{"name":"use_cudnn_on_gpu","kind":"bool","default":{"bool":true}},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv2d_backprop_filter"}}"#;
+        "tf.Conv2DBackpropFilter",
+        JSON,
+        Some(ir::shapes::conv2d_backprop_filter),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Conv2DBackpropFilter","rust_name":"conv2d_backprop_filter","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"filter_sizes","ty":{"fixed":"i32"},"shape":{"list":[{"int":4}]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true},{"name":"use_cudnn_on_gpu","kind":"bool","default":{"bool":true}},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv2d_backprop_filter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Conv2DBackpropInput","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"g"},{"name":"out_backprop"}],"forwards":true}},"unknown",{"op":{"name":"Conv2D","operands":[{"name":"input"},{"name":"g"}],"forwards":true}}]}}}"#;
 
 /// The gradient of `Conv2D` for its filter.
 ///
@@ -24,6 +24,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Conv2DBackpropFilter","rust_name":
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 ///     dilations: [int] = [1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| (Conv2DBackpropInput(shape(input), g, out_backprop; ..), _, Conv2D(input, g; ..));
 /// ```
 pub fn conv2d_backprop_filter<T: ir::Float, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

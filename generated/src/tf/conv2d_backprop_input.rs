@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Conv2DBackpropInput",
-    JSON,
-    Some(ir::shapes::conv2d_backprop_input),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"Conv2DBackpropInput","rust_name":"conv2d_backprop_input","inputs":[{"name":"input_sizes","ty":{"fixed":"i32"},"shape":{"list":["unknown"]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64","i32"]},{"name":"strides","kind":"int","list":true},{"name":"use_cudnn_on_gpu","kind":"bool","default":{"bool":true}},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv2d_backprop_input"}}"#;
+        "tf.Conv2DBackpropInput",
+        JSON,
+        Some(ir::shapes::conv2d_backprop_input),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Conv2DBackpropInput","rust_name":"conv2d_backprop_input","inputs":[{"name":"input_sizes","ty":{"fixed":"i32"},"shape":{"list":["unknown"]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64","i32"]},{"name":"strides","kind":"int","list":true},{"name":"use_cudnn_on_gpu","kind":"bool","default":{"bool":true}},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv2d_backprop_input"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"Conv2DBackpropFilter","operands":[{"name":"g"},{"call":["shape",[{"name":"filter"}]]},{"name":"out_backprop"}],"forwards":true}},{"op":{"name":"Conv2D","operands":[{"name":"g"},{"name":"filter"}],"forwards":true}}]}}}"#;
 
 /// The transposed convolution, which is the gradient of `Conv2D` for its input.
 ///
@@ -26,6 +26,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Conv2DBackpropInput","rust_name":"
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 ///     dilations: [int] = [1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| (_, Conv2DBackpropFilter(g, shape(filter), out_backprop; ..), Conv2D(g, filter; ..));
 /// ```
 pub fn conv2d_backprop_input<T: dtypes::FloatOrI32, H: ir::Handle>(
     input_sizes: impl ir::Operand<i32, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Conv3D", JSON, Some(ir::shapes::conv3d));
-const JSON: &str = r#"{"dialect":"tf","name":"Conv3D","rust_name":"conv3d","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv3d"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Conv3D", JSON, Some(ir::shapes::conv3d))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Conv3D","rust_name":"conv3d","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv3d"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Conv3DBackpropInputV2","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"filter"},{"name":"g"}],"forwards":true}},{"op":{"name":"Conv3DBackpropFilterV2","operands":[{"name":"input"},{"call":["shape",[{"name":"filter"}]]},{"name":"g"}],"forwards":true}}]}}}"#;
 
 /// `Conv2D` over volumes.
 ///
@@ -18,6 +19,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"Conv3D","rust_name":"conv3d","inpu
 ///     data_format: {"NDHWC", "NCDHW"} = "NDHWC",
 ///     dilations: [int] = [1, 1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| {
+///     (Conv3DBackpropInputV2(shape(input), filter, g; ..), Conv3DBackpropFilterV2(input,
+///         shape(filter), g; ..))
+/// }
 /// ```
 pub fn conv3d<T: ir::Float, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Conv3DBackpropFilterV2",
-    JSON,
-    Some(ir::shapes::conv3d_backprop_filter),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"Conv3DBackpropFilterV2","rust_name":"conv3d_backprop_filter_v2","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}},{"name":"filter_sizes","ty":{"fixed":"i32"},"shape":{"list":[{"int":5}]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv3d_backprop_filter"}}"#;
+        "tf.Conv3DBackpropFilterV2",
+        JSON,
+        Some(ir::shapes::conv3d_backprop_filter),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Conv3DBackpropFilterV2","rust_name":"conv3d_backprop_filter_v2","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}},{"name":"filter_sizes","ty":{"fixed":"i32"},"shape":{"list":[{"int":5}]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::conv3d_backprop_filter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Conv3DBackpropInputV2","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"g"},{"name":"out_backprop"}],"forwards":true}},"unknown",{"op":{"name":"Conv3D","operands":[{"name":"input"},{"name":"g"}],"forwards":true}}]}}}"#;
 
 /// The gradient of `Conv3D` for its filter.
 ///
@@ -22,6 +22,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Conv3DBackpropFilterV2","rust_name
 ///     data_format: {"NDHWC", "NCDHW"} = "NDHWC",
 ///     dilations: [int] = [1, 1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| (Conv3DBackpropInputV2(shape(input), g, out_backprop; ..), _, Conv3D(input, g; ..));
 /// ```
 pub fn conv3d_backprop_filter_v2<T: ir::Float, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.Conv3DBackpropInputV2",
-    JSON,
-    Some(ir::shapes::conv3d_backprop_input),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"Conv3DBackpropInputV2","rust_name":"conv3d_backprop_input_v2","inputs":[{"name":"input_sizes","ty":{"attr":"Tshape"},"shape":{"list":[{"int":5}]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1},{"int":1}]}},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::conv3d_backprop_input"}}"#;
+        "tf.Conv3DBackpropInputV2",
+        JSON,
+        Some(ir::shapes::conv3d_backprop_input),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Conv3DBackpropInputV2","rust_name":"conv3d_backprop_input_v2","inputs":[{"name":"input_sizes","ty":{"attr":"Tshape"},"shape":{"list":[{"int":5}]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1},{"int":1}]}},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::conv3d_backprop_input"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"Conv3DBackpropFilterV2","operands":[{"name":"g"},{"call":["shape",[{"name":"filter"}]]},{"name":"out_backprop"}],"forwards":true}},{"op":{"name":"Conv3D","operands":[{"name":"g"},{"name":"filter"}],"forwards":true}}]}}}"#;
 
 /// The transposed convolution of volumes, which is the gradient of `Conv3D` for its input.
 ///
@@ -22,6 +22,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Conv3DBackpropInputV2","rust_name"
 ///     data_format: {"NDHWC", "NCDHW"} = "NDHWC",
 ///     dilations: [int] = [1, 1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| (_, Conv3DBackpropFilterV2(g, shape(filter), out_backprop; ..), Conv3D(g, filter; ..));
 /// ```
 pub fn conv3d_backprop_input_v2<Tshape: dtypes::I32OrI64, T: ir::Float, H: ir::Handle>(
     input_sizes: impl ir::Operand<Tshape, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.CumulativeLogsumexp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"CumulativeLogsumexp","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"exclusive","kind":"bool","default":{"bool":false}},{"name":"reverse","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.CumulativeLogsumexp", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"CumulativeLogsumexp","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"axis","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"exclusive","kind":"bool","default":{"bool":false}},{"name":"reverse","kind":"bool","default":{"bool":false}},{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"unpack":[["logs","reverse"],{"tuple":[{"infix":["-",{"call":["log",[{"call":["abs",[{"name":"g"}]]}]]},{"name":"out"}]},{"prefix":["!",{"name":"reverse"}]}]},{"let":["up",{"op":{"name":"CumulativeLogsumexp","operands":[{"if":[{"infix":[">",{"name":"g"},{"int":0}]},{"name":"logs"},{"prefix":["-",{"name":"INF"}]}]},{"name":"axis"}],"attrs":[["exclusive",null],["reverse",null]]}},{"let":["down",{"op":{"name":"CumulativeLogsumexp","operands":[{"if":[{"infix":["<",{"name":"g"},{"int":0}]},{"name":"logs"},{"prefix":["-",{"name":"INF"}]}]},{"name":"axis"}],"attrs":[["exclusive",null],["reverse",null]]}},{"tuple":[{"infix":["-",{"call":["exp",[{"infix":["+",{"name":"up"},{"name":"x"}]}]]},{"call":["exp",[{"infix":["+",{"name":"down"},{"name":"x"}]}]]}]},"unknown"]}]}]}]}}}"#;
 
 /// The logarithm of the running sum of exponentials along an axis, which does not overflow.
 ///
@@ -15,6 +15,12 @@ const JSON: &str = r#"{"dialect":"tf","name":"CumulativeLogsumexp","inputs":[{"n
 ///     x: T[..s], axis: Tidx[];
 ///     exclusive: bool = false, reverse: bool = false,
 /// ) -> (out: T[..s]);
+/// gradient |g| {
+///     let (logs, reverse) = (log(abs(g)) - out, !reverse);
+///     let up = CumulativeLogsumexp(if g > 0 { logs } else { -INF }, axis; exclusive, reverse);
+///     let down = CumulativeLogsumexp(if g < 0 { logs } else { -INF }, axis; exclusive, reverse);
+///     (exp(up + x) - exp(down + x), _)
+/// }
 /// ```
 pub fn cumulative_logsumexp<T: ir::Float, Tidx: dtypes::I32OrI64, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

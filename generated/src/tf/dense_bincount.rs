@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DenseBincount", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"DenseBincount","inputs":[{"name":"input","ty":{"attr":"Tidx"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"size","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"weights","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":2}]},{"list":[{"index":[{"name":"s"},{"int":0}]},{"call":["value",[{"name":"size"}]]}]},{"list":[{"call":["value",[{"name":"size"}]]}]}]}}],"attrs":[{"name":"Tidx","kind":"type","dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["i32","i64","f32","f64"]},{"name":"binary_output","kind":"bool","default":{"bool":false}}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"s"}]]},{"int":2}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DenseBincount", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"DenseBincount","inputs":[{"name":"input","ty":{"attr":"Tidx"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"size","ty":{"attr":"Tidx"},"shape":{"list":[]}},{"name":"weights","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"if":[{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":2}]},{"list":[{"index":[{"name":"s"},{"int":0}]},{"call":["value",[{"name":"size"}]]}]},{"list":[{"call":["value",[{"name":"size"}]]}]}]}}],"attrs":[{"name":"Tidx","kind":"type","dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["i32","i64","f32","f64"]},{"name":"binary_output","kind":"bool","default":{"bool":false}}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"s"}]]},{"int":2}]}],"gradient":{"seeds":["g"],"value":{"if":[{"name":"binary_output"},{"tuple":["unknown","unknown","unknown"]},{"let":["rows",{"if":[{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":2}]},{"index":[{"name":"s"},{"int":0}]},{"int":1}]},{"let":["bins",{"op":{"name":"Pad","operands":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"list":[{"name":"rows"},{"name":"size"}]}]}},{"list":[{"list":[{"int":0},{"int":0}]},{"list":[{"int":0},{"int":1}]}]}]}},{"let":["each",{"op":{"name":"GatherV2","operands":[{"name":"bins"},{"op":{"name":"Reshape","operands":[{"call":["min",[{"name":"input"},{"name":"size"}]]},{"list":[{"name":"rows"},{"int":-1}]}]}},{"int":1}],"attrs":[["batch_dims",{"int":1}]]}},{"tuple":["unknown","unknown",{"op":{"name":"Reshape","operands":[{"op":{"name":"Slice","operands":[{"op":{"name":"Reshape","operands":[{"name":"each"},{"list":[{"int":-1}]}]}},{"list":[{"int":0}]},{"list":[{"call":["size",[{"name":"weights"}]]}]}]}},{"call":["shape",[{"name":"weights"}]]}]}}]}]}]}]}]}}}"#;
 
 /// `Bincount` of a vector, or of each row of a matrix.
 ///
@@ -15,6 +15,12 @@ const JSON: &str = r#"{"dialect":"tf","name":"DenseBincount","inputs":[{"name":"
 ///     input: Tidx[..s], size: Tidx[], weights: T;
 ///     binary_output: bool = false,
 /// ) -> (output: if rank(s) == 2 { T[s[0], value(size)] } else { T[value(size)] }) where rank(s) <= 2;
+/// gradient |g| {
+///     if binary_output { (_, _, _) } else { let rows = if rank(s) == 2 { s[0] } else { 1 }; let bins
+///         = Pad(Reshape(g, [rows, size]), [[0, 0], [0, 1]]); let each = GatherV2(bins,
+///         Reshape(min(input, size), [rows, -1]), 1; batch_dims = 1); (_, _,
+///         Reshape(Slice(Reshape(each, [-1]), [0], [size(weights)]), shape(weights))) }
+/// }
 /// ```
 pub fn dense_bincount<Tidx: dtypes::I32OrI64, T: dtypes::F32OrF64OrI32OrI64, H: ir::Handle>(
     input: impl ir::Operand<Tidx, H>,

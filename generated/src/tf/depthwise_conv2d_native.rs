@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.DepthwiseConv2dNative",
-    JSON,
-    Some(ir::shapes::depthwise_conv2d),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNative","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::depthwise_conv2d"}}"#;
+        "tf.DepthwiseConv2dNative",
+        JSON,
+        Some(ir::shapes::depthwise_conv2d),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNative","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::depthwise_conv2d"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"DepthwiseConv2dNativeBackpropInput","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"filter"},{"name":"g"}],"forwards":true}},{"op":{"name":"DepthwiseConv2dNativeBackpropFilter","operands":[{"name":"input"},{"call":["shape",[{"name":"filter"}]]},{"name":"g"}],"forwards":true}}]}}}"#;
 
 /// Slides a `[height, width, channels, multiplier]` filter over each channel on its own.
 ///
@@ -23,6 +23,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNative","inputs":[{
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 ///     dilations: [int] = [1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| {
+///     (DepthwiseConv2dNativeBackpropInput(shape(input), filter, g; ..),
+///         DepthwiseConv2dNativeBackpropFilter(input, shape(filter), g; ..))
+/// }
 /// ```
 pub fn depthwise_conv2d_native<T: ir::Float, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.DepthwiseConv2dNativeBackpropFilter",
-    JSON,
-    Some(ir::shapes::depthwise_backprop_filter),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNativeBackpropFilter","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"filter_sizes","ty":{"fixed":"i32"},"shape":{"list":[{"int":4}]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::depthwise_backprop_filter"}}"#;
+        "tf.DepthwiseConv2dNativeBackpropFilter",
+        JSON,
+        Some(ir::shapes::depthwise_backprop_filter),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNativeBackpropFilter","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"filter_sizes","ty":{"fixed":"i32"},"shape":{"list":[{"int":4}]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::depthwise_backprop_filter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"DepthwiseConv2dNativeBackpropInput","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"g"},{"name":"out_backprop"}],"forwards":true}},"unknown",{"op":{"name":"DepthwiseConv2dNative","operands":[{"name":"input"},{"name":"g"}],"forwards":true}}]}}}"#;
 
 /// The gradient of `DepthwiseConv2dNative` for its filter.
 ///
@@ -23,6 +23,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNativeBackpropFilte
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 ///     dilations: [int] = [1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| {
+///     (DepthwiseConv2dNativeBackpropInput(shape(input), g, out_backprop; ..), _,
+///         DepthwiseConv2dNative(input, g; ..))
+/// }
 /// ```
 pub fn depthwise_conv2d_native_backprop_filter<T: ir::Float, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

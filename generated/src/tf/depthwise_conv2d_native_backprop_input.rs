@@ -6,11 +6,11 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.DepthwiseConv2dNativeBackpropInput",
-    JSON,
-    Some(ir::shapes::depthwise_backprop_input),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNativeBackpropInput","inputs":[{"name":"input_sizes","ty":{"fixed":"i32"},"shape":{"list":[{"int":4}]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::depthwise_backprop_input"}}"#;
+        "tf.DepthwiseConv2dNativeBackpropInput",
+        JSON,
+        Some(ir::shapes::depthwise_backprop_input),
+    ).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNativeBackpropInput","inputs":[{"name":"input_sizes","ty":{"fixed":"i32"},"shape":{"list":[{"int":4}]}},{"name":"filter","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}},{"name":"out_backprop","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"strides","kind":"int","list":true},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"dilations","kind":"int","list":true,"default":{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}}],"shape_fn":{"rust":"ir::shapes::depthwise_backprop_input"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"DepthwiseConv2dNativeBackpropFilter","operands":[{"name":"g"},{"call":["shape",[{"name":"filter"}]]},{"name":"out_backprop"}],"forwards":true}},{"op":{"name":"DepthwiseConv2dNative","operands":[{"name":"g"},{"name":"filter"}],"forwards":true}}]}}}"#;
 
 /// The gradient of `DepthwiseConv2dNative` for its input.
 ///
@@ -23,6 +23,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"DepthwiseConv2dNativeBackpropInput
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 ///     dilations: [int] = [1, 1, 1, 1],
 /// ) -> (output: T);
+/// gradient |g| {
+///     (_, DepthwiseConv2dNativeBackpropFilter(g, shape(filter), out_backprop; ..),
+///         DepthwiseConv2dNative(g, filter; ..))
+/// }
 /// ```
 pub fn depthwise_conv2d_native_backprop_input<T: ir::Float, H: ir::Handle>(
     input_sizes: impl ir::Operand<i32, H>,

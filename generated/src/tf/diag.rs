@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Diag", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Diag","inputs":[{"name":"diagonal","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","complex64","complex128"]}],"conditions":[{"infix":[">",{"call":["rank",[{"name":"s"}]]},{"int":0}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Diag", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Diag","inputs":[{"name":"diagonal","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","complex64","complex128"]}],"conditions":[{"infix":[">",{"call":["rank",[{"name":"s"}]]},{"int":0}]}],"gradient":{"seeds":["g"],"value":{"op":{"name":"Reshape","operands":[{"op":{"name":"MatrixDiagPartV3","operands":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"list":[{"call":["size",[{"name":"s"}]]},{"call":["size",[{"name":"s"}]]}]}]}},{"int":0},{"int":0}]}},{"name":"s"}]}}}}"#;
 
 /// Zeros, with each element of `diagonal` where both halves of the index are its own.
 ///
 /// ```text
 /// Diag<T: {Float, i32, i64, Complex}>(diagonal: T[..s]) -> (output: T[..s, ..s]) where rank(s) > 0;
+/// gradient |g| Reshape(MatrixDiagPartV3(Reshape(g, [size(s), size(s)]), 0, 0), s);
 /// ```
 pub fn diag<T: dtypes::FloatOrComplexOrI32OrI64, H: ir::Handle>(diagonal: impl ir::Operand<T, H>) -> Diag<T, H> {
     Diag(DEF.call().operand(diagonal), ir::PhantomData)

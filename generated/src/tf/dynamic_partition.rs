@@ -5,14 +5,18 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DynamicPartition", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"DynamicPartition","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"partitions","ty":{"fixed":"i32"},"shape":{"list":[{"spread":{"name":"at"}}]}}],"outputs":[{"name":"outputs","ty":{"attr":"T"},"arity":{"counted":"num_partitions"},"shape":{"list":["unknown",{"spread":{"call":["reduce",[{"name":"s"},{"call":["positions",[{"call":["rank",[{"name":"at"}]]}]]},{"bool":false}]]}}]}}],"attrs":[{"name":"num_partitions","kind":"int","minimum":1},{"name":"T","kind":"type"}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DynamicPartition", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"DynamicPartition","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"partitions","ty":{"fixed":"i32"},"shape":{"list":[{"spread":{"name":"at"}}]}}],"outputs":[{"name":"outputs","ty":{"attr":"T"},"arity":{"counted":"num_partitions"},"shape":{"list":["unknown",{"spread":{"call":["reduce",[{"name":"s"},{"call":["positions",[{"call":["rank",[{"name":"at"}]]}]]},{"bool":false}]]}}]}}],"attrs":[{"name":"num_partitions","kind":"int","minimum":1},{"name":"T","kind":"type"}],"gradient":{"seeds":["g"],"value":{"let":["places",{"op":{"name":"DynamicPartition","operands":[{"op":{"name":"Reshape","operands":[{"op":{"name":"Range","operands":[{"int":0},{"call":["size",[{"name":"at"}]]},{"int":1}]}},{"name":"at"}]}},{"name":"partitions"}],"attrs":[["num_partitions",null]]}},{"tuple":[{"op":{"name":"Reshape","operands":[{"op":{"name":"DynamicStitch","operands":[{"name":"places"},{"name":"g"}]}},{"name":"s"}]}},"unknown"]}]}}}"#;
 
 /// Deals each slice of `data` to the output that its element of `partitions` names.
 ///
 /// ```text
 /// DynamicPartition<const num_partitions: 1.., T>(data: T[..s], partitions: i32[..at])
 ///     -> (outputs: [T[_, ..reduce(s, positions(rank(at)), false)]; num_partitions]);
+/// gradient |g| {
+///     let places = DynamicPartition(Reshape(Range(0, size(at), 1), at), partitions; num_partitions);
+///     (Reshape(DynamicStitch(places, g), s), _)
+/// }
 /// ```
 pub fn dynamic_partition<T: ir::Element, H: ir::Handle>(
     data: impl ir::Operand<T, H>,

@@ -5,12 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.ExtractImagePatches",
-    JSON,
-    Some(ir::shapes::image_patches),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"ExtractImagePatches","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"patches","ty":{"attr":"T"}}],"attrs":[{"name":"ksizes","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"rates","kind":"int","list":true,"minimum":4},{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u8","u16","u32","u64","complex64","complex128","bool"]},{"name":"padding","kind":"string","choices":["SAME","VALID"]}],"shape_fn":{"rust":"ir::shapes::image_patches"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ExtractImagePatches", JSON, Some(ir::shapes::image_patches))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ExtractImagePatches","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":["unknown","unknown","unknown","unknown"]}}],"outputs":[{"name":"patches","ty":{"attr":"T"}}],"attrs":[{"name":"ksizes","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"rates","kind":"int","list":true,"minimum":4},{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u8","u16","u32","u64","complex64","complex128","bool"]},{"name":"padding","kind":"string","choices":["SAME","VALID"]}],"shape_fn":{"rust":"ir::shapes::image_patches"},"gradient":{"seeds":["g"],"value":{"unpack":[["n","h","w","c"],{"tuple":[{"index":[{"call":["shape",[{"name":"images"}]]},{"int":0}]},{"index":[{"call":["shape",[{"name":"images"}]]},{"int":1}]},{"index":[{"call":["shape",[{"name":"images"}]]},{"int":2}]},{"index":[{"call":["shape",[{"name":"images"}]]},{"int":3}]}]},{"let":["pixels",{"infix":["-",{"op":{"name":"ExtractImagePatches","operands":[{"op":{"name":"Reshape","operands":[{"op":{"name":"Range","operands":[{"int":1},{"infix":["+",{"infix":["*",{"name":"h"},{"name":"w"}]},{"int":1}]},{"int":1}]}},{"list":[{"int":1},{"name":"h"},{"name":"w"},{"int":1}]}]}}],"forwards":true}},{"int":1}]},{"let":["rows",{"op":{"name":"Transpose","operands":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"list":[{"name":"n"},{"call":["size",[{"name":"pixels"}]]},{"name":"c"}]}]}},{"list":[{"int":1},{"int":0},{"int":2}]}]}},{"let":["sums",{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"rows"},{"op":{"name":"Reshape","operands":[{"name":"pixels"},{"list":[{"int":-1}]}]}},{"infix":["*",{"name":"h"},{"name":"w"}]}]}},{"op":{"name":"Reshape","operands":[{"op":{"name":"Transpose","operands":[{"name":"sums"},{"list":[{"int":1},{"int":0},{"int":2}]}]}},{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}]}}]}]}]}]}}}"#;
 
 /// A pixel for each window, with the channels of all its taps. Padding is zero.
 ///
@@ -19,6 +16,13 @@ const JSON: &str = r#"{"dialect":"tf","name":"ExtractImagePatches","inputs":[{"n
 ///     images: T[_, _, _, _];
 ///     ksizes: [int] >= 4, strides: [int] >= 4, rates: [int] >= 4, padding: {"SAME", "VALID"},
 /// ) -> (patches: T);
+/// gradient |g| {
+///     let (n, h, w, c) = (shape(images)[0], shape(images)[1], shape(images)[2], shape(images)[3]);
+///     let pixels = ExtractImagePatches(Reshape(Range(1, h * w + 1, 1), [1, h, w, 1]); ..) - 1;
+///     let rows = Transpose(Reshape(g, [n, size(pixels), c]), [1, 0, 2]);
+///     let sums = UnsortedSegmentSum(rows, Reshape(pixels, [-1]), h * w);
+///     Reshape(Transpose(sums, [1, 0, 2]), [n, h, w, c])
+/// }
 /// ```
 pub fn extract_image_patches<T: dtypes::RealNumberOrComplexOrBool, H: ir::Handle>(
     images: impl ir::Operand<T, H>,

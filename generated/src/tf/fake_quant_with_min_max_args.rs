@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FakeQuantWithMinMaxArgs", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxArgs","inputs":[{"name":"inputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"outputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"min","kind":"float","default":{"float":"-6.0"}},{"name":"max","kind":"float","default":{"float":"6.0"}},{"name":"num_bits","kind":"int","default":{"int":8}},{"name":"narrow_range","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FakeQuantWithMinMaxArgs", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxArgs","inputs":[{"name":"inputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"outputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"min","kind":"float","default":{"float":"-6.0"}},{"name":"max","kind":"float","default":{"float":"6.0"}},{"name":"num_bits","kind":"int","default":{"int":8}},{"name":"narrow_range","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"let":["ends",{"op":{"name":"FakeQuantWithMinMaxArgs","operands":[{"list":[{"prefix":["-",{"name":"INF"}]},{"name":"INF"}]}],"forwards":true}},{"if":[{"infix":["&&",{"infix":[">=",{"name":"inputs"},{"index":[{"name":"ends"},{"int":0}]}]},{"infix":["<=",{"name":"inputs"},{"index":[{"name":"ends"},{"int":1}]}]}]},{"name":"g"},{"int":0}]}]}}}"#;
 
 /// Rounds to evenly spaced levels from about `min` to about `max`, of which one is exactly 0.
 ///
@@ -15,6 +16,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxArgs","inputs":
 ///     inputs: f32[..s];
 ///     min: float = -6.0, max: float = 6.0, num_bits: int = 8, narrow_range: bool = false,
 /// ) -> (outputs: f32[..s]);
+/// gradient |g| {
+///     let ends = FakeQuantWithMinMaxArgs([-INF, INF]; ..);
+///     if inputs >= ends[0] && inputs <= ends[1] { g } else { 0 }
+/// }
 /// ```
 pub fn fake_quant_with_min_max_args<H: ir::Handle>(inputs: impl ir::Operand<f32, H>) -> FakeQuantWithMinMaxArgs<H> {
     FakeQuantWithMinMaxArgs(DEF.call().operand(inputs))

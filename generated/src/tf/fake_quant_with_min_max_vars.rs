@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FakeQuantWithMinMaxVars", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxVars","inputs":[{"name":"inputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"min","ty":{"fixed":"f32"},"shape":{"list":[]}},{"name":"max","ty":{"fixed":"f32"},"shape":{"list":[]}}],"outputs":[{"name":"outputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"num_bits","kind":"int","default":{"int":8}},{"name":"narrow_range","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FakeQuantWithMinMaxVars", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxVars","inputs":[{"name":"inputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"min","ty":{"fixed":"f32"},"shape":{"list":[]}},{"name":"max","ty":{"fixed":"f32"},"shape":{"list":[]}}],"outputs":[{"name":"outputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"num_bits","kind":"int","default":{"int":8}},{"name":"narrow_range","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"unpack":[["ends","is_on"],{"tuple":[{"op":{"name":"FakeQuantWithMinMaxVars","operands":[{"list":[{"prefix":["-",{"name":"INF"}]},{"name":"INF"}]},{"name":"min"},{"name":"max"}],"forwards":true}},{"infix":["||",{"infix":["!=",{"name":"min"},{"int":0}]},{"infix":["!=",{"name":"max"},{"int":0}]}]}]},{"let":["below",{"if":[{"infix":["&&",{"name":"is_on"},{"infix":["<",{"name":"inputs"},{"index":[{"name":"ends"},{"int":0}]}]}]},{"name":"g"},{"int":0}]},{"let":["above",{"if":[{"infix":["&&",{"name":"is_on"},{"infix":[">",{"name":"inputs"},{"index":[{"name":"ends"},{"int":1}]}]}]},{"name":"g"},{"int":0}]},{"tuple":[{"infix":["-",{"infix":["-",{"name":"g"},{"name":"below"}]},{"name":"above"}]},{"call":["unbroadcast",[{"name":"below"},{"name":"min"}]]},{"call":["unbroadcast",[{"name":"above"},{"name":"max"}]]}]}]}]}]}}}"#;
 
 /// `FakeQuantWithMinMaxArgs`, with operands for the range. If both are 0, so is each result.
 ///
@@ -15,6 +16,12 @@ const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxVars","inputs":
 ///     inputs: f32[..s], min: f32[], max: f32[];
 ///     num_bits: int = 8, narrow_range: bool = false,
 /// ) -> (outputs: f32[..s]);
+/// gradient |g| {
+///     let (ends, is_on) = (FakeQuantWithMinMaxVars([-INF, INF], min, max; ..), min != 0 || max != 0);
+///     let below = if is_on && inputs < ends[0] { g } else { 0 };
+///     let above = if is_on && inputs > ends[1] { g } else { 0 };
+///     (g - below - above, unbroadcast(below, min), unbroadcast(above, max))
+/// }
 /// ```
 pub fn fake_quant_with_min_max_vars<H: ir::Handle>(
     inputs: impl ir::Operand<f32, H>,

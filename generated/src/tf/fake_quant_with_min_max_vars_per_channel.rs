@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FakeQuantWithMinMaxVarsPerChannel", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxVarsPerChannel","inputs":[{"name":"inputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"channels"}]}},{"name":"min","ty":{"fixed":"f32"},"shape":{"list":[{"name":"channels"}]}},{"name":"max","ty":{"fixed":"f32"},"shape":{"list":[{"name":"channels"}]}}],"outputs":[{"name":"outputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"channels"}]}}],"attrs":[{"name":"num_bits","kind":"int","default":{"int":8}},{"name":"narrow_range","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FakeQuantWithMinMaxVarsPerChannel", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxVarsPerChannel","inputs":[{"name":"inputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"channels"}]}},{"name":"min","ty":{"fixed":"f32"},"shape":{"list":[{"name":"channels"}]}},{"name":"max","ty":{"fixed":"f32"},"shape":{"list":[{"name":"channels"}]}}],"outputs":[{"name":"outputs","ty":{"fixed":"f32"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"channels"}]}}],"attrs":[{"name":"num_bits","kind":"int","default":{"int":8}},{"name":"narrow_range","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"let":["far",{"op":{"name":"BroadcastTo","operands":[{"cast":[{"list":[{"list":[{"prefix":["-",{"name":"INF"}]}]},{"list":[{"name":"INF"}]}]},"f32"]},{"list":[{"int":2},{"name":"channels"}]}]}},{"let":["ends",{"op":{"name":"FakeQuantWithMinMaxVarsPerChannel","operands":[{"name":"far"},{"name":"min"},{"name":"max"}],"forwards":true}},{"let":["below",{"if":[{"infix":["&&",{"infix":["||",{"infix":["!=",{"name":"min"},{"int":0}]},{"infix":["!=",{"name":"max"},{"int":0}]}]},{"infix":["<",{"name":"inputs"},{"index":[{"name":"ends"},{"int":0}]}]}]},{"name":"g"},{"int":0}]},{"let":["above",{"if":[{"infix":["&&",{"infix":["||",{"infix":["!=",{"name":"min"},{"int":0}]},{"infix":["!=",{"name":"max"},{"int":0}]}]},{"infix":[">",{"name":"inputs"},{"index":[{"name":"ends"},{"int":1}]}]}]},{"name":"g"},{"int":0}]},{"tuple":[{"infix":["-",{"infix":["-",{"name":"g"},{"name":"below"}]},{"name":"above"}]},{"call":["unbroadcast",[{"name":"below"},{"name":"min"}]]},{"call":["unbroadcast",[{"name":"above"},{"name":"max"}]]}]}]}]}]}]}}}"#;
 
 /// `FakeQuantWithMinMaxVars`, with a range for each channel.
 ///
@@ -15,6 +16,13 @@ const JSON: &str = r#"{"dialect":"tf","name":"FakeQuantWithMinMaxVarsPerChannel"
 ///     inputs: f32[..s, channels], min: f32[channels], max: f32[channels];
 ///     num_bits: int = 8, narrow_range: bool = false,
 /// ) -> (outputs: f32[..s, channels]);
+/// gradient |g| {
+///     let far = BroadcastTo([[-INF], [INF]] as f32, [2, channels]);
+///     let ends = FakeQuantWithMinMaxVarsPerChannel(far, min, max; ..);
+///     let below = if (min != 0 || max != 0) && inputs < ends[0] { g } else { 0 };
+///     let above = if (min != 0 || max != 0) && inputs > ends[1] { g } else { 0 };
+///     (g - below - above, unbroadcast(below, min), unbroadcast(above, max))
+/// }
 /// ```
 pub fn fake_quant_with_min_max_vars_per_channel<H: ir::Handle>(
     inputs: impl ir::Operand<f32, H>,

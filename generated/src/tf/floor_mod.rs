@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FloorMod", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"FloorMod","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["%",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64","bf16","f16","f32","f64"]}],"body":{"let":["rest",{"infix":["%",{"name":"x"},{"name":"y"}]},{"if":[{"infix":["&&",{"infix":["!=",{"name":"rest"},{"int":0}]},{"infix":["!=",{"infix":["<",{"name":"rest"},{"int":0}]},{"infix":["<",{"name":"y"},{"int":0}]}]}]},{"infix":["+",{"name":"rest"},{"name":"y"}]},{"name":"rest"}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"FloorMod","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["%",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64","bf16","f16","f32","f64"]}],"body":{"let":["rest",{"infix":["%",{"name":"x"},{"name":"y"}]},{"if":[{"infix":["&&",{"infix":["!=",{"name":"rest"},{"int":0}]},{"infix":["!=",{"infix":["<",{"name":"rest"},{"int":0}]},{"infix":["<",{"name":"y"},{"int":0}]}]}]},{"infix":["+",{"name":"rest"},{"name":"y"}]},{"name":"rest"}]}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},{"infix":["*",{"prefix":["-",{"name":"g"}]},{"call":["floor",[{"infix":["/",{"name":"x"},{"name":"y"}]}]]}]}]}}}"#;
 
 /// The remainder of `FloorDiv`, which has the sign of `y`.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"FloorMod","inputs":[{"name":"x","t
 ///     let rest = x % y;
 ///     if rest != 0 && (rest < 0) != (y < 0) { rest + y } else { rest }
 /// }
+/// gradient |g| (g, -g * floor(x / y));
 /// ```
 pub fn floor_mod<T: dtypes::RealNumber, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -5,13 +5,14 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ListDiff", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ListDiff","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"y","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"idx","ty":{"attr":"out_idx"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_idx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ListDiff", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ListDiff","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"y","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"idx","ty":{"attr":"out_idx"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_idx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g",null],"value":{"tuple":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"idx"},{"call":["size",[{"name":"x"}]]}]}},"unknown"]}}}"#;
 
 /// The elements of `x` that are not in `y`, and their positions.
 ///
 /// ```text
 /// ListDiff<T, out_idx: {i32, i64} = i32>(x: T[_], y: T[_]) -> (out: T[_], idx: out_idx[_]);
+/// gradient |g, _| (UnsortedSegmentSum(g, idx, size(x)), _);
 /// ```
 pub fn list_diff<T: ir::Element, H: ir::Handle>(
     x: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LRN", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"LRN","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"attrs":[{"name":"depth_radius","kind":"int","default":{"int":5}},{"name":"bias","kind":"float","default":{"float":"1.0"}},{"name":"alpha","kind":"float","default":{"float":"1.0"}},{"name":"beta","kind":"float","default":{"float":"0.5"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LRN", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"LRN","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"attrs":[{"name":"depth_radius","kind":"int","default":{"int":5}},{"name":"bias","kind":"float","default":{"float":"1.0"}},{"name":"alpha","kind":"float","default":{"float":"1.0"}},{"name":"beta","kind":"float","default":{"float":"0.5"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32"]}],"gradient":{"seeds":["g"],"value":{"op":{"name":"LRNGrad","operands":[{"name":"g"},{"name":"input"},{"name":"output"}],"forwards":true}}}}"#;
 
 /// Divides each element by `(bias + alpha * s) ^ beta`, where `s` sums the squares of the channels within `depth_radius` of it.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"LRN","inputs":[{"name":"input","ty
 ///     input: T[n, h, w, c];
 ///     depth_radius: int = 5, bias: float = 1.0, alpha: float = 1.0, beta: float = 0.5,
 /// ) -> (output: T[n, h, w, c]);
+/// gradient |g| LRNGrad(g, input, output; ..);
 /// ```
 pub fn lrn<T: dtypes::Bf16OrF16OrF32, H: ir::Handle>(input: impl ir::Operand<T, H>) -> LRN<T, H> {
     LRN(DEF.call().operand(input), ir::PhantomData)

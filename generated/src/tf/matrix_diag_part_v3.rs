@@ -5,12 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new(
-    "tf.MatrixDiagPartV3",
-    JSON,
-    Some(ir::shapes::matrix_diag_part),
-);
-const JSON: &str = r#"{"dialect":"tf","name":"MatrixDiagPartV3","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":"unknown"},"unknown","unknown"]}},{"name":"k","ty":{"fixed":"i32"}},{"name":"padding_value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"diagonal","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"align","kind":"string","default":{"string":"RIGHT_LEFT"},"choices":["LEFT_RIGHT","RIGHT_LEFT","LEFT_LEFT","RIGHT_RIGHT"]}],"shape_fn":{"rust":"ir::shapes::matrix_diag_part"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatrixDiagPartV3", JSON, Some(ir::shapes::matrix_diag_part))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"MatrixDiagPartV3","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":"unknown"},"unknown","unknown"]}},{"name":"k","ty":{"fixed":"i32"}},{"name":"padding_value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"diagonal","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"align","kind":"string","default":{"string":"RIGHT_LEFT"},"choices":["LEFT_RIGHT","RIGHT_LEFT","LEFT_LEFT","RIGHT_RIGHT"]}],"shape_fn":{"rust":"ir::shapes::matrix_diag_part"},"gradient":{"seeds":["g"],"value":{"let":["zeros",{"op":{"name":"ZerosLike","operands":[{"name":"input"}]}},{"let":["padded",{"infix":["*",{"name":"g"},{"op":{"name":"MatrixDiagPartV3","operands":[{"name":"zeros"},{"name":"k"},{"int":1}],"attrs":[["align",null]]}}]},{"tuple":[{"op":{"name":"MatrixSetDiagV3","operands":[{"name":"zeros"},{"name":"g"},{"name":"k"}],"attrs":[["align",null]]}},"unknown",{"call":["unbroadcast",[{"name":"padded"},{"name":"padding_value"}]]}]}]}]}}}"#;
 
 /// The diagonals of matrices, from `k[0]` up to `k[1]`, padded to one length.
 ///
@@ -19,6 +16,11 @@ const JSON: &str = r#"{"dialect":"tf","name":"MatrixDiagPartV3","inputs":[{"name
 ///     input: T[.., _, _], k: i32, padding_value: T[];
 ///     align: {"LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"} = "RIGHT_LEFT",
 /// ) -> (diagonal: T);
+/// gradient |g| {
+///     let zeros = ZerosLike(input);
+///     let padded = g * MatrixDiagPartV3(zeros, k, 1; align);
+///     (MatrixSetDiagV3(zeros, g, k; align), _, unbroadcast(padded, padding_value))
+/// }
 /// ```
 pub fn matrix_diag_part_v3<T: ir::Element, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatrixDiagV3", JSON, Some(ir::shapes::matrix_diag));
-const JSON: &str = r#"{"dialect":"tf","name":"MatrixDiagV3","inputs":[{"name":"diagonal","ty":{"attr":"T"}},{"name":"k","ty":{"fixed":"i32"}},{"name":"num_rows","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"num_cols","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"padding_value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"align","kind":"string","default":{"string":"RIGHT_LEFT"},"choices":["LEFT_RIGHT","RIGHT_LEFT","LEFT_LEFT","RIGHT_RIGHT"]}],"shape_fn":{"rust":"ir::shapes::matrix_diag"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatrixDiagV3", JSON, Some(ir::shapes::matrix_diag))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"MatrixDiagV3","inputs":[{"name":"diagonal","ty":{"attr":"T"}},{"name":"k","ty":{"fixed":"i32"}},{"name":"num_rows","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"num_cols","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"padding_value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"align","kind":"string","default":{"string":"RIGHT_LEFT"},"choices":["LEFT_RIGHT","RIGHT_LEFT","LEFT_LEFT","RIGHT_RIGHT"]}],"shape_fn":{"rust":"ir::shapes::matrix_diag"},"gradient":{"seeds":["g"],"value":{"let":["padded",{"infix":["*",{"name":"g"},{"op":{"name":"MatrixDiagV3","operands":[{"op":{"name":"ZerosLike","operands":[{"name":"diagonal"}]}},{"name":"k"},{"name":"num_rows"},{"name":"num_cols"},{"int":1}],"attrs":[["align",null]]}}]},{"tuple":[{"op":{"name":"MatrixDiagPartV3","operands":[{"name":"g"},{"name":"k"},{"int":0}],"attrs":[["align",null]]}},"unknown","unknown","unknown",{"call":["unbroadcast",[{"name":"padded"},{"name":"padding_value"}]]}]}]}}}"#;
 
 /// Matrices with the given diagonals, from `k[0]` up to `k[1]`, and `padding_value` elsewhere. A size of -1 is the least that holds them.
 ///
@@ -15,6 +16,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"MatrixDiagV3","inputs":[{"name":"d
 ///     diagonal: T, k: i32, num_rows: i32[], num_cols: i32[], padding_value: T[];
 ///     align: {"LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"} = "RIGHT_LEFT",
 /// ) -> (output: T);
+/// gradient |g| {
+///     let padded = g * MatrixDiagV3(ZerosLike(diagonal), k, num_rows, num_cols, 1; align);
+///     (MatrixDiagPartV3(g, k, 0; align), _, _, _, unbroadcast(padded, padding_value))
+/// }
 /// ```
 pub fn matrix_diag_v3<T: ir::Element, H: ir::Handle>(
     diagonal: impl ir::Operand<T, H>,

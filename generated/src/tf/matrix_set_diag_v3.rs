@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatrixSetDiagV3", JSON, Some(ir::shapes::matrix_set_diag));
-const JSON: &str = r#"{"dialect":"tf","name":"MatrixSetDiagV3","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"batch"}},{"name":"rows"},{"name":"columns"}]}},{"name":"diagonal","ty":{"attr":"T"}},{"name":"k","ty":{"fixed":"i32"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"batch"}},{"name":"rows"},{"name":"columns"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"align","kind":"string","default":{"string":"RIGHT_LEFT"},"choices":["LEFT_RIGHT","RIGHT_LEFT","LEFT_LEFT","RIGHT_RIGHT"]}],"shape_fn":{"rust":"ir::shapes::matrix_set_diag"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MatrixSetDiagV3", JSON, Some(ir::shapes::matrix_set_diag))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"MatrixSetDiagV3","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"batch"}},{"name":"rows"},{"name":"columns"}]}},{"name":"diagonal","ty":{"attr":"T"}},{"name":"k","ty":{"fixed":"i32"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"batch"}},{"name":"rows"},{"name":"columns"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"align","kind":"string","default":{"string":"RIGHT_LEFT"},"choices":["LEFT_RIGHT","RIGHT_LEFT","LEFT_LEFT","RIGHT_RIGHT"]}],"shape_fn":{"rust":"ir::shapes::matrix_set_diag"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MatrixSetDiagV3","operands":[{"name":"g"},{"op":{"name":"ZerosLike","operands":[{"name":"diagonal"}]}},{"name":"k"}],"attrs":[["align",null]]}},{"op":{"name":"MatrixDiagPartV3","operands":[{"name":"g"},{"name":"k"},{"int":0}],"attrs":[["align",null]]}},"unknown"]}}}"#;
 
 /// Replaces the diagonals that `MatrixDiagPartV3` would give.
 ///
@@ -15,6 +16,9 @@ const JSON: &str = r#"{"dialect":"tf","name":"MatrixSetDiagV3","inputs":[{"name"
 ///     input: T[..batch, rows, columns], diagonal: T, k: i32;
 ///     align: {"LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"} = "RIGHT_LEFT",
 /// ) -> (output: T[..batch, rows, columns]);
+/// gradient |g| {
+///     (MatrixSetDiagV3(g, ZerosLike(diagonal), k; align), MatrixDiagPartV3(g, k, 0; align), _)
+/// }
 /// ```
 pub fn matrix_set_diag_v3<T: ir::Element, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

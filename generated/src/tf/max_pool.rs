@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MaxPool", JSON, Some(ir::shapes::pool2d));
-const JSON: &str = r#"{"dialect":"tf","name":"MaxPool","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64","i32","i64","u8","i16","i8","u16","qi8"]},{"name":"ksize","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::pool2d"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MaxPool", JSON, Some(ir::shapes::pool2d))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"MaxPool","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64","i32","i64","u8","i16","i8","u16","qi8"]},{"name":"ksize","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::pool2d"},"gradient":{"seeds":["g"],"value":{"op":{"name":"MaxPoolGrad","operands":[{"name":"input"},{"name":"output"},{"name":"g"}],"forwards":true}}}}"#;
 
 /// The largest element in each window.
 ///
@@ -19,6 +20,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"MaxPool","inputs":[{"name":"input"
 ///     explicit_paddings: [int] = [],
 ///     data_format: {"NHWC", "NCHW", "NCHW_VECT_C"} = "NHWC",
 /// ) -> (output: T);
+/// gradient |g| MaxPoolGrad(input, output, g; ..);
 /// ```
 pub fn max_pool<T: dtypes::FloatOrSignedOrU8OrU16OrQi8, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

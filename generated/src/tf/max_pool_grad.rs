@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MaxPoolGrad", JSON, Some(ir::shapes::max_pool2d_grad));
-const JSON: &str = r#"{"dialect":"tf","name":"MaxPoolGrad","inputs":[{"name":"orig_input","ty":{"attr":"T"}},{"name":"orig_output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"grad","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"shape_fn":{"rust":"ir::shapes::max_pool2d_grad"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MaxPoolGrad", JSON, Some(ir::shapes::max_pool2d_grad))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"MaxPoolGrad","inputs":[{"name":"orig_input","ty":{"attr":"T"}},{"name":"orig_output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"grad","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"padding","kind":"string","choices":["SAME","VALID","EXPLICIT"]},{"name":"explicit_paddings","kind":"int","list":true,"default":{"list":[]}},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"shape_fn":{"rust":"ir::shapes::max_pool2d_grad"},"gradient":{"seeds":["g"],"value":{"unpack":[["pooled","taps"],{"tuple":[{"call":["shape",[{"name":"grad"}]]},{"infix":["*",{"index":[{"name":"ksize"},{"int":1}]},{"index":[{"name":"ksize"},{"int":2}]}]}]},{"let":["windows",{"list":[{"index":[{"name":"pooled"},{"int":0}]},{"index":[{"name":"pooled"},{"int":1}]},{"index":[{"name":"pooled"},{"int":2}]},{"name":"taps"},{"index":[{"name":"pooled"},{"int":3}]}]},{"let":["all",{"op":{"name":"ConcatV2","operands":[{"list":[{"name":"orig_input"},{"op":{"name":"OnesLike","operands":[{"name":"g"}]}},{"name":"g"}]},{"int":0}]}},{"let":["all",{"op":{"name":"ExtractImagePatches","operands":[{"name":"all"}],"attrs":[["ksizes",{"name":"ksize"}],["strides",null],["rates",{"list":[{"int":1},{"int":1},{"int":1},{"int":1}]}],["padding",null]]}},{"unpack":[["x","is_inside","g"],{"op":{"name":"Unpack","operands":[{"op":{"name":"Reshape","operands":[{"name":"all"},{"list":[{"int":3},{"spread":{"name":"windows"}}]}]}}],"attrs":[["num",{"int":3}]]}},{"let":["first",{"op":{"name":"ArgMax","operands":[{"if":[{"infix":[">",{"name":"is_inside"},{"int":0}]},{"name":"x"},{"prefix":["-",{"name":"INF"}]}]},{"int":3}]}},{"tuple":["unknown","unknown",{"op":{"name":"Sum","operands":[{"infix":["*",{"name":"g"},{"op":{"name":"OneHot","operands":[{"name":"first"},{"name":"taps"},{"cast":[{"int":1},"T"]},{"int":0}],"attrs":[["axis",{"int":3}]]}}]},{"int":3}]}}]}]}]}]}]}]}]}}}"#;
 
 /// The gradient of `MaxPool`. Of a window's largest elements, the first takes it.
 ///
@@ -19,6 +20,15 @@ const JSON: &str = r#"{"dialect":"tf","name":"MaxPoolGrad","inputs":[{"name":"or
 ///     explicit_paddings: [int] = [],
 ///     data_format: {"NHWC", "NCHW"} = "NHWC",
 /// ) -> (output: T);
+/// gradient |g| {
+///     let (pooled, taps) = (shape(grad), ksize[1] * ksize[2]);
+///     let windows = [pooled[0], pooled[1], pooled[2], taps, pooled[3]];
+///     let all = ConcatV2([orig_input, OnesLike(g), g], 0);
+///     let all = ExtractImagePatches(all; ksizes = ksize, strides, rates = [1, 1, 1, 1], padding);
+///     let (x, is_inside, g) = Unpack(Reshape(all, [3, ..windows]); num = 3);
+///     let first = ArgMax(if is_inside > 0 { x } else { -INF }, 3);
+///     (_, _, Sum(g * OneHot(first, taps, 1 as T, 0; axis = 3), 3))
+/// }
 /// ```
 pub fn max_pool_grad<T: dtypes::RealNumber, H: ir::Handle>(
     orig_input: impl ir::Operand<T, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MirrorPadGrad", JSON, Some(ir::shapes::unpad));
-const JSON: &str = r#"{"dialect":"tf","name":"MirrorPadGrad","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"mode","kind":"string","choices":["REFLECT","SYMMETRIC"]}],"shape_fn":{"rust":"ir::shapes::unpad"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MirrorPadGrad", JSON, Some(ir::shapes::unpad))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"MirrorPadGrad","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"mode","kind":"string","choices":["REFLECT","SYMMETRIC"]}],"shape_fn":{"rust":"ir::shapes::unpad"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MirrorPad","operands":[{"name":"g"},{"name":"paddings"}],"attrs":[["mode",null]]}},"unknown"]}}}"#;
 
 /// The gradient of `MirrorPad`: folds the border back, and adds it to what it mirrors.
 ///
@@ -15,6 +16,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"MirrorPadGrad","inputs":[{"name":"
 ///     input: T[..s], paddings: Tpaddings[rank(s), 2];
 ///     mode: {"REFLECT", "SYMMETRIC"},
 /// ) -> (output: T);
+/// gradient |g| (MirrorPad(g, paddings; mode), _);
 /// ```
 pub fn mirror_pad_grad<T: ir::Element, Tpaddings: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

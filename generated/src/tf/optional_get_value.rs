@@ -5,14 +5,15 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OptionalGetValue", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"OptionalGetValue","inputs":[{"name":"optional","ty":{"fixed":"variant"},"shape":{"list":[]}}],"outputs":[{"name":"components","ty":{"list":"output_types"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"output_types","kind":"type","list":true,"minimum":1},{"name":"output_shapes","kind":"shape","list":true,"minimum":1}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OptionalGetValue", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"OptionalGetValue","inputs":[{"name":"optional","ty":{"fixed":"variant"},"shape":{"list":[]}}],"outputs":[{"name":"components","ty":{"list":"output_types"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"output_types","kind":"type","list":true,"minimum":1},{"name":"output_shapes","kind":"shape","list":true,"minimum":1}],"gradient":{"seeds":["g"],"value":{"op":{"name":"OptionalFromValue","operands":[{"name":"g"}]}}}}"#;
 
 /// The tensors of an optional that holds some.
 ///
 /// ```text
 /// OptionalGetValue<..output_types: 1..>(optional: variant[]; output_shapes: [shape] >= 1)
 ///     -> (components: output_types[..output_shapes]);
+/// gradient |g| OptionalFromValue(g);
 /// ```
 pub fn optional_get_value<OutputTypes: ir::TypeList, H: ir::Handle>(
     optional: impl ir::Operand<ir::element::Variant, H>,

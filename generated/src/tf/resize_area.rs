@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeArea", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResizeArea","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}}],"conditions":[{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeArea", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ResizeArea","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}}],"conditions":[{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}],"gradient":{"seeds":["g"],"value":{"let":["rows",{"op":{"name":"ResizeArea","operands":[{"op":{"name":"Reshape","operands":[{"op":{"name":"Diag","operands":[{"op":{"name":"Fill","operands":[{"list":[{"name":"h"}]},{"cast":[{"int":1},"f32"]}]}}]}},{"list":[{"int":1},{"name":"h"},{"int":1},{"name":"h"}]}]}},{"list":[{"index":[{"name":"size"},{"int":0}]},{"int":1}]}],"forwards":true}},{"let":["columns",{"op":{"name":"ResizeArea","operands":[{"op":{"name":"Reshape","operands":[{"op":{"name":"Diag","operands":[{"op":{"name":"Fill","operands":[{"list":[{"name":"w"}]},{"cast":[{"int":1},"f32"]}]}}]}},{"list":[{"int":1},{"name":"w"},{"int":1},{"name":"w"}]}]}},{"list":[{"index":[{"name":"size"},{"int":1}]},{"int":1}]}],"forwards":true}},{"let":["across",{"op":{"name":"Einsum","operands":[{"list":[{"name":"g"},{"name":"columns"}]}],"attrs":[["equation",{"string":"nijc,ajbx->nixc"}]]}},{"tuple":[{"cast":[{"op":{"name":"Einsum","operands":[{"list":[{"name":"across"},{"name":"rows"}]}],"attrs":[["equation",{"string":"nixc,aiby->nyxc"}]]}},"T"]},"unknown"]}]}]}]}}}"#;
 
 /// Resizes images to a height and width, taking the mean of the area that each pixel covers.
 ///
@@ -15,6 +15,12 @@ const JSON: &str = r#"{"dialect":"tf","name":"ResizeArea","inputs":[{"name":"ima
 ///     images: T[n, h, w, c], size: i32[2];
 ///     align_corners: bool = false,
 /// ) -> (resized_images: f32[n, value(size)[0], value(size)[1], c]) where h > 0 && w > 0 && c > 0;
+/// gradient |g| {
+///     let rows = ResizeArea(Reshape(Diag(Fill([h], 1 as f32)), [1, h, 1, h]), [size[0], 1]; ..);
+///     let columns = ResizeArea(Reshape(Diag(Fill([w], 1 as f32)), [1, w, 1, w]), [size[1], 1]; ..);
+///     let across = Einsum([g, columns]; equation = "nijc,ajbx->nixc");
+///     (Einsum([across, rows]; equation = "nixc,aiby->nyxc") as T, _)
+/// }
 /// ```
 pub fn resize_area<T: dtypes::FloatOrSignedOrU8OrU16, H: ir::Handle>(
     images: impl ir::Operand<T, H>,

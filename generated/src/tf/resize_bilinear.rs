@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeBilinear", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResizeBilinear","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","bf16","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"conditions":[{"prefix":["!",{"infix":["&&",{"name":"align_corners"},{"name":"half_pixel_centers"}]}]},{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeBilinear", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ResizeBilinear","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","bf16","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"conditions":[{"prefix":["!",{"infix":["&&",{"name":"align_corners"},{"name":"half_pixel_centers"}]}]},{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"cast":[{"op":{"name":"ResizeBilinearGrad","operands":[{"name":"g"},{"cast":[{"name":"images"},"f32"]}],"forwards":true}},"T"]},"unknown"]}}}"#;
 
 /// Resizes images to a height and width, blending the four nearest pixels.
 ///
@@ -18,6 +18,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ResizeBilinear","inputs":[{"name":
 /// where
 ///     !(align_corners && half_pixel_centers),
 ///     h > 0 && w > 0 && c > 0;
+/// gradient |g| (ResizeBilinearGrad(g, images as f32; ..) as T, _);
 /// ```
 pub fn resize_bilinear<T: dtypes::FloatOrSignedOrU8OrU16, H: ir::Handle>(
     images: impl ir::Operand<T, H>,

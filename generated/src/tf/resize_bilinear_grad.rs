@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeBilinearGrad", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResizeBilinearGrad","inputs":[{"name":"grads","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},"unknown","unknown",{"name":"c"}]}},{"name":"original_image","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","bf16","f16","f64"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeBilinearGrad", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ResizeBilinearGrad","inputs":[{"name":"grads","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},"unknown","unknown",{"name":"c"}]}},{"name":"original_image","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","bf16","f16","f64"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ResizeBilinear","operands":[{"name":"g"},{"list":[{"index":[{"call":["shape",[{"name":"grads"}]]},{"int":1}]},{"index":[{"call":["shape",[{"name":"grads"}]]},{"int":2}]}]}],"forwards":true}},"unknown"]}}}"#;
 
 /// The gradient of `ResizeBilinear`.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ResizeBilinearGrad","inputs":[{"na
 ///     grads: f32[n, _, _, c], original_image: T[n, h, w, c];
 ///     align_corners: bool = false, half_pixel_centers: bool = false,
 /// ) -> (output: T[n, h, w, c]);
+/// gradient |g| (ResizeBilinear(g, [shape(grads)[1], shape(grads)[2]]; ..), _);
 /// ```
 pub fn resize_bilinear_grad<T: ir::Float, H: ir::Handle>(
     grads: impl ir::Operand<f32, H>,

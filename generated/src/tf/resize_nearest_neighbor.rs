@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeNearestNeighbor", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighbor","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"conditions":[{"prefix":["!",{"infix":["&&",{"name":"align_corners"},{"name":"half_pixel_centers"}]}]},{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeNearestNeighbor", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighbor","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"conditions":[{"prefix":["!",{"infix":["&&",{"name":"align_corners"},{"name":"half_pixel_centers"}]}]},{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ResizeNearestNeighborGrad","operands":[{"name":"g"},{"list":[{"name":"h"},{"name":"w"}]}],"forwards":true}},"unknown"]}}}"#;
 
 /// Resizes images to a height and width, taking the nearest pixel.
 ///
@@ -18,6 +19,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighbor","inputs":[{
 /// where
 ///     !(align_corners && half_pixel_centers),
 ///     h > 0 && w > 0 && c > 0;
+/// gradient |g| (ResizeNearestNeighborGrad(g, [h, w]; ..), _);
 /// ```
 pub fn resize_nearest_neighbor<T: dtypes::FloatOrSignedOrU8OrU16, H: ir::Handle>(
     images: impl ir::Operand<T, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeNearestNeighborGrad", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighborGrad","inputs":[{"name":"grads","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},"unknown","unknown",{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["u8","i8","i32","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeNearestNeighborGrad", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighborGrad","inputs":[{"name":"grads","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},"unknown","unknown",{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["u8","i8","i32","f16","f32","f64","bf16"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ResizeNearestNeighbor","operands":[{"name":"g"},{"list":[{"index":[{"call":["shape",[{"name":"grads"}]]},{"int":1}]},{"index":[{"call":["shape",[{"name":"grads"}]]},{"int":2}]}]}],"forwards":true}},"unknown"]}}}"#;
 
 /// The gradient of `ResizeNearestNeighbor`, for images whose height and width were `size`.
 ///
@@ -15,6 +16,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ResizeNearestNeighborGrad","inputs
 ///     grads: T[n, _, _, c], size: i32[2];
 ///     align_corners: bool = false, half_pixel_centers: bool = false,
 /// ) -> (output: T[n, value(size)[0], value(size)[1], c]);
+/// gradient |g| (ResizeNearestNeighbor(g, [shape(grads)[1], shape(grads)[2]]; ..), _);
 /// ```
 pub fn resize_nearest_neighbor_grad<T: dtypes::FloatOrI8OrI32OrU8, H: ir::Handle>(
     grads: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceGather", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceGather","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}}],"outputs":[{"name":"output","ty":{"attr":"dtype"}}],"attrs":[{"name":"batch_dims","kind":"int","default":{"int":0}},{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceGather", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceGather","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}}],"outputs":[{"name":"output","ty":{"attr":"dtype"}}],"attrs":[{"name":"batch_dims","kind":"int","default":{"int":0}},{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"],"gradient":{"seeds":["g"],"value":{"let":["whole",{"op":{"name":"VariableShape","operands":[{"name":"resource"}]}},{"unpack":[["batch","n","inner"],{"op":{"name":"SplitV","operands":[{"name":"whole"},{"list":[{"name":"batch_dims"},{"int":1},{"int":-1}]},{"int":0}],"attrs":[["num_split",{"int":3}]]}},{"unpack":[["batch","n"],{"tuple":[{"op":{"name":"Prod","operands":[{"name":"batch"},{"int":0}]}},{"index":[{"name":"n"},{"int":0}]}]},{"let":["count",{"op":{"name":"Prod","operands":[{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"indices"}]]},{"list":[{"name":"batch_dims"}]},{"list":[{"int":-1}]}]}},{"int":0}]}},{"let":["rows",{"infix":["+",{"op":{"name":"ExpandDims","operands":[{"infix":["*",{"op":{"name":"Range","operands":[{"int":0},{"name":"batch"},{"int":1}]}},{"name":"n"}]},{"int":1}]}},{"op":{"name":"Reshape","operands":[{"cast":[{"name":"indices"},"i32"]},{"list":[{"name":"batch"},{"name":"count"}]}]}}]},{"let":["sums",{"op":{"name":"UnsortedSegmentSum","operands":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"list":[{"name":"batch"},{"name":"count"},{"op":{"name":"Prod","operands":[{"name":"inner"},{"int":0}]}}]}]}},{"name":"rows"},{"infix":["*",{"name":"batch"},{"name":"n"}]}]}},{"tuple":[{"op":{"name":"Reshape","operands":[{"name":"sums"},{"name":"whole"}]}},"unknown"]}]}]}]}]}]}]}}}"#;
 
 /// The slices of a variable at `indices`, along the axis after the first `batch_dims`.
 ///
@@ -15,6 +15,15 @@ const JSON: &str = r#"{"dialect":"tf","name":"ResourceGather","inputs":[{"name":
 ///     resource: resource, indices: Tindices;
 ///     batch_dims: int = 0, validate_indices: bool = true,
 /// ) -> (output: dtype);
+/// gradient |g| {
+///     let whole = VariableShape(resource);
+///     let (batch, n, inner) = SplitV(whole, [batch_dims, 1, -1], 0; num_split = 3);
+///     let (batch, n) = (Prod(batch, 0), n[0]);
+///     let count = Prod(Slice(shape(indices), [batch_dims], [-1]), 0);
+///     let rows = ExpandDims(Range(0, batch, 1) * n, 1) + Reshape(indices as i32, [batch, count]);
+///     let sums = UnsortedSegmentSum(Reshape(g, [batch, count, Prod(inner, 0)]), rows, batch * n);
+///     (Reshape(sums, whole), _)
+/// }
 /// ```
 pub fn resource_gather<Tindices: dtypes::I32OrI64, Dtype: ir::Element, H: ir::Handle>(
     resource: impl ir::Operand<ir::element::Resource, H>,

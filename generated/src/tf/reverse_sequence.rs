@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ReverseSequence", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ReverseSequence","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"seq_lengths","ty":{"attr":"Tlen"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["merge",[{"name":"s"},{"call":["replace",[{"name":"s"},{"name":"batch_dim"},{"name":"n"}]]}]]}}]}}],"attrs":[{"name":"seq_dim","kind":"int"},{"name":"batch_dim","kind":"int","default":{"int":0}},{"name":"T","kind":"type"},{"name":"Tlen","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["&&",{"infix":["&&",{"infix":[">=",{"name":"seq_dim"},{"int":0}]},{"infix":[">=",{"name":"batch_dim"},{"int":0}]}]},{"infix":["!=",{"name":"seq_dim"},{"name":"batch_dim"}]}]},{"infix":["<",{"name":"seq_dim"},{"call":["rank",[{"name":"s"}]]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ReverseSequence", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ReverseSequence","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"seq_lengths","ty":{"attr":"Tlen"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["merge",[{"name":"s"},{"call":["replace",[{"name":"s"},{"name":"batch_dim"},{"name":"n"}]]}]]}}]}}],"attrs":[{"name":"seq_dim","kind":"int"},{"name":"batch_dim","kind":"int","default":{"int":0}},{"name":"T","kind":"type"},{"name":"Tlen","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["&&",{"infix":["&&",{"infix":[">=",{"name":"seq_dim"},{"int":0}]},{"infix":[">=",{"name":"batch_dim"},{"int":0}]}]},{"infix":["!=",{"name":"seq_dim"},{"name":"batch_dim"}]}]},{"infix":["<",{"name":"seq_dim"},{"call":["rank",[{"name":"s"}]]}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ReverseSequence","operands":[{"name":"g"},{"name":"seq_lengths"}],"forwards":true}},"unknown"]}}}"#;
 
 /// Reverses the first `seq_lengths[i]` elements along `seq_dim`, for each `i` along `batch_dim`.
 ///
@@ -18,6 +18,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"ReverseSequence","inputs":[{"name"
 /// where
 ///     seq_dim >= 0 && batch_dim >= 0 && seq_dim != batch_dim,
 ///     seq_dim < rank(s);
+/// gradient |g| (ReverseSequence(g, seq_lengths; ..), _);
 /// ```
 pub fn reverse_sequence<T: ir::Element, Tlen: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

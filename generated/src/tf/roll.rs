@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Roll", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Roll","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shift","ty":{"attr":"Tshift"},"shape":{"list":[{"spread":{"name":"each"}}]}},{"name":"axis","ty":{"attr":"Taxis"},"shape":{"list":[{"spread":{"name":"each"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tshift","kind":"type","dtypes":["i32","i64"]},{"name":"Taxis","kind":"type","dtypes":["i32","i64"]}],"conditions":[{"infix":[">",{"call":["rank",[{"name":"s"}]]},{"int":0}]},{"infix":["<=",{"call":["rank",[{"name":"each"}]]},{"int":1}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Roll", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"Roll","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"shift","ty":{"attr":"Tshift"},"shape":{"list":[{"spread":{"name":"each"}}]}},{"name":"axis","ty":{"attr":"Taxis"},"shape":{"list":[{"spread":{"name":"each"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tshift","kind":"type","dtypes":["i32","i64"]},{"name":"Taxis","kind":"type","dtypes":["i32","i64"]}],"conditions":[{"infix":[">",{"call":["rank",[{"name":"s"}]]},{"int":0}]},{"infix":["<=",{"call":["rank",[{"name":"each"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Roll","operands":[{"name":"g"},{"prefix":["-",{"name":"shift"}]},{"name":"axis"}]}},"unknown","unknown"]}}}"#;
 
 /// Moves the elements along each axis by its shift. Those that pass the end come back at the start.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Roll","inputs":[{"name":"input","t
 /// Roll<T, Tshift: {i32, i64}, Taxis: {i32, i64}>(
 ///     input: T[..s], shift: Tshift[..each], axis: Taxis[..each],
 /// ) -> (output: T[..s]) where rank(s) > 0, rank(each) <= 1;
+/// gradient |g| (Roll(g, -shift, axis), _, _);
 /// ```
 pub fn roll<T: ir::Element, Tshift: dtypes::I32OrI64, Taxis: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

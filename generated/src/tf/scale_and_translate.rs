@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ScaleAndTranslate", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ScaleAndTranslate","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}},{"name":"scale","ty":{"fixed":"f32"},"shape":{"list":[{"int":2}]}},{"name":"translation","ty":{"fixed":"f32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","bf16","f16","f32","f64"]},{"name":"kernel_type","kind":"string","default":{"string":"lanczos3"}},{"name":"antialias","kind":"bool","default":{"bool":true}}],"conditions":[{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ScaleAndTranslate", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"ScaleAndTranslate","inputs":[{"name":"images","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[{"int":2}]}},{"name":"scale","ty":{"fixed":"f32"},"shape":{"list":[{"int":2}]}},{"name":"translation","ty":{"fixed":"f32"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"resized_images","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},{"index":[{"call":["value",[{"name":"size"}]]},{"int":0}]},{"index":[{"call":["value",[{"name":"size"}]]},{"int":1}]},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","u8","i16","u16","i32","i64","bf16","f16","f32","f64"]},{"name":"kernel_type","kind":"string","default":{"string":"lanczos3"}},{"name":"antialias","kind":"bool","default":{"bool":true}}],"conditions":[{"infix":["&&",{"infix":["&&",{"infix":[">",{"name":"h"},{"int":0}]},{"infix":[">",{"name":"w"},{"int":0}]}]},{"infix":[">",{"name":"c"},{"int":0}]}]}],"gradient":{"seeds":["g"],"value":{"unpack":[["down","right"],{"tuple":[{"op":{"name":"Diag","operands":[{"op":{"name":"Fill","operands":[{"list":[{"name":"h"}]},{"cast":[{"int":1},"f32"]}]}}]}},{"op":{"name":"Diag","operands":[{"op":{"name":"Fill","operands":[{"list":[{"name":"w"}]},{"cast":[{"int":1},"f32"]}]}}]}}]},{"let":["rows",{"op":{"name":"ScaleAndTranslate","operands":[{"op":{"name":"Reshape","operands":[{"name":"down"},{"list":[{"int":1},{"name":"h"},{"int":1},{"name":"h"}]}]}},{"list":[{"index":[{"name":"size"},{"int":0}]},{"int":1}]},{"list":[{"index":[{"name":"scale"},{"int":0}]},{"int":1}]},{"list":[{"index":[{"name":"translation"},{"int":0}]},{"int":0}]}],"forwards":true}},{"let":["columns",{"op":{"name":"ScaleAndTranslate","operands":[{"op":{"name":"Reshape","operands":[{"name":"right"},{"list":[{"int":1},{"name":"w"},{"int":1},{"name":"w"}]}]}},{"list":[{"index":[{"name":"size"},{"int":1}]},{"int":1}]},{"list":[{"index":[{"name":"scale"},{"int":1}]},{"int":1}]},{"list":[{"index":[{"name":"translation"},{"int":1}]},{"int":0}]}],"forwards":true}},{"let":["across",{"op":{"name":"Einsum","operands":[{"list":[{"name":"g"},{"name":"columns"}]}],"attrs":[["equation",{"string":"nijc,ajbx->nixc"}]]}},{"tuple":[{"cast":[{"op":{"name":"Einsum","operands":[{"list":[{"name":"across"},{"name":"rows"}]}],"attrs":[["equation",{"string":"nixc,aiby->nyxc"}]]}},"T"]},"unknown","unknown","unknown"]}]}]}]}]}}}"#;
 
 /// Scales and shifts images, down and across, and samples them with a kernel.
 ///
@@ -15,6 +15,15 @@ const JSON: &str = r#"{"dialect":"tf","name":"ScaleAndTranslate","inputs":[{"nam
 ///     images: T[n, h, w, c], size: i32[2], scale: f32[2], translation: f32[2];
 ///     kernel_type: string = "lanczos3", antialias: bool = true,
 /// ) -> (resized_images: f32[n, value(size)[0], value(size)[1], c]) where h > 0 && w > 0 && c > 0;
+/// gradient |g| {
+///     let (down, right) = (Diag(Fill([h], 1 as f32)), Diag(Fill([w], 1 as f32)));
+///     let rows = ScaleAndTranslate(Reshape(down, [1, h, 1, h]), [size[0], 1], [scale[0], 1],
+///         [translation[0], 0]; ..);
+///     let columns = ScaleAndTranslate(Reshape(right, [1, w, 1, w]), [size[1], 1], [scale[1], 1],
+///         [translation[1], 0]; ..);
+///     let across = Einsum([g, columns]; equation = "nijc,ajbx->nixc");
+///     (Einsum([across, rows]; equation = "nixc,aiby->nyxc") as T, _, _, _)
+/// }
 /// ```
 pub fn scale_and_translate<T: dtypes::FloatOrSignedOrU8OrU16, H: ir::Handle>(
     images: impl ir::Operand<T, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SoftmaxCrossEntropyWithLogits", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"SoftmaxCrossEntropyWithLogits","inputs":[{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"a"}}]}},{"name":"labels","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"b"}}]}}],"outputs":[{"name":"loss","ty":{"attr":"T"},"shape":{"list":[{"index":[{"call":["broadcast",[{"name":"a"},{"name":"b"}]]},{"int":0}]}]}},{"name":"backprop","ty":{"attr":"T"},"shape":{"list":[{"index":[{"call":["broadcast",[{"name":"a"},{"name":"b"}]]},{"int":0}]},{"index":[{"call":["broadcast",[{"name":"a"},{"name":"b"}]]},{"int":1}]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"conditions":[{"infix":["==",{"call":["rank",[{"call":["broadcast",[{"name":"a"},{"name":"b"}]]}]]},{"int":2}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SoftmaxCrossEntropyWithLogits", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SoftmaxCrossEntropyWithLogits","inputs":[{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"a"}}]}},{"name":"labels","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"b"}}]}}],"outputs":[{"name":"loss","ty":{"attr":"T"},"shape":{"list":[{"index":[{"call":["broadcast",[{"name":"a"},{"name":"b"}]]},{"int":0}]}]}},{"name":"backprop","ty":{"attr":"T"},"shape":{"list":[{"index":[{"call":["broadcast",[{"name":"a"},{"name":"b"}]]},{"int":0}]},{"index":[{"call":["broadcast",[{"name":"a"},{"name":"b"}]]},{"int":1}]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"conditions":[{"infix":["==",{"call":["rank",[{"call":["broadcast",[{"name":"a"},{"name":"b"}]]}]]},{"int":2}]}],"gradient":{"seeds":["g","h"],"value":{"unpack":[["g","log_p"],{"tuple":[{"op":{"name":"ExpandDims","operands":[{"name":"g"},{"int":-1}]}},{"op":{"name":"LogSoftmax","operands":[{"op":{"name":"BroadcastTo","operands":[{"name":"features"},{"call":["shape",[{"name":"backprop"}]]}]}}]}}]},{"unpack":[["by_features","by_labels"],{"if":[{"call":["is_zero",[{"name":"h"}]]},{"tuple":[{"infix":["*",{"name":"g"},{"name":"backprop"}]},{"infix":["*",{"prefix":["-",{"name":"g"}]},{"name":"log_p"}]}]},{"let":["p",{"call":["exp",[{"name":"log_p"}]]},{"tuple":[{"infix":["+",{"infix":["*",{"name":"g"},{"name":"backprop"}]},{"infix":["*",{"infix":["-",{"name":"h"},{"op":{"name":"Sum","operands":[{"infix":["*",{"name":"h"},{"name":"p"}]},{"int":-1}],"attrs":[["keep_dims",{"bool":true}]]}}]},{"name":"p"}]}]},{"infix":["-",{"infix":["*",{"prefix":["-",{"name":"g"}]},{"name":"log_p"}]},{"name":"h"}]}]}]}]},{"tuple":[{"call":["unbroadcast",[{"name":"by_features"},{"name":"features"}]]},{"call":["unbroadcast",[{"name":"by_labels"},{"name":"labels"}]]}]}]}]}}}"#;
 
 /// The cross-entropy between each row of `labels` and the softmax of `features`, and its gradient.
 ///
@@ -15,6 +16,12 @@ const JSON: &str = r#"{"dialect":"tf","name":"SoftmaxCrossEntropyWithLogits","in
 ///     -> (loss: T[broadcast(a, b)[0]], backprop: T[broadcast(a, b)[0], broadcast(a, b)[1]])
 /// where
 ///     rank(broadcast(a, b)) == 2;
+/// gradient |g, h| {
+///     let (g, log_p) = (ExpandDims(g, -1), LogSoftmax(BroadcastTo(features, shape(backprop))));
+///     let (by_features, by_labels) = if is_zero(h) { (g * backprop, -g * log_p) } else { let p =
+///         exp(log_p); (g * backprop + (h - Sum(h * p, -1; keep_dims = true)) * p, -g * log_p - h) };
+///     (unbroadcast(by_features, features), unbroadcast(by_labels, labels))
+/// }
 /// ```
 pub fn softmax_cross_entropy_with_logits<T: ir::Float, H: ir::Handle>(
     features: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SparseSegmentMean", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"SparseSegmentMean","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tidx"},"shape":{"list":[{"name":"n"}]}},{"name":"segment_ids","ty":{"attr":"Tsegmentids"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tsegmentids","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"sparse_gradient","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SparseSegmentMean", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SparseSegmentMean","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tidx"},"shape":{"list":[{"name":"n"}]}},{"name":"segment_ids","ty":{"attr":"Tsegmentids"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tsegmentids","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"sparse_gradient","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"let":["counts",{"call":["max",[{"op":{"name":"SparseSegmentSum","operands":[{"op":{"name":"OnesLike","operands":[{"name":"data"}]}},{"name":"indices"},{"name":"segment_ids"}]}},{"int":1}]]},{"tuple":[{"op":{"name":"UnsortedSegmentSum","operands":[{"op":{"name":"Gather","operands":[{"infix":["/",{"name":"g"},{"name":"counts"}]},{"name":"segment_ids"}]}},{"name":"indices"},{"index":[{"call":["shape",[{"name":"data"}]]},{"int":0}]}]}},"unknown","unknown"]}]}}}"#;
 
 /// `SegmentMean` of the rows of `data` at `indices`.
 ///
@@ -15,6 +15,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"SparseSegmentMean","inputs":[{"nam
 ///     data: T[_, ..s], indices: Tidx[n], segment_ids: Tsegmentids[n];
 ///     sparse_gradient: bool = false,
 /// ) -> (output: T[_, ..s]);
+/// gradient |g| {
+///     let counts = max(SparseSegmentSum(OnesLike(data), indices, segment_ids), 1);
+///     (UnsortedSegmentSum(Gather(g / counts, segment_ids), indices, shape(data)[0]), _, _)
+/// }
 /// ```
 pub fn sparse_segment_mean<T: ir::Float, Tidx: dtypes::I32OrI64, Tsegmentids: dtypes::I32OrI64, H: ir::Handle>(
     data: impl ir::Operand<T, H>,

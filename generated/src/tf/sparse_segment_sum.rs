@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SparseSegmentSum", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"SparseSegmentSum","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tidx"},"shape":{"list":[{"name":"n"}]}},{"name":"segment_ids","ty":{"attr":"Tsegmentids"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tsegmentids","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"sparse_gradient","kind":"bool","default":{"bool":false}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SparseSegmentSum", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SparseSegmentSum","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tidx"},"shape":{"list":[{"name":"n"}]}},{"name":"segment_ids","ty":{"attr":"Tsegmentids"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tsegmentids","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"sparse_gradient","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"UnsortedSegmentSum","operands":[{"op":{"name":"Gather","operands":[{"name":"g"},{"name":"segment_ids"}]}},{"name":"indices"},{"index":[{"call":["shape",[{"name":"data"}]]},{"int":0}]}]}},"unknown","unknown"]}}}"#;
 
 /// `SegmentSum` of the rows of `data` at `indices`.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"SparseSegmentSum","inputs":[{"name
 ///     data: T[_, ..s], indices: Tidx[n], segment_ids: Tsegmentids[n];
 ///     sparse_gradient: bool = false,
 /// ) -> (output: T[_, ..s]);
+/// gradient |g| (UnsortedSegmentSum(Gather(g, segment_ids), indices, shape(data)[0]), _, _);
 /// ```
 pub fn sparse_segment_sum<T: dtypes::RealNumber, Tidx: dtypes::I32OrI64, Tsegmentids: dtypes::I32OrI64, H: ir::Handle>(
     data: impl ir::Operand<T, H>,

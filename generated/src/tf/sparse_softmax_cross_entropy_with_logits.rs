@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SparseSoftmaxCrossEntropyWithLogits", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"SparseSoftmaxCrossEntropyWithLogits","inputs":[{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},{"name":"classes"}]}},{"name":"labels","ty":{"attr":"Tlabels"},"shape":{"list":[{"name":"batch"}]}}],"outputs":[{"name":"loss","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"}]}},{"name":"backprop","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},{"name":"classes"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"Tlabels","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}],"conditions":[{"infix":[">",{"name":"classes"},{"int":0}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SparseSoftmaxCrossEntropyWithLogits", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SparseSoftmaxCrossEntropyWithLogits","inputs":[{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},{"name":"classes"}]}},{"name":"labels","ty":{"attr":"Tlabels"},"shape":{"list":[{"name":"batch"}]}}],"outputs":[{"name":"loss","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"}]}},{"name":"backprop","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},{"name":"classes"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"Tlabels","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}],"conditions":[{"infix":[">",{"name":"classes"},{"int":0}]}],"gradient":{"seeds":["g","h"],"value":{"unpack":[["by_loss","p"],{"tuple":[{"infix":["*",{"op":{"name":"ExpandDims","operands":[{"name":"g"},{"int":-1}]}},{"name":"backprop"}]},{"op":{"name":"Softmax","operands":[{"name":"features"}]}}]},{"tuple":[{"if":[{"call":["is_zero",[{"name":"h"}]]},{"name":"by_loss"},{"infix":["+",{"name":"by_loss"},{"infix":["*",{"infix":["-",{"name":"h"},{"op":{"name":"Sum","operands":[{"infix":["*",{"name":"h"},{"name":"p"}]},{"int":-1}],"attrs":[["keep_dims",{"bool":true}]]}}]},{"name":"p"}]}]}]},"unknown"]}]}}}"#;
 
 /// `SoftmaxCrossEntropyWithLogits`, where each label is the index of the one right class.
 ///
@@ -14,6 +15,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"SparseSoftmaxCrossEntropyWithLogit
 /// SparseSoftmaxCrossEntropyWithLogits<T: {f16, bf16, f32, f64}, Tlabels: {i32, i64} = i64>(
 ///     features: T[batch, classes], labels: Tlabels[batch],
 /// ) -> (loss: T[batch], backprop: T[batch, classes]) where classes > 0;
+/// gradient |g, h| {
+///     let (by_loss, p) = (ExpandDims(g, -1) * backprop, Softmax(features));
+///     (if is_zero(h) { by_loss } else { by_loss + (h - Sum(h * p, -1; keep_dims = true)) * p }, _)
+/// }
 /// ```
 pub fn sparse_softmax_cross_entropy_with_logits<T: ir::Float, Tlabels: dtypes::I32OrI64, H: ir::Handle>(
     features: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SparseToDense", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"SparseToDense","inputs":[{"name":"sparse_indices","ty":{"attr":"Tindices"},"shape":{"list":[{"spread":{"name":"at"}}]}},{"name":"output_shape","ty":{"attr":"Tindices"},"shape":{"list":["unknown"]}},{"name":"sparse_values","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"each"}}]}},{"name":"default_value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"dense","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"output_shape"}]]}}]}}],"attrs":[{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"at"}]]},{"int":2}]},{"infix":["<=",{"call":["rank",[{"name":"each"}]]},{"int":1}]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SparseToDense", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"SparseToDense","inputs":[{"name":"sparse_indices","ty":{"attr":"Tindices"},"shape":{"list":[{"spread":{"name":"at"}}]}},{"name":"output_shape","ty":{"attr":"Tindices"},"shape":{"list":["unknown"]}},{"name":"sparse_values","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"each"}}]}},{"name":"default_value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"dense","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"output_shape"}]]}}]}}],"attrs":[{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"at"}]]},{"int":2}]},{"infix":["<=",{"call":["rank",[{"name":"each"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"let":["taken",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"op":{"name":"Reshape","operands":[{"name":"sparse_indices"},{"list":[{"int":-1},{"call":["rank",[{"name":"g"}]]}]}]}}]}},{"tuple":["unknown","unknown",{"call":["unbroadcast",[{"name":"taken"},{"name":"sparse_values"}]]},{"infix":["-",{"call":["unbroadcast",[{"name":"g"},{"name":"default_value"}]]},{"op":{"name":"Sum","operands":[{"name":"taken"},{"int":0}]}}]}]}]}}}"#;
 
 /// A tensor of `default_value`, with a value at each index.
 ///
@@ -18,6 +18,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"SparseToDense","inputs":[{"name":"
 ///     default_value: T[];
 ///     validate_indices: bool = true,
 /// ) -> (dense: T[..value(output_shape)]) where rank(at) <= 2, rank(each) <= 1;
+/// gradient |g| {
+///     let taken = GatherNd(g, Reshape(sparse_indices, [-1, rank(g)]));
+///     (_, _, unbroadcast(taken, sparse_values), unbroadcast(g, default_value) - Sum(taken, 0))
+/// }
 /// ```
 pub fn sparse_to_dense<Tindices: dtypes::I32OrI64, T: ir::Element, H: ir::Handle>(
     sparse_indices: impl ir::Operand<Tindices, H>,

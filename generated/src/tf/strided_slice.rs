@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StridedSlice", JSON, Some(ir::shapes::strided_slice));
-const JSON: &str = r#"{"dialect":"tf","name":"StridedSlice","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"end","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"strides","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i16","i32","i64"]},{"name":"begin_mask","kind":"int","default":{"int":0}},{"name":"end_mask","kind":"int","default":{"int":0}},{"name":"ellipsis_mask","kind":"int","default":{"int":0}},{"name":"new_axis_mask","kind":"int","default":{"int":0}},{"name":"shrink_axis_mask","kind":"int","default":{"int":0}}],"shape_fn":{"rust":"ir::shapes::strided_slice"}}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StridedSlice", JSON, Some(ir::shapes::strided_slice))
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"StridedSlice","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"end","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"strides","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i16","i32","i64"]},{"name":"begin_mask","kind":"int","default":{"int":0}},{"name":"end_mask","kind":"int","default":{"int":0}},{"name":"ellipsis_mask","kind":"int","default":{"int":0}},{"name":"new_axis_mask","kind":"int","default":{"int":0}},{"name":"shrink_axis_mask","kind":"int","default":{"int":0}}],"shape_fn":{"rust":"ir::shapes::strided_slice"},"gradient":{"seeds":["g"],"value":{"unpack":[["begin","end","strides"],{"tuple":[{"cast":[{"name":"begin"},"i64"]},{"cast":[{"name":"end"},"i64"]},{"cast":[{"name":"strides"},"i64"]}]},{"tuple":[{"op":{"name":"StridedSliceGrad","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"begin"},{"name":"end"},{"name":"strides"},{"name":"g"}],"forwards":true}},"unknown","unknown","unknown"]}]}}}"#;
 
 /// Indexes as NumPy's `input[a:b:c, ..., None, i]` does. Each mask has one bit for each part.
 ///
@@ -19,6 +20,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"StridedSlice","inputs":[{"name":"i
 ///     new_axis_mask: int = 0,
 ///     shrink_axis_mask: int = 0,
 /// ) -> (output: T);
+/// gradient |g| {
+///     let (begin, end, strides) = (begin as i64, end as i64, strides as i64);
+///     (StridedSliceGrad(shape(input), begin, end, strides, g; ..), _, _, _)
+/// }
 /// ```
 pub fn strided_slice<T: ir::Element, Index: dtypes::I16OrI32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StridedSliceGrad", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StridedSliceGrad","inputs":[{"name":"shape","ty":{"attr":"Index"},"shape":{"list":["unknown"]}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"end","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"strides","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"dy","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i32","i64"]},{"name":"begin_mask","kind":"int","default":{"int":0}},{"name":"end_mask","kind":"int","default":{"int":0}},{"name":"ellipsis_mask","kind":"int","default":{"int":0}},{"name":"new_axis_mask","kind":"int","default":{"int":0}},{"name":"shrink_axis_mask","kind":"int","default":{"int":0}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StridedSliceGrad", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"StridedSliceGrad","inputs":[{"name":"shape","ty":{"attr":"Index"},"shape":{"list":["unknown"]}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"end","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"strides","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"dy","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i32","i64"]},{"name":"begin_mask","kind":"int","default":{"int":0}},{"name":"end_mask","kind":"int","default":{"int":0}},{"name":"ellipsis_mask","kind":"int","default":{"int":0}},{"name":"new_axis_mask","kind":"int","default":{"int":0}},{"name":"shrink_axis_mask","kind":"int","default":{"int":0}}],"gradient":{"seeds":["g"],"value":{"tuple":["unknown","unknown","unknown","unknown",{"op":{"name":"StridedSlice","operands":[{"name":"g"},{"name":"begin"},{"name":"end"},{"name":"strides"}],"forwards":true}}]}}}"#;
 
 /// The gradient of `StridedSlice`: zeros of the given `shape`, with `dy` in the slice.
 ///
@@ -19,6 +19,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"StridedSliceGrad","inputs":[{"name
 ///     new_axis_mask: int = 0,
 ///     shrink_axis_mask: int = 0,
 /// ) -> (output: T[..value(shape)]);
+/// gradient |g| (_, _, _, _, StridedSlice(g, begin, end, strides; ..));
 /// ```
 pub fn strided_slice_grad<Index: dtypes::I32OrI64, T: ir::Element, H: ir::Handle>(
     shape: impl ir::Operand<Index, H>,

@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListGetItem", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListGetItem","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"index","ty":{"fixed":"i32"}},{"name":"element_shape","ty":{"attr":"Tshape"}}],"outputs":[{"name":"item","ty":{"attr":"element_dtype"}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListGetItem", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListGetItem","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"index","ty":{"fixed":"i32"}},{"name":"element_shape","ty":{"attr":"Tshape"}}],"outputs":[{"name":"item","ty":{"attr":"element_dtype"}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"let":["unset",{"op":{"name":"TensorListReserve","operands":[{"name":"element_shape"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}],"attrs":[["element_dtype",null]]}},{"tuple":[{"op":{"name":"TensorListSetItem","operands":[{"name":"unset"},{"name":"index"},{"name":"g"}]}},"unknown","unknown"]}]}}}"#;
 
 /// The item at `index`.
 ///
@@ -14,6 +14,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorListGetItem","inputs":[{"nam
 /// TensorListGetItem<element_dtype, Tshape: {i32, i64} = i32>(
 ///     input_handle: variant, index: i32, element_shape: Tshape,
 /// ) -> (item: element_dtype);
+/// gradient |g| {
+///     let unset = TensorListReserve(element_shape, TensorListLength(input_handle); element_dtype);
+///     (TensorListSetItem(unset, index, g), _, _)
+/// }
 /// ```
 pub fn tensor_list_get_item<Tshape: dtypes::I32OrI64, ElementDtype: ir::Element, H: ir::Handle>(
     input_handle: impl ir::Operand<ir::element::Variant, H>,

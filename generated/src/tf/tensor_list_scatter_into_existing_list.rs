@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListScatterIntoExistingList", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListScatterIntoExistingList","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"indices","ty":{"fixed":"i32"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListScatterIntoExistingList", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListScatterIntoExistingList","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"indices","ty":{"fixed":"i32"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["g"],"value":{"let":["items",{"op":{"name":"TensorListGather","operands":[{"name":"g"},{"name":"indices"},{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}],"attrs":[["element_dtype",null]]}},{"let":["others",{"op":{"name":"TensorListScatterIntoExistingList","operands":[{"name":"g"},{"op":{"name":"ZerosLike","operands":[{"name":"items"}]}},{"name":"indices"}]}},{"tuple":[{"op":{"name":"TensorListResize","operands":[{"name":"others"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},{"name":"items"},"unknown"]}]}]}}}"#;
 
 /// The list with the slices of `tensor` at `indices`; it grows to hold them.
 ///
@@ -14,6 +15,11 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorListScatterIntoExistingList"
 /// TensorListScatterIntoExistingList<element_dtype>(
 ///     input_handle: variant, tensor: element_dtype, indices: i32[_],
 /// ) -> (output_handle: variant[]);
+/// gradient |g| {
+///     let items = TensorListGather(g, indices, Slice(shape(tensor), [1], [-1]); element_dtype);
+///     let others = TensorListScatterIntoExistingList(g, ZerosLike(items), indices);
+///     (TensorListResize(others, TensorListLength(input_handle)), items, _)
+/// }
 /// ```
 pub fn tensor_list_scatter_into_existing_list<ElementDtype: ir::Element, H: ir::Handle>(
     input_handle: impl ir::Operand<ir::element::Variant, H>,

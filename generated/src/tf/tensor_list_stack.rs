@@ -5,8 +5,8 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListStack", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListStack","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"element_shape","ty":{"fixed":"i32"}}],"outputs":[{"name":"tensor","ty":{"attr":"element_dtype"}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"num_elements","kind":"int","default":{"int":-1}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListStack", JSON, None).calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListStack","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"element_shape","ty":{"fixed":"i32"}}],"outputs":[{"name":"tensor","ty":{"attr":"element_dtype"}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"num_elements","kind":"int","default":{"int":-1}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListFromTensor","operands":[{"name":"g"},{"name":"element_shape"}]}},"unknown"]}}}"#;
 
 /// The items along a new first axis. There must be `num_elements`, unless that is -1.
 ///
@@ -15,6 +15,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorListStack","inputs":[{"name"
 ///     input_handle: variant, element_shape: i32;
 ///     num_elements: int = -1,
 /// ) -> (tensor: element_dtype);
+/// gradient |g| (TensorListFromTensor(g, element_shape), _);
 /// ```
 pub fn tensor_list_stack<ElementDtype: ir::Element, H: ir::Handle>(
     input_handle: impl ir::Operand<ir::element::Variant, H>,

@@ -5,8 +5,9 @@
 use super::{dtypes, ir};
 
 /// The definition.
-pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorStridedSliceUpdate", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorStridedSliceUpdate","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"end","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"strides","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"value","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i32","i64"]},{"name":"begin_mask","kind":"int","default":{"int":0}},{"name":"end_mask","kind":"int","default":{"int":0}},{"name":"ellipsis_mask","kind":"int","default":{"int":0}},{"name":"new_axis_mask","kind":"int","default":{"int":0}},{"name":"shrink_axis_mask","kind":"int","default":{"int":0}}]}"#;
+pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorStridedSliceUpdate", JSON, None)
+    .calling(&super::CALLABLE);
+const JSON: &str = r#"{"dialect":"tf","name":"TensorStridedSliceUpdate","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"begin","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"end","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"strides","ty":{"attr":"Index"},"shape":{"list":[{"name":"n"}]}},{"name":"value","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Index","kind":"type","dtypes":["i32","i64"]},{"name":"begin_mask","kind":"int","default":{"int":0}},{"name":"end_mask","kind":"int","default":{"int":0}},{"name":"ellipsis_mask","kind":"int","default":{"int":0}},{"name":"new_axis_mask","kind":"int","default":{"int":0}},{"name":"shrink_axis_mask","kind":"int","default":{"int":0}}],"gradient":{"seeds":["g"],"value":{"let":["taken",{"op":{"name":"StridedSlice","operands":[{"name":"g"},{"name":"begin"},{"name":"end"},{"name":"strides"}],"forwards":true}},{"let":["others",{"op":{"name":"TensorStridedSliceUpdate","operands":[{"name":"g"},{"name":"begin"},{"name":"end"},{"name":"strides"},{"op":{"name":"ZerosLike","operands":[{"name":"taken"}]}}],"forwards":true}},{"tuple":[{"name":"others"},"unknown","unknown","unknown",{"call":["unbroadcast",[{"name":"taken"},{"name":"value"}]]}]}]}]}}}"#;
 
 /// Puts `value`, broadcast, in the place of a `StridedSlice` of `input`.
 ///
@@ -19,6 +20,11 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorStridedSliceUpdate","inputs"
 ///     new_axis_mask: int = 0,
 ///     shrink_axis_mask: int = 0,
 /// ) -> (output: T[..s]);
+/// gradient |g| {
+///     let taken = StridedSlice(g, begin, end, strides; ..);
+///     let others = TensorStridedSliceUpdate(g, begin, end, strides, ZerosLike(taken); ..);
+///     (others, _, _, _, unbroadcast(taken, value))
+/// }
 /// ```
 pub fn tensor_strided_slice_update<T: ir::Element, Index: dtypes::I32OrI64, H: ir::Handle>(
     input: impl ir::Operand<T, H>,

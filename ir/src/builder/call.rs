@@ -141,8 +141,8 @@ impl<H: Handle> Results<H> {
         self.handles.collect()
     }
 
-    pub(crate) fn into_parts(self) -> (Vec<H>, Groups) {
-        (self.handles.collect(), self.groups)
+    pub(crate) fn into_parts(self) -> (Vec<H>, Groups, H::Done) {
+        (self.handles.collect(), self.groups, self.done)
     }
 
     #[inline]

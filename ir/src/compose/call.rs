@@ -91,7 +91,7 @@ impl<'a> Composer<'a> {
             call.groups.push(members.len());
         }
         call.attrs = attrs;
-        let (results, groups) = self.graph.apply(call)?.into_parts();
+        let (results, groups, _) = self.graph.apply(call)?.into_parts();
         let may_fold = !callee.has(Trait::Constant) && !callee.has(Trait::Stateful);
         let results = results.into_iter().map(|it| if may_fold { self.folded(it) } else { Ok(it) });
         let results = results.collect::<Result<Vec<_>>>()?;

@@ -160,7 +160,7 @@ impl Composer<'_> {
     }
 
     /// Sums `g` down to the shape of `x`, which broadcasts to its own.
-    pub fn unbroadcast(&mut self, g: ValueId, x: ValueId) -> Result<ValueId> {
+    pub(super) fn unbroadcast(&mut self, g: ValueId, x: ValueId) -> Result<ValueId> {
         self.unbroadcast_from(g, x, &[g])
     }
 

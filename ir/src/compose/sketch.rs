@@ -44,7 +44,7 @@ impl Sketch {
         operands: impl IntoIterator<Item = H>,
     ) -> Result<Vec<H>> {
         let mut handles: FxHashMap<_, _> = self.inputs.iter().copied().zip(operands).collect();
-        self.ops().into_iter().try_for_each(|op| op.rebuild(cx, &mut handles))?;
+        self.ops().into_iter().try_for_each(|op| op.rebuild(cx, &mut handles).map(drop))?;
         Ok(self.outputs.iter().map(|output| handles[output].clone()).collect())
     }
 

@@ -11,6 +11,16 @@ impl Graph {
         self.push_value(Some(fact), None, None)
     }
 
+    /// Frees a name, by giving the op that has it another. Says which.
+    pub fn vacate(&mut self, name: &str) -> Option<&str> {
+        let (op, other) = (self.names.get(name)?, self.names.make_up(name));
+        self.names.remove(name);
+        self.names.insert(&other, op);
+        let node = &mut self.ops[op.index()].node;
+        node.name = other;
+        Some(&node.name)
+    }
+
     /// The ops that `values` depend on, in order, short of the values that are `given`.
     pub fn needed_for(
         &self,
@@ -65,13 +75,13 @@ impl Op<'_> {
         self,
         cx: &mut impl Context<H>,
         handles: &mut FxHashMap<ValueId, H>,
-    ) -> Result<()> {
+    ) -> Result<H::Done> {
         let operands = self.operands().iter().map(|operand| handles.get(operand).cloned());
         let Some(operands) = operands.collect::<Option<Vec<_>>>() else {
             bail!("{self} reads a value from outside");
         };
-        let results = cx.apply(self.call(operands)?)?.into_vec();
+        let (results, _, done) = cx.apply(self.call(operands)?)?.into_parts();
         handles.extend(self.results().map(Value::id).zip(results));
-        Ok(())
+        Ok(done)
     }
 }

@@ -31,6 +31,10 @@ impl Names {
         self.ops.insert(name.into(), op);
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.ops.remove(name);
+    }
+
     pub fn reserve(&mut self, names: usize) {
         self.ops.reserve(names);
     }

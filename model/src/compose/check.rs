@@ -145,7 +145,10 @@ impl<'a> Checker<'a> {
         }
         for (position, (kind, arg)) in kinds.iter().zip(args).enumerate() {
             let culprit = if let Expr::Tuple(items) = last { &items[position] } else { last };
-            self.unify(&kind_of(arg), kind.clone(), culprit)?;
+            // The gradient of a variable's handle is that of its contents.
+            if self.place != Place::Gradient || arg.ty != ArgType::Fixed(DType::Resource) {
+                self.unify(&kind_of(arg), kind.clone(), culprit)?;
+            }
         }
         Ok(())
     }

@@ -1,8 +1,13 @@
 //! Applying the rewrites that definitions declare.
 
 use opsmith_ir::{Definition, Graph, Op, Result, Rewriter, Sketch, ValueId};
-use opsmith_model::{Expr, compose::Rewrite};
+use opsmith_model::{Expr, compose::Rewrite, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// How many ops replacements may add in all, so that rewrites which feed one another come to an end.
+pub(super) fn allowance(graph: &Graph) -> usize {
+    10_000 + 16 * graph.ops().len()
+}
 
 /// Each rewrite with its author, by the name of its pattern's outermost op.
 pub(super) struct Rewrites<'a>(FxHashMap<&'a str, Vec<(&'a Definition, &'a Rewrite)>>);
@@ -23,11 +28,19 @@ impl<'a> Rewrites<'a> {
     }
 
     /// Replaces an op as the first rewrite that matches it says, and tells whether there is one.
-    pub fn apply(&self, rewriter: &mut Rewriter<'a>, op: Op<'a>) -> Result<bool> {
+    pub fn apply(
+        &self,
+        rewriter: &mut Rewriter<'a>,
+        op: Op<'a>,
+        allowance: &mut usize,
+    ) -> Result<bool> {
         for &(author, rewrite) in self.0.get(op.op_name()).into_iter().flatten() {
             let Some((sketch, sources)) = Sketch::of_rewrite(op, author, rewrite)? else {
                 continue;
             };
+            let added = sketch.ops().len();
+            ensure!(added <= *allowance, "{op}: `{rewrite}` makes the program grow without end");
+            *allowance -= added;
             rewriter.replace(op, |rewriter, _| {
                 let inputs = rewriter.values(sources)?.into_iter().map(ValueId::from);
                 let outputs = sketch.build(rewriter, inputs)?;

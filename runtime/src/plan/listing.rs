@@ -51,11 +51,17 @@ pub(super) struct Loop {
 /// The listings of a graph's functions, each made on first use.
 #[derive(Default)]
 pub(crate) struct Library {
+    /// The function that stands for each composite op.
+    composites: FxHashMap<OpId, BlockId>,
     functions: Mutex<FxHashMap<BlockId, Arc<Listing>>>,
     loops: Mutex<FxHashMap<[BlockId; 2], Arc<Loop>>>,
 }
 
 impl Library {
+    pub(super) fn new(composites: FxHashMap<OpId, BlockId>) -> Self {
+        Self { composites, ..Self::default() }
+    }
+
     pub(super) fn request(&self, request: &Request, ops: Vec<Op<'_>>) -> Result<Listing> {
         let mut lister = Lister::new(self, 0, request.feeds.len());
         lister.values.extend(request.feeds.iter().map(|feed| feed.0).zip(0..));
@@ -200,7 +206,8 @@ impl<'a> Lister<'a> {
             self.define(op, operands);
             return Ok(None);
         }
-        let looped = match needed::callees(op)? {
+        let body = self.library.composites.get(&op.id()).map(|&it| op.graph().block_with(it));
+        let looped = match needed::callees(op)?.or(body.transpose()?.map(Flow::Call)) {
             Some(Flow::Call(body)) if self.may_inline(body) => {
                 let site = FxBuildHasher.hash_one((frame.site, op.id()));
                 return Ok(Some(Frame {

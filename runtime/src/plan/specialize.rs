@@ -6,6 +6,7 @@
 mod control;
 
 use super::listing::{Instr, Listing};
+use super::repeats::Repeats;
 use super::routine::{Argument, Opaque, Routine};
 use super::{Planner, Source, needed};
 use crate::actions::{self, Action, Use};
@@ -62,6 +63,7 @@ pub(super) fn specialize<'g>(
         program: Program { nodes: Vec::new(), facts: inputs, fetched: Vec::new() },
         rest: Listing::default(),
         passed: FxHashMap::default(),
+        repeats: Repeats::default(),
         may_put_off: routine.stage + 1 < MAX_STAGES,
         is_order_put_off: false,
         chosen: [0; 2],
@@ -99,6 +101,7 @@ struct Specializer<'g> {
     rest: Listing,
     /// The slot of `rest` for each register that is passed on to it.
     passed: FxHashMap<usize, usize>,
+    repeats: Repeats<'g>,
     may_put_off: bool,
     /// Whether an op that keeps its order was put off, so that all such ops after it must be.
     is_order_put_off: bool,
@@ -229,6 +232,12 @@ impl<'g> Specializer<'g> {
         }
         if !is_static && !runtime.supports(def, &bound.attrs) {
             return Err(no_kernel(def, &bound));
+        }
+        let may_repeat = self.planner.given.is_some() && is_static && !instr.is_ordered;
+        if may_repeat
+            && let Some(earlier) = self.repeats.find(&self.program.nodes, def, &bound, &inputs)
+        {
+            return Ok(Some(earlier));
         }
         let results = bound.results.clone();
         let how = match runtime.kernel(def, &bound.attrs) {

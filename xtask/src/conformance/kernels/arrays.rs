@@ -51,6 +51,17 @@ impl Array {
         Ok(largest)
     }
 
+    /// This array of floats, but like `other` wherever that is infinite or NaN.
+    pub fn finite_like(&self, other: &Self) -> Self {
+        let mut bytes = self.bytes.clone();
+        for (own, theirs) in bytes.chunks_exact_mut(other.width()).zip(other.elements()) {
+            if float(theirs).is_ok_and(|it| !it.is_finite()) {
+                own.copy_from_slice(theirs);
+            }
+        }
+        Self { item: self.item.clone(), shape: self.shape.clone(), bytes }
+    }
+
     fn width(&self) -> usize {
         self.item.size_field() as usize
     }
