@@ -1,8 +1,12 @@
 //! The subcommands.
 
+mod completions;
 mod convert;
+mod doc;
+mod draw;
 mod generate;
 mod grad;
+mod new;
 mod ops;
 mod opt;
 mod records;
@@ -16,6 +20,7 @@ use std::io::Write;
 #[derive(clap::Parser)]
 #[command(name = "opsmith", version)]
 pub enum Command {
+    New(new::Args),
     Gen(generate::Args),
     Convert(convert::Args),
     Records(records::Args),
@@ -25,11 +30,15 @@ pub enum Command {
     Grad(grad::Args),
     Run(run::Args),
     Ops(ops::Args),
+    Doc(doc::Args),
+    Draw(draw::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         match self {
+            Self::New(args) => args.run(),
             Self::Gen(args) => args.run(),
             Self::Convert(args) => args.run(out),
             Self::Records(args) => args.run(out),
@@ -39,6 +48,9 @@ impl Command {
             Self::Grad(args) => args.run(out),
             Self::Run(args) => args.run(out),
             Self::Ops(args) => args.run(out),
+            Self::Doc(args) => args.run(out),
+            Self::Draw(args) => args.run(out),
+            Self::Completions(args) => args.run(out),
         }
     }
 }

@@ -25,6 +25,10 @@ impl Output {
         self.0.is_some()
     }
 
+    pub fn suffix(&self) -> Option<&str> {
+        self.0.as_ref()?.extension()?.to_str()
+    }
+
     pub fn write(&self, bytes: &[u8], stdout: &mut dyn Write) -> Result<()> {
         match &self.0 {
             Some(path) => opsmith_codegen::write_atomically(path, bytes)

@@ -22,7 +22,7 @@ pub struct Dialects {
 impl Dialects {
     /// The built-in ops, and those of `--ops`.
     pub fn registry(self) -> Result<Registry> {
-        let mut registry = Registry::of(&[&tf::DIALECT, &tf::CATALOGUE, &tf_executor::DIALECT])?;
+        let mut registry = built_in()?;
         let sources = Sources { files: self.files, include_dirs: self.include_dirs, dialect: None };
         let loaded = sources.load()?.into_iter().map(|op| Definition::new(op.def, None));
         registry.define_all(loaded.collect::<Result<Vec<_>, _>>()?)?;
@@ -64,4 +64,9 @@ pub fn nodes(graph: &Graph, registry: &Registry) -> Result<Option<Graph>> {
     }
     graph.verify()?;
     Ok(Some(Graph::from_graph_def(flat.to_graph_def()?, registry)?))
+}
+
+/// The ops that every subcommand knows.
+pub fn built_in() -> Result<Registry> {
+    Ok(Registry::of(&[&tf::DIALECT, &tf::CATALOGUE, &tf_executor::DIALECT])?)
 }

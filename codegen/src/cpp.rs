@@ -30,8 +30,18 @@ pub fn read(
     include_dirs: &[PathBuf],
     dialect: &str,
 ) -> Result<Vec<Located>, Diagnostics> {
-    let store = token::Store::default();
-    let (tokens, mut errors) = preprocess::run(&store, path, Source::read(path)?, include_dirs);
+    read_listing(path, include_dirs, dialect, &mut Vec::new())
+}
+
+/// Like [`read`], and adds each header that is found to `headers`.
+pub(crate) fn read_listing(
+    path: &Path,
+    include_dirs: &[PathBuf],
+    dialect: &str,
+    headers: &mut Vec<PathBuf>,
+) -> Result<Vec<Located>, Diagnostics> {
+    let (store, source) = (token::Store::default(), Source::read(path)?);
+    let (tokens, mut errors) = preprocess::run(&store, path, source, include_dirs, headers);
     let ops = registration::read_all(&tokens, dialect, &mut errors);
     errors.or(ops)
 }

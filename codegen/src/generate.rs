@@ -36,7 +36,7 @@ impl Config {
 
     fn files_of(
         &self,
-        Definitions { ops, passes }: &Definitions,
+        Definitions { ops, passes, .. }: &Definitions,
     ) -> Result<Vec<File>, Diagnostics> {
         let defs: Vec<_> = ops.iter().map(|op| &op.def).collect();
         if ops.is_empty() && passes.is_empty() {
@@ -74,6 +74,22 @@ impl Config {
         let changes = self.check()?;
         Change::apply_all(&changes)?;
         Ok(changes)
+    }
+
+    /// What a `gen` command does: writes the files, or with `only_check` fails if any is out of
+    /// date. It lists the changes on standard error, and gives the definitions.
+    pub fn run(&self, only_check: bool) -> Result<Vec<Located>, Diagnostics> {
+        let definitions = self.sources.load_all()?;
+        let changes = self.changes_for(&definitions)?;
+        if !only_check {
+            Change::apply_all(&changes)?;
+        }
+        eprint!("{}", changes.iter().map(|change| format!("{change}\n")).collect::<String>());
+        if only_check && !changes.is_empty() {
+            let help = "run `gen` without `--check`".to_owned();
+            return Err(Diagnostic::general("generated files are out of date").help(help).into());
+        }
+        Ok(definitions.ops)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads op definitions in every form that opsmith knows, and writes Rust from them.
 
 mod atomic;
+mod build;
 pub mod convert;
 pub mod cpp;
 mod form;
@@ -9,8 +10,10 @@ pub mod load;
 pub mod ods;
 pub mod oplist;
 pub mod passes;
+pub mod scaffold;
 pub mod tablegen;
 pub mod yaml;
 
 pub use atomic::write_atomically;
+pub use build::Build;
 pub use form::Form;

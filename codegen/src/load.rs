@@ -4,8 +4,9 @@
 mod tests;
 
 use crate::generate::Config;
+use crate::tablegen::Loader;
 use crate::yaml::{self, Overlay};
-use crate::{Form, cpp, ods, oplist, passes, tablegen};
+use crate::{Form, cpp, ods, oplist, passes};
 use indexmap::IndexMap;
 use opsmith_model::words::did_you_mean;
 use opsmith_syntax::expand::PassDef;
@@ -30,6 +31,8 @@ pub struct Definitions {
     pub ops: Vec<Located>,
     /// The passes, each with its place.
     pub passes: Vec<(PassDef, Span)>,
+    /// Every file that was read, includes too.
+    pub files: Vec<PathBuf>,
 }
 
 impl Sources {
@@ -51,13 +54,14 @@ impl Sources {
 
     /// Like [`Sources::load`], with the passes of TableGen files.
     pub fn load_all(&self) -> Result<Definitions, Diagnostics> {
-        let mut passes = Vec::new();
+        let mut all = Definitions::default();
         let (mut ops, mut overlays) = (Ops::default(), Vec::new());
         let mut errors = Diagnostics::default();
         let mut all_read = true;
         let paths: IndexMap<_, _> = self.files.iter().map(|path| (real(path), path)).collect();
         for (file, path) in paths.into_values().enumerate() {
-            match self.read(path, &mut passes) {
+            all.files.push(path.clone());
+            match self.read(path, &mut all) {
                 Ok((defined, more)) => {
                     errors.0.extend(defined.into_iter().filter_map(|op| ops.add(file, op).err()));
                     overlays.extend(more);
@@ -86,14 +90,14 @@ impl Sources {
                     .extend(op.def.check_calls(&callable).into_iter().map(|it| op.diagnose(it)));
             }
         }
-        errors.or(Definitions { ops, passes })
+        errors.or(Definitions { ops, ..all })
     }
 
-    /// One file's definitions and overlays, unchecked. Its passes join `found`.
+    /// One file's definitions and overlays, unchecked. Its passes and includes join `all`.
     fn read(
         &self,
         path: &Path,
-        found: &mut Vec<(PassDef, Span)>,
+        all: &mut Definitions,
     ) -> Result<(Vec<Located>, Vec<Overlay>), Diagnostics> {
         let dialect = self.dialect.as_deref().unwrap_or("tf");
         let ops = match Form::of(path)? {
@@ -105,10 +109,12 @@ impl Sources {
                 dialect,
             )?,
             Form::Pbtxt => oplist::read_text(&Source::read(path)?, dialect)?,
-            Form::RegisterOp => cpp::read(path, &self.include_dirs, dialect)?,
+            Form::RegisterOp => cpp::read_listing(path, &self.include_dirs, dialect, &mut all.files)?,
             Form::Td => {
-                let records = tablegen::evaluate(path, &self.include_dirs)?;
-                found.extend(passes::read(&records)?);
+                let mut loader = Loader::new(&self.include_dirs);
+                let records = loader.evaluate(path)?;
+                all.files.extend(loader.paths().filter(|&it| it != path).cloned());
+                all.passes.extend(passes::read(&records)?);
                 ods::ops(&records)?
             }
         };

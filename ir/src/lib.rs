@@ -7,6 +7,7 @@ mod bind;
 mod builder;
 mod compose;
 mod definition;
+mod dot;
 mod flow;
 mod graph;
 mod graph_def;

@@ -2,7 +2,9 @@
 
 use crate::Runtime;
 use opsmith_ir::Definition;
+use opsmith_model::words::commas;
 use opsmith_model::{ArgType, AttrDef, AttrKind, AttrValue, DType, Real, Trait};
+use std::fmt;
 
 /// How far the runtime covers the dtypes of an op's first type parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -12,6 +14,7 @@ pub struct Coverage {
     /// The dtypes that the definition allows, but that have no kernel.
     pub lacks: Vec<DType>,
     complete: bool,
+    is_composite: bool,
 }
 
 impl Coverage {
@@ -21,9 +24,24 @@ impl Coverage {
     }
 }
 
+/// The dtypes that run, in words.
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.runs[..] {
+            _ if self.is_composite => f.write_str("where the ops of its body do"),
+            _ if self.complete => f.write_str("every dtype"),
+            [] => f.write_str("no dtype"),
+            runs => f.write_str(&commas(runs)),
+        }
+    }
+}
+
 impl Runtime {
     /// Tries each dtype of the op's first type parameter, with usual values for its other attrs.
     pub fn coverage(&self, def: &Definition) -> Coverage {
+        if def.composite.is_some() {
+            return Coverage { complete: true, is_composite: true, ..Coverage::default() };
+        }
         let mut attrs: Vec<_> = def.attrs.iter().map(usual_value).collect();
         let runs = |attrs: &[_]| def.has(Trait::Placeholder) || self.supports(def, attrs);
         let mut args = def.inputs.iter().chain(&def.outputs);
@@ -39,7 +57,7 @@ impl Runtime {
             attrs[first] = Some(dtype.into());
             runs(&attrs)
         });
-        Coverage { complete: lacks.is_empty(), runs, lacks }
+        Coverage { complete: lacks.is_empty(), runs, lacks, is_composite: false }
     }
 }
 

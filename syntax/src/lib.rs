@@ -4,6 +4,7 @@ mod diagnostic;
 pub mod expand;
 mod library;
 mod located;
+pub mod markdown;
 pub mod op;
 mod source;
 pub mod spec;

@@ -10,7 +10,7 @@ mod pasted;
 mod print;
 mod tokens;
 
-pub use print::{arg_type, attr_type, attr_value, print};
+pub use print::{arg_type, attr_type, attr_value, print, signature};
 
 use crate::{Diagnostic, Diagnostics, Located, Source, Span};
 use opsmith_model::compose::{Gradient, Rewrite};

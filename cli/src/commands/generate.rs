@@ -1,9 +1,9 @@
 //! `opsmith gen`
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use opsmith::ir::unchecked;
 use opsmith::model::words::count;
-use opsmith_codegen::generate::{Change, Config};
+use opsmith_codegen::generate::Config;
 use opsmith_codegen::load::Sources;
 use std::path::PathBuf;
 
@@ -44,24 +44,13 @@ impl Args {
         config.output = self.out.unwrap_or(config.output);
         config.kernels.take_if(|_| self.no_stubs);
 
-        let definitions = config.sources.load_all()?;
-        let (ops, changes) = (&definitions.ops, config.changes_for(&definitions)?);
-        if !self.check {
-            Change::apply_all(&changes)?;
-        }
-        for change in &changes {
-            eprintln!("{change}");
-        }
+        let ops = config.run(self.check)?;
         let open = ops.iter().map(|op| unchecked(&op.def).len()).filter(|&len| len > 0);
         if let open @ [_, ..] = &open.collect::<Vec<_>>()[..] {
             let (constraints, all) =
                 (count(open.iter().sum(), "constraint"), count(ops.len(), "op"));
             eprintln!("unchecked without a hook: {constraints}, in {} of {all}", open.len());
         }
-        ensure!(
-            !self.check || changes.is_empty(),
-            "generated files are out of date; run `opsmith gen`"
-        );
         Ok(())
     }
 }

@@ -45,13 +45,9 @@ fn describe(out: &mut dyn Write, runtime: &Runtime, def: &Definition) -> Result<
         writeln!(out, "  shape of {}: {}", output.name, shape(output))?;
     }
     let coverage = runtime.coverage(def);
-    match (&coverage.runs[..], coverage.is_complete()) {
-        _ if def.composite.is_some() => writeln!(out, "  runs: where the ops of its body do")?,
-        (_, true) => writeln!(out, "  runs: every dtype")?,
-        ([], false) => writeln!(out, "  runs: no dtype")?,
-        (runs, false) => {
-            writeln!(out, "  runs: {}\n  no kernel: {}", commas(runs), commas(&coverage.lacks))?
-        }
+    writeln!(out, "  runs: {coverage}")?;
+    if !coverage.runs.is_empty() && !coverage.is_complete() {
+        writeln!(out, "  no kernel: {}", commas(&coverage.lacks))?;
     }
     let gradient = Gradients::default().describe(def);
     Ok(writeln!(out, "  gradient: {}", gradient.as_deref().unwrap_or("missing"))?)

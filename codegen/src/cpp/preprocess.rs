@@ -37,6 +37,7 @@ pub fn run<'a>(
     path: &Path,
     source: Arc<Source>,
     include_dirs: &[PathBuf],
+    headers: &mut Vec<PathBuf>,
 ) -> (Vec<Token<'a>>, Diagnostics) {
     let mut preprocessor = Preprocessor {
         store,
@@ -49,6 +50,7 @@ pub fn run<'a>(
         once: FxHashSet::default(),
     };
     let tokens = preprocessor.read(path, source).map_err(|error| preprocessor.errors.add(error));
+    headers.extend(preprocessor.headers.into_keys());
     (tokens.unwrap_or_default(), preprocessor.errors)
 }
 

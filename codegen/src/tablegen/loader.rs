@@ -87,6 +87,11 @@ impl Loader {
         self.evaluate_file(file)
     }
 
+    /// The files that have been read.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.by_path.iter().filter_map(|(path, file)| file.and(Some(path)))
+    }
+
     /// Works on a thread of its own, so that the limits hold on any caller's stack.
     fn evaluate_file(&mut self, file: usize) -> Result<Records, Diagnostics> {
         let work = || {

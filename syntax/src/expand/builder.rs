@@ -3,7 +3,7 @@
 use super::signature::{Count, Named, Signature, Source, plain_type, type_attr};
 use super::{choices, docs, dtypes};
 use crate::op;
-use opsmith_model::{ArgDef, ArgType, Arity, AttrDef, AttrKind, AttrValue, Side};
+use opsmith_model::{ArgDef, Arity, AttrDef, AttrKind, AttrValue, Side};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
@@ -164,17 +164,7 @@ impl Builder<'_> {
         parts.push(
             described.map(|(name, prose)| format!("- `{name}`: {}\n", docs::line(prose))).collect(),
         );
-        if !def
-            .inputs
-            .iter()
-            .chain(&def.outputs)
-            .any(|arg| matches!(arg.ty, ArgType::Constraint(_)))
-        {
-            let mut bare = def.clone();
-            bare.strip_prose();
-            let printed = op::print([&bare]);
-            parts.push(docs::block(printed.lines().skip(1).filter(|line| !line.starts_with("#["))));
-        }
+        parts.extend(op::signature(def).map(|it| docs::block(it.lines())));
         let parts: Vec<_> =
             parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).collect();
         docs::outer(&parts.join("\n\n"))

@@ -9,7 +9,7 @@ pub use part::{arg_type, attr_type, attr_value};
 
 use layout::{Item, Page};
 use opsmith_model::words::commas;
-use opsmith_model::{ArgDef, AttrDef, Expr, OpDef, ShapeFn};
+use opsmith_model::{ArgDef, ArgType, AttrDef, Expr, OpDef, ShapeFn};
 
 /// Prints definitions so that [`read`](super::read) gives them back, but for what only ODS or C++
 /// can state. An argument with an ODS constraint has no type here: give it one first.
@@ -25,6 +25,18 @@ pub fn print<'a>(defs: impl IntoIterator<Item = &'a OpDef>) -> String {
         op(&mut page, def);
     }
     page.into_text()
+}
+
+/// One op with neither its prose nor its marks; `None` if only ODS can state its types.
+pub fn signature(def: &OpDef) -> Option<String> {
+    if def.inputs.iter().chain(&def.outputs).any(|arg| matches!(arg.ty, ArgType::Constraint(_))) {
+        return None;
+    }
+    let mut bare = def.clone();
+    bare.strip_prose();
+    let printed = print([&bare]);
+    let lines: Vec<_> = printed.lines().skip(2).filter(|line| !line.starts_with("#[")).collect();
+    Some(lines.join("\n"))
 }
 
 fn op(page: &mut Page, def: &OpDef) {

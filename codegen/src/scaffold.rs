@@ -1,0 +1,104 @@
+//! A new crate with working ops: what `opsmith new` writes.
+
+use crate::generate::Config;
+use crate::write_atomically;
+use opsmith_syntax::{Diagnostic, Diagnostics};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+macro_rules! templates {
+    ($($path:literal = $file:literal,)*) => {
+        &[$(($path, include_str!(concat!("../templates/new/", $file)))),*]
+    };
+}
+
+/// Each file by its path. Both may hold the words that [`create`] replaces.
+const FILES: &[(&str, &str)] = templates! {
+    ".cargo/config.toml" = "config.toml.txt",
+    ".gitignore" = "gitignore.txt",
+    "Cargo.toml" = "manifest.toml.txt",
+    "README.md" = "readme.md.txt",
+    "ops/$DIALECT.op" = "ops.op.txt",
+    "opsmith.yaml" = "opsmith.yaml.txt",
+    "src/lib.rs" = "lib.rs.txt",
+    "src/ops/kernels/$DIALECT/running_max.rs" = "kernel.rs.txt",
+    "tests/ops.rs" = "tests.rs.txt",
+    "xtask/Cargo.toml" = "xtask.toml.txt",
+    "xtask/src/main.rs" = "xtask.rs.txt",
+};
+
+/// Names that the new crate already uses for something else.
+const TAKEN: [&str; 10] =
+    ["alloc", "core", "insta", "kernels", "ops", "opsmith", "std", "test", "tf", "xtask"];
+
+/// Where a new crate gets opsmith from.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// Cargo's registry, at this version.
+    Registry,
+    /// A git repository.
+    Git(String),
+    /// A checkout.
+    Path(PathBuf),
+}
+
+impl Origin {
+    /// The dependency on a crate that is in `folder` of the repository, as TOML.
+    fn dependency(&self, folder: &str) -> Result<String, Diagnostic> {
+        // JSON's strings are TOML's too.
+        let quoted = |text: &str| serde_json::Value::from(text);
+        Ok(match self {
+            Self::Registry => quoted(env!("CARGO_PKG_VERSION")).to_string(),
+            Self::Git(url) => format!("{{ git = {} }}", quoted(url)),
+            Self::Path(checkout) => {
+                let path = std::path::absolute(checkout.join(folder)).unwrap_or_default();
+                let text = path.to_str().filter(|_| path.join("Cargo.toml").is_file());
+                let text = text.ok_or_else(|| {
+                    Diagnostic::general(format!("{} is no checkout of opsmith", checkout.display()))
+                })?;
+                format!("{{ path = {} }}", quoted(text))
+            }
+        })
+    }
+}
+
+/// Makes a crate in a new folder, whose name is that of the crate and of its dialect.
+///
+/// The folder appears whole or not at all.
+pub fn create(folder: &Path, origin: &Origin) -> Result<(), Diagnostics> {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let dialect = dialect(&name)?;
+    let (facade, codegen) = (origin.dependency("")?, origin.dependency("codegen")?);
+    let words =
+        [("$NAME", &*name), ("$DIALECT", &dialect), ("$OPSMITH", &facade), ("$CODEGEN", &codegen)];
+    let fill = |text: &str| words.iter().fold(text.to_owned(), |text, it| text.replace(it.0, it.1));
+
+    let failed = |error: io::Error| {
+        Diagnostic::general(format!("cannot make {}: {error}", folder.display()))
+    };
+    if folder.read_dir().map_or(folder.exists(), |mut entries| entries.next().is_some()) {
+        return Err(failed(io::ErrorKind::AlreadyExists.into()).into());
+    }
+    let parent = folder.with_file_name(".");
+    let staging =
+        fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(parent)).map_err(failed)?;
+    let staged = staging.path().join(&*name);
+    for (path, text) in FILES {
+        write_atomically(&staged.join(fill(path)), fill(text).as_bytes()).map_err(failed)?;
+    }
+    Config::read(&staged.join(Config::FILE))?.write()?;
+    Ok(fs::rename(staged, folder).map_err(failed)?)
+}
+
+fn dialect(name: &str) -> Result<String, Diagnostic> {
+    let dialect = name.replace('-', "_");
+    let is_word = |word: &str| {
+        !word.is_empty() && word.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+    };
+    let is_free = syn::parse_str::<syn::Ident>(&dialect).is_ok() && dialect != "gen";
+    if dialect.split('_').all(is_word) && is_free && !TAKEN.contains(&&*dialect) {
+        return Ok(dialect);
+    }
+    Err(Diagnostic::general(format!("`{name}` cannot name a crate of ops"))
+        .help("choose a name like `my_ops` that is no keyword or well-known crate".to_owned()))
+}
