@@ -57,6 +57,10 @@ impl<'a> Entry<'a> {
         let notes = notes.into_iter().filter(|(_, text)| !text.is_empty()).collect();
         Self { def, signature, parts, runs, notes }
     }
+
+    pub fn prose(&self) -> impl Iterator<Item = &String> {
+        [&self.def.summary, &self.def.description].into_iter().filter(|it| !it.is_empty())
+    }
 }
 
 impl<'a> Part<'a> {

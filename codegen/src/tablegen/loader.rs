@@ -1,15 +1,20 @@
 //! Finds, preprocesses and parses files, and remembers them for the next evaluation.
 
 use super::directive::{self, Directive, Kind};
-use super::tree::Tree;
+use super::tree::{SyntaxError, Tree};
 use super::value::Place;
 use super::{BASE_FILES, Records, limit};
 use opsmith_model::words::did_you_mean;
 use opsmith_syntax::{Diagnostic, Diagnostics, Source, Span};
+use rayon::{ThreadPoolBuilder, prelude::*};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// The most threads that parse, and the stack of each, which holds [`limit::NESTING`] levels.
+const PARSERS: usize = 4;
+const PARSER_STACK: usize = 32 << 20;
 
 /// Evaluates files that share includes, reading and parsing each include once.
 ///
@@ -97,13 +102,14 @@ impl Loader {
         let work = || {
             let mut run = Preprocessor::new(self);
             run.load(file, None, 0);
+            if !run.past_limit {
+                run.parse()?;
+            }
             run.errors.or(run.program).and_then(Records::evaluate)
         };
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(limit::STACK);
-            let thread = thread
-                .spawn_scoped(scope, work)
-                .map_err(|error| Diagnostic::general(format!("cannot start a thread: {error}")))?;
+            let thread = thread.spawn_scoped(scope, work).map_err(no_thread)?;
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
@@ -153,6 +159,8 @@ struct Preprocessor<'l> {
     program: Program,
     macros: FxHashSet<String>,
     seen: FxHashSet<usize>,
+    /// Each unit with its file, and the stretches that the parser must not see.
+    unparsed: Vec<(u32, usize, Vec<Range<usize>>)>,
     errors: Diagnostics,
     past_limit: bool,
 }
@@ -166,8 +174,8 @@ struct Conditional<'d> {
 
 impl<'l> Preprocessor<'l> {
     fn new(loader: &'l mut Loader) -> Self {
-        let (program, macros, seen, errors) = Default::default();
-        Self { loader, program, macros, seen, errors, past_limit: false }
+        let (program, macros, seen, unparsed, errors) = Default::default();
+        Self { loader, program, macros, seen, unparsed, errors, past_limit: false }
     }
 
     fn load(&mut self, file: usize, included_at: Option<Place>, depth: usize) -> u32 {
@@ -184,7 +192,7 @@ impl<'l> Preprocessor<'l> {
             includes: FxHashMap::default(),
         });
         let hidden = self.follow_directives(file, unit, depth);
-        self.program.units[unit as usize].tree = self.parse(file, unit, hidden);
+        self.unparsed.push((unit, file, hidden));
         unit
     }
 
@@ -262,27 +270,38 @@ impl<'l> Preprocessor<'l> {
         }
     }
 
-    fn parse(&mut self, file: usize, unit: u32, hidden: Vec<Range<usize>>) -> Arc<Tree> {
-        let File { source, trees, .. } = &mut self.loader.files[file];
-        if self.past_limit {
-            return Arc::default();
-        }
-        if let Some(tree) = trees.get(&hidden) {
-            return Arc::clone(tree);
-        }
-        match Tree::parse(&without(&source.text, &hidden)) {
-            Ok(tree) => Arc::clone(trees.entry(hidden).or_insert(Arc::new(tree))),
-            Err(errors) => {
-                for error in errors {
-                    self.fail(
-                        unit,
-                        &error.range,
-                        Diagnostic::general(error.message).help(error.help),
-                    );
+    /// Gives each unit its tree. Parsing takes as long as evaluating, so it is spread over threads.
+    fn parse(&mut self) -> Result<(), Diagnostic> {
+        let units = std::mem::take(&mut self.unparsed);
+        let files = &self.loader.files;
+        let distinct = units.iter().map(|(_, file, hidden)| (*file, hidden));
+        let new: FxHashSet<_> =
+            distinct.filter(|&(file, hidden)| !files[file].trees.contains_key(hidden)).collect();
+        let parse = |&(file, hidden): &(usize, &Vec<_>)| {
+            ((file, hidden.clone()), Tree::parse(&without(&files[file].source.text, hidden)))
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let pool =
+            ThreadPoolBuilder::new().num_threads(cores.min(PARSERS)).stack_size(PARSER_STACK);
+        let pool = pool.build().map_err(no_thread)?;
+        let new = Vec::from_iter(new);
+        let mut parsed: FxHashMap<_, _> =
+            pool.install(|| new.par_iter().with_max_len(1).map(parse).collect());
+        for (unit, file, hidden) in units {
+            let trees = &mut self.loader.files[file].trees;
+            match parsed.remove(&(file, hidden.clone())) {
+                Some(Ok(tree)) => _ = trees.insert(hidden.clone(), Arc::new(tree)),
+                Some(Err(errors)) if !self.past_limit => {
+                    for SyntaxError { message, help, range, .. } in errors {
+                        self.fail(unit, &range, Diagnostic::general(message).help(help));
+                    }
                 }
-                Arc::default()
+                _ => {}
             }
+            let tree = self.loader.files[file].trees.get(&hidden);
+            self.program.units[unit as usize].tree = tree.cloned().unwrap_or_default();
         }
+        Ok(())
     }
 
     fn fail(&mut self, unit: u32, range: &Range<usize>, error: Diagnostic) {
@@ -291,6 +310,10 @@ impl<'l> Preprocessor<'l> {
         self.errors.add(self.program.trace(error, place));
         self.past_limit |= self.errors.0.len() >= limit::ERRORS;
     }
+}
+
+fn no_thread(error: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::general(format!("cannot start a thread: {error}"))
 }
 
 /// `text` with comments in the place of the hidden stretches, so that offsets stay as they are.
