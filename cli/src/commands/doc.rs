@@ -3,7 +3,7 @@
 use crate::output::Output;
 use crate::program::built_in;
 use anyhow::{Result, bail};
-use opsmith::Runtime;
+use opsmith::{Registry, Runtime};
 use opsmith::ir::Definition;
 use opsmith_codegen::load::Sources;
 use opsmith_reference::Reference;
@@ -32,14 +32,20 @@ impl Args {
             Some("md") | None => false,
             Some(_) => bail!("a reference's name must end in .html or .md"),
         };
-        let ops = if self.files.is_empty() {
-            built_in()?.ops().into_iter().cloned().collect()
-        } else {
-            let Self { files, include_dirs, .. } = self;
-            let ops = Sources { files, include_dirs, dialect: None }.load()?.into_iter();
-            ops.map(|op| Definition::new(op.def, None)).collect::<Result<Vec<_>, _>>()?
+        let sources = Sources { files: self.files, include_dirs: self.include_dirs, dialect: None };
+        let loaded = sources.load()?.into_iter().map(|op| Definition::new(op.def, None));
+        let loaded = loaded.collect::<Result<Vec<_>, _>>()?;
+        // Bodies can call the built-in ops, unless those are what the files define.
+        let mut registry = built_in()?;
+        if loaded.iter().any(|op| registry.get(op.full_name()).is_some()) {
+            registry = Registry::default();
+        }
+        registry.define_all(loaded.clone())?;
+        let ops = match sources.files.is_empty() {
+            true => registry.ops(),
+            false => loaded.iter().filter_map(|op| registry.get(op.full_name())).collect(),
         };
-        let reference = Reference::new(&ops, &Runtime::new());
+        let reference = Reference::new(ops, &Runtime::new());
         let text = if is_html { reference.to_html() } else { reference.to_markdown() };
         output.write(text.as_bytes(), out)
     }
