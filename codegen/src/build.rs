@@ -69,3 +69,41 @@ impl Build {
         Ok(definitions.files)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Build;
+    use std::fs;
+
+    #[test]
+    fn every_file_that_is_read_is_listed() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let files = [
+            (
+                "a.cc",
+                r#"#include "a.h"
+                        REGISTER_OP("Twice").Input(INPUT).Output("y: float");"#,
+            ),
+            ("a.h", r#"#define INPUT "x: float""#),
+            (
+                "b.td",
+                r#"include "dialect.td"
+                        def Lab_RestOp : Op<Lab, "rest">;"#,
+            ),
+            (
+                "dialect.td",
+                r#"include "mlir/IR/OpBase.td"
+                              def Lab : Dialect { let name = "lab"; }"#,
+            ),
+        ];
+        files.iter().for_each(|(name, text)| fs::write(root.join(name), text).unwrap());
+        let build = Build::new([root.join("a.cc"), root.join("b.td")]).dialect("mine");
+        assert_eq!(build.write(&root, "ops").unwrap(), files.map(|it| root.join(it.0)));
+
+        let read = |name| fs::read_to_string(root.join(name)).unwrap();
+        assert!(read("ops.rs").ends_with("pub mod ops;\n"));
+        assert!(read("ops/mine/twice.rs").contains("pub struct TwiceArgs"));
+        assert!(!read("ops/mod.rs").contains("kernels"));
+    }
+}

@@ -3,8 +3,8 @@
 use crate::output::Output;
 use crate::program::built_in;
 use anyhow::{Result, bail};
-use opsmith::{Registry, Runtime};
 use opsmith::ir::Definition;
+use opsmith::{Registry, Runtime};
 use opsmith_codegen::load::Sources;
 use opsmith_reference::Reference;
 use std::{io::Write, path::PathBuf};

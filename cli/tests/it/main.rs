@@ -1,5 +1,7 @@
 //! The command, run as users run it.
 
+mod starting;
+
 use insta::assert_snapshot;
 use opsmith::npy;
 use serde_json::{Value, json};
