@@ -25,4 +25,5 @@ kernels:
     ResourceScatterNdMax, DestroyResourceOp, FIFOQueueV2, QueueEnqueueV2, QueueEnqueueManyV2,
     QueueDequeueV2, QueueDequeueManyV2, QueueDequeueUpToV2, QueueSizeV2, QueueCloseV2,
     QueueIsClosedV2, RandomUniform, RandomUniformInt, RandomStandardNormal, TruncatedNormal,
+    ResourceStridedSliceAssign, StringFormat, PrintV2,
   ]

@@ -26,6 +26,7 @@ pub struct Sources {
 }
 
 /// All that files define.
+#[derive(Default)]
 pub struct Definitions {
     /// The ops.
     pub ops: Vec<Located>,
@@ -109,7 +110,9 @@ impl Sources {
                 dialect,
             )?,
             Form::Pbtxt => oplist::read_text(&Source::read(path)?, dialect)?,
-            Form::RegisterOp => cpp::read_listing(path, &self.include_dirs, dialect, &mut all.files)?,
+            Form::RegisterOp => {
+                cpp::read_listing(path, &self.include_dirs, dialect, &mut all.files)?
+            }
             Form::Td => {
                 let mut loader = Loader::new(&self.include_dirs);
                 let records = loader.evaluate(path)?;

@@ -21,6 +21,19 @@ def read(handle: Any, dtype: Any = tf.float32) -> Any:
 
 
 @each_dtype(DTYPES)
+def slices(x: Any) -> Any:
+    v = variable(x)
+    raw.ResourceStridedSliceAssign(ref=v, begin=[3, 0], end=[0, 2], strides=[-2, 1], value=x[0, 1:])
+    return read(v, x.dtype)
+
+
+@each_dtype(DTYPES)
+def formats(x: Any) -> Any:
+    tensors = [x, x[0, 0], x[:, :0], tf.stack([x] * 5)]
+    return [tf.strings.format("{}, {}{}.{}", tensors, summarize=it) for it in [-1, 0, 1, 3]]
+
+
+@each_dtype(DTYPES)
 def variables(x: Any) -> Any:
     v, dtype = variable(x), x.dtype
     before = read(v, dtype)

@@ -6,6 +6,7 @@
 mod list;
 mod lists;
 mod passthrough;
+mod print;
 mod queue;
 mod queues;
 mod random;
@@ -139,6 +140,7 @@ struct Family {
 const FAMILIES: &[Family] = &[
     lists::OPS,
     passthrough::OPS,
+    print::OPS,
     queues::OPS,
     random::OPS,
     variables::OPS,

@@ -160,10 +160,11 @@ pub fn op(def: &OpDef, shape_fn: Option<TokenStream>, extent: Extent) -> OpCode 
     OpCode { items, kernel }
 }
 
-/// The definition as a raw string of ASCII JSON. Its prose is in the doc comments instead.
+/// The definition as a raw string of ASCII JSON. Of its prose, it keeps only the summary.
 fn embedded(def: &OpDef) -> Literal {
-    let mut def = def.clone();
+    let (summary, mut def) = (def.summary.clone(), def.clone());
     def.strip_prose();
+    def.summary = summary;
     let mut json = String::new();
     for c in serde_json::to_string(&def).expect("a definition has only string keys").chars() {
         match c {

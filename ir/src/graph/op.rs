@@ -178,9 +178,12 @@ impl<'a> Op<'a> {
     pub fn rebind(self, operands: &[Fact]) -> Result<Bound> {
         let (found, wanted) = (operands.len(), self.operands().len());
         ensure!(found == wanted, "`{}` has {wanted} operands, not {found}", self.name());
-        self.bind_as(operands, |ty| {
-            ty.dtype().map_or(ty.clone(), |it| Type::Tensor(it, Shape::UNKNOWN))
-        })
+        let any_shape =
+            |ty: &Type| ty.dtype().map_or(ty.clone(), |it| Type::Tensor(it, Shape::UNKNOWN));
+        let mut bound = self.bind_as(operands, any_shape)?;
+        // A run may give a variable a value of another shape than it declares.
+        bound.results.iter_mut().for_each(|result| result.contents = Box::default());
+        Ok(bound)
     }
 
     pub(crate) fn bind_as(

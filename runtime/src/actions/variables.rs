@@ -6,7 +6,7 @@ use super::queue::Queue;
 use super::state::Key;
 use super::variants::expect_storable;
 use super::{Action, Family, Scope, Use};
-use crate::routines::{Number, Slices, broadcast, copy_rows, evaluate};
+use crate::routines::{Number, Slices, Strided, broadcast, copy_rows, evaluate};
 use crate::session::lock;
 use crate::{Runtime, Sizes};
 use opsmith_ir::Op;
@@ -31,6 +31,7 @@ pub(super) const OPS: Family = Family {
         ("tf.AssignVariableOp", assign),
         ("tf.ResourceScatterUpdate", |_| scatter(Change::Set)),
         ("tf.ResourceScatterNdUpdate", |op| scatter_nd(op, Change::Set)),
+        ("tf.ResourceStridedSliceAssign", assign_slice),
         ("tf.DestroyResourceOp", destroy),
     ],
 };
@@ -269,6 +270,21 @@ fn assign(op: &Use<'_>) -> Result<Action> {
 fn assign_with(change: Change) -> Result<Action> {
     Ok(Action::of(move |[handle, delta], _| {
         Variable::change(handle, |value| update_all(value, change, delta))
+    }))
+}
+
+fn assign_slice(op: &Use<'_>) -> Result<Action> {
+    let masks = ["begin", "end", "ellipsis", "new_axis", "shrink_axis"];
+    let [a, b, c, d, e] = masks.map(|mask| op.attr(&format!("{mask}_mask")));
+    let masks = [a?, b?, c?, d?, e?];
+    Ok(Action::of(move |[handle, begin, end, strides, part], scope| {
+        Variable::change(handle, |value| {
+            let (dtype, found) = (value.dtype(), part.dtype());
+            ensure!(dtype == found, "the variable holds {dtype}, not {found}");
+            let slice = Strided::new(value.shape(), [begin, end, strides], masks)?;
+            with_element!(dtype, native T => slice.assign::<T>(scope.cpu, part, value),
+                _ => Err(Error::not_implemented(format_args!("assigning a slice of {dtype}"))))
+        })
     }))
 }
 

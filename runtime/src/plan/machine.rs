@@ -126,11 +126,16 @@ impl Machine<'_, '_> {
     /// The first stage of a routine, for the inputs from `base` on.
     #[inline]
     fn borrow(&mut self, routine: &Arc<Routine>, base: usize) -> Result<Arc<Stage>> {
-        let Workspace { stack, recent, .. } = self.workspace;
-        let at_hand = recent.get_mut(routine.key as usize % RECENT).and_then(Option::take);
-        match at_hand.filter(|stage| stage.is_for(routine, &stack[base..])) {
-            Some(stage) => Ok(stage),
-            None => self.stages.get(self.planner, routine, &stack[base..]),
+        let Workspace { stack, recent, buffers, .. } = self.workspace;
+        match recent.get_mut(routine.key as usize % RECENT).and_then(Option::take) {
+            Some(stage) if stage.is_for(routine, &stack[base..]) => Ok(stage),
+            stale => {
+                // The shapes have changed, so the old sizes may never come again.
+                if stale.is_some_and(|it| it.routine.key == routine.key) {
+                    buffers.tick();
+                }
+                self.stages.get(self.planner, routine, &stack[base..])
+            }
         }
     }
 

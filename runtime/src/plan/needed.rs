@@ -62,7 +62,10 @@ fn dequeues_last(ops: Vec<Op<'_>>) -> Vec<Op<'_>> {
     let (mut waiting, fed) = (FxHashSet::default(), FxHashSet::default());
     let (late, mut early): (Vec<_>, Vec<_>) = ops.into_iter().partition(|&op| {
         let follows = !waiting.is_empty() && sources(op, &fed).any(|it| waiting.contains(&it));
-        (follows || op.full_name().starts_with("tf.QueueDequeue")) && waiting.insert(op.id())
+        let is_dequeue = |it: &Op<'_>| it.full_name().starts_with("tf.QueueDequeue");
+        let dequeues = is_dequeue(&op)
+            || (runs_functions(op.full_name()) && with_callees([op]).iter().any(is_dequeue));
+        (follows || dequeues) && waiting.insert(op.id())
     });
     early.extend(late);
     early

@@ -22,6 +22,9 @@ use std::sync::Arc;
 /// How many stages a routine may have. In the last, ops are bound in each run instead.
 const MAX_STAGES: usize = 32;
 
+/// How many elements an op of a loop or a later stage may make from fewer while it is planned.
+const MAX_FOLDED: i64 = 1 << 14;
+
 /// The ops that must run, in order, on registers that are each written once.
 pub(super) struct Program<'g> {
     pub nodes: Vec<Node<'g>>,
@@ -65,6 +68,7 @@ pub(super) fn specialize<'g>(
         passed: FxHashMap::default(),
         repeats: Repeats::default(),
         may_put_off: routine.stage + 1 < MAX_STAGES,
+        folds_large: !routine.is_repeated && routine.stage == 0,
         is_order_put_off: false,
         chosen: [0; 2],
         is_invariant: routine.invariants().filter(|_| routine.is_repeated).collect(),
@@ -103,6 +107,8 @@ struct Specializer<'g> {
     passed: FxHashMap<usize, usize>,
     repeats: Repeats<'g>,
     may_put_off: bool,
+    /// Loops and later stages are planned for each new shape, so they must not hold large results.
+    folds_large: bool,
     /// Whether an op that keeps its order was put off, so that all such ops after it must be.
     is_order_put_off: bool,
     /// How deep in chosen branches it is, and how many ops they have had.
@@ -207,7 +213,9 @@ impl<'g> Specializer<'g> {
         }
         let is_pure = !def.has(Trait::Stateful);
         let constants: Option<Vec<_>> = inputs.iter().map(constant).collect();
-        if let Some(constants) = constants.filter(|_| is_pure) {
+        let swells = || elements(&bound.results) > elements(&operands).max(MAX_FOLDED);
+        let may_fold = is_pure && (self.folds_large || inputs.is_empty() || !swells());
+        if let Some(constants) = constants.filter(|_| may_fold) {
             let outputs = Task::new(runtime, def, bound, &operands)?.run(
                 runtime.cpu(),
                 &constants,
@@ -344,6 +352,10 @@ impl Program<'_> {
 
 pub(super) fn constant(source: &Source) -> Option<&Tensor> {
     if let Source::Constant(tensor) = source { Some(tensor) } else { None }
+}
+
+fn elements(facts: &[Fact]) -> i64 {
+    facts.iter().filter_map(|fact| fact.ty.shape().element_count()).fold(0, i64::saturating_add)
 }
 
 fn are_sized(facts: &[Fact]) -> bool {

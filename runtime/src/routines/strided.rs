@@ -1,7 +1,7 @@
 //! The part of a tensor that NumPy's `[a:b:c, ..., None, i]` picks.
 
-use super::Window;
-use crate::Sizes;
+use super::{Window, broadcast};
+use crate::{Cpu, Sizes};
 use opsmith_cpu::View;
 use opsmith_ir::shapes::{Cut, StridedSlice};
 use opsmith_model::{Native, Result, Shape, Tensor};
@@ -62,6 +62,16 @@ impl Strided {
     pub fn view(&self, whole: View) -> View {
         let cuts = self.cuts.iter().enumerate();
         cuts.fold(whole, |view, (axis, &(start, step, len))| view.cut(axis, start, step, len))
+    }
+
+    /// Sets this slice of `whole` to `value`, which broadcasts to it.
+    pub fn assign<T: Native>(&self, cpu: &Cpu, value: &Tensor, whole: &mut Tensor) -> Result<()> {
+        // Leading axes of size 1 may be more than the slice has.
+        let ones = value.shape().iter().take_while(|&&size| size == 1).count();
+        let values = broadcast(cpu, &value.clone().reshaped(&value.shape()[ones..])?, &self.shape)?;
+        let shape = Sizes::from(whole.shape());
+        self.place::<T>(values.elements()?, &shape, whole.elements_mut()?);
+        Ok(())
     }
 
     /// Puts `values`, which fill the slice, in their places in a tensor of shape `whole`.

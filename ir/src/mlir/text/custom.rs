@@ -20,6 +20,8 @@ impl<'a> Parser<'a> {
         let start = self.lexer.offset();
         let name = match self.lexer.word().ok_or_else(|| self.lexer.expected("an op"))? {
             "module" => Builtin::Module.full_name(),
+            // As TensorFlow documents the module of an `MlirPassthroughOp`.
+            "func" => Builtin::Function.full_name(),
             "return" => Builtin::Return.full_name(),
             "call" => Builtin::Call.full_name(),
             name => name,
