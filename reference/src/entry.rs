@@ -50,7 +50,7 @@ impl<'a> Entry<'a> {
             ("Runs", coverage.to_string()),
             ("No kernel for", commas(coverage.lacks.iter().filter(|_| runs))),
             ("Gradient", Gradients::default().describe(def).filter(|_| runs).unwrap_or_default()),
-("Shape not stated", commas(unshaped.filter(|_| runs).map(|it| &it.name))),
+            ("Shape not stated", commas(unshaped.filter(|_| runs).map(|it| &it.name))),
             ("Traits", commas(traits.chain(def.ods_traits.iter().map(|it| &*it.name)))),
             ("Unchecked", commas(opsmith_ir::unchecked(def))),
         ];

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf._XlaHostComputeMlir", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"_XlaHostComputeMlir","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"send_key","kind":"string"},{"name":"recv_key","kind":"string"},{"name":"host_mlir_module","kind":"string","default":{"string":""}},{"name":"manual_sharding","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"_XlaHostComputeMlir","summary":"Has the host compute something in the middle of an XLA program.","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"send_key","kind":"string"},{"name":"recv_key","kind":"string"},{"name":"host_mlir_module","kind":"string","default":{"string":""}},{"name":"manual_sharding","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
 
 /// Has the host compute something in the middle of an XLA program.
 ///

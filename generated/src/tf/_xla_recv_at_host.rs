@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf._XlaRecvAtHost", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"_XlaRecvAtHost","inputs":[{"name":"dynamic_key","ty":{"fixed":"string"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"key","kind":"string"},{"name":"device_ordinal","kind":"int"},{"name":"device_type","kind":"string","default":{"string":"TPU"}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"_XlaRecvAtHost","summary":"Waits on the host for values from a running XLA program.","inputs":[{"name":"dynamic_key","ty":{"fixed":"string"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"Toutputs","kind":"type","list":true,"minimum":0},{"name":"key","kind":"string"},{"name":"device_ordinal","kind":"int"},{"name":"device_type","kind":"string","default":{"string":"TPU"}}],"traits":["stateful"]}"#;
 
 /// Waits on the host for values from a running XLA program.
 ///

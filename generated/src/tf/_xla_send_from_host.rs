@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf._XlaSendFromHost", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"_XlaSendFromHost","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}},{"name":"dynamic_key","ty":{"fixed":"string"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"key","kind":"string"},{"name":"device_ordinal","kind":"int"},{"name":"device_type","kind":"string","default":{"string":"TPU"}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"_XlaSendFromHost","summary":"Passes values from the host to a running XLA program.","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}},{"name":"dynamic_key","ty":{"fixed":"string"}}],"attrs":[{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"key","kind":"string"},{"name":"device_ordinal","kind":"int"},{"name":"device_type","kind":"string","default":{"string":"TPU"}}],"traits":["stateful"]}"#;
 
 /// Passes values from the host to a running XLA program.
 ///

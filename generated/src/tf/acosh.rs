@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Acosh", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Acosh","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["acosh",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"call":["sinh",[{"name":"y"}]]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Acosh","summary":"The inverse hyperbolic cosine.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["acosh",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"call":["sinh",[{"name":"y"}]]}]}}}"#;
 
 /// The inverse hyperbolic cosine.
 ///

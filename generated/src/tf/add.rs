@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Add", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Add","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["+",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","i16","i32","i64","complex64","complex128","string"]}],"body":{"infix":["+",{"name":"x"},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Add","summary":"Adds element by element. `AddV2` is the form that TensorFlow 2 writes.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["+",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","i16","i32","i64","complex64","complex128","string"]}],"body":{"infix":["+",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Adds element by element. `AddV2` is the form that TensorFlow 2 writes.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AddN", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"AddN","inputs":[{"name":"inputs","ty":{"attr":"T"},"arity":{"counted":"N"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"sum","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64","variant"]}],"traits":["commutative","aggregate"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"AddN","summary":"Adds any number of tensors of one shape.","inputs":[{"name":"inputs","ty":{"attr":"T"},"arity":{"counted":"N"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"sum","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64","variant"]}],"traits":["commutative","aggregate"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// Adds any number of tensors of one shape.
 ///

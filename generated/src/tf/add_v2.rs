@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AddV2", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"AddV2","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["+",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","u16","u32","u64","i8","i16","i32","i64","complex64","complex128"]}],"traits":["commutative","aggregate"],"body":{"infix":["+",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},{"name":"g"}]}},"rewrites":[{"pattern":{"op":{"name":"AddV2","operands":[{"name":"x"},{"op":{"name":"Neg","operands":[{"name":"y"}]}}]}},"replacement":{"infix":["-",{"name":"x"},{"name":"y"}]}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"AddV2","summary":"Adds element by element.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"infix":["+",{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","u16","u32","u64","i8","i16","i32","i64","complex64","complex128"]}],"traits":["commutative","aggregate"],"body":{"infix":["+",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},{"name":"g"}]}},"rewrites":[{"pattern":{"op":{"name":"AddV2","operands":[{"name":"x"},{"op":{"name":"Neg","operands":[{"name":"y"}]}}]}},"replacement":{"infix":["-",{"name":"x"},{"name":"y"}]}}]}"#;
 
 /// Adds element by element.
 ///

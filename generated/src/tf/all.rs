@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.All", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"All","inputs":[{"name":"input","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"All","summary":"Whether every element along axes is true.","inputs":[{"name":"input","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"reduction_indices","ty":{"attr":"Tidx"}}],"outputs":[{"name":"output","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"call":["reduce",[{"name":"s"},{"call":["value",[{"name":"reduction_indices"}]]},{"name":"keep_dims"}]]}}]}}],"attrs":[{"name":"keep_dims","kind":"bool","default":{"bool":false}},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"conditions":[{"infix":["<=",{"call":["rank",[{"name":"reduction_indices"}]]},{"int":1}]}]}"#;
 
 /// Whether every element along axes is true.
 ///

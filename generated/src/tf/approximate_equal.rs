@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ApproximateEqual", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ApproximateEqual","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"z","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"tolerance","kind":"float","default":{"float":"9.999999747378752e-6"}}],"traits":["commutative"],"body":{"infix":["<",{"call":["abs",[{"infix":["-",{"name":"x"},{"name":"y"}]}]]},{"name":"tolerance"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ApproximateEqual","summary":"Whether `x` and `y` are less than `tolerance` apart.","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"z","ty":{"fixed":"bool"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"tolerance","kind":"float","default":{"float":"9.999999747378752e-6"}}],"traits":["commutative"],"body":{"infix":["<",{"call":["abs",[{"infix":["-",{"name":"x"},{"name":"y"}]}]]},{"name":"tolerance"}]}}"#;
 
 /// Whether `x` and `y` are less than `tolerance` apart.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ArgMin", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ArgMin","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dimension","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"output_type"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"call":["value",[{"name":"dimension"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8","qu8","qi32","qi16","qu16","bool"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"output_type","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ArgMin","summary":"The position of the first smallest element along an axis.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dimension","ty":{"attr":"Tidx"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"output_type"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"call":["value",[{"name":"dimension"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8","qu8","qi32","qi16","qu16","bool"]},{"name":"Tidx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"output_type","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
 
 /// The position of the first smallest element along an axis.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Asin", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Asin","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["asin",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"call":["sqrt",[{"infix":["-",{"int":1},{"infix":["*",{"name":"x"},{"name":"x"}]}]}]]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Asin","summary":"The inverse sine.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["asin",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"call":["sqrt",[{"infix":["-",{"int":1},{"infix":["*",{"name":"x"},{"name":"x"}]}]}]]}]}}}"#;
 
 /// The inverse sine.
 ///

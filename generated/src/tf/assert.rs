@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Assert", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Assert","inputs":[{"name":"condition","ty":{"fixed":"bool"},"shape":{"list":[]}},{"name":"data","ty":{"list":"T"}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":1},{"name":"summarize","kind":"int","default":{"int":3}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Assert","summary":"Fails the run unless `condition` is true, and shows up to `summarize` elements of each of `data`.","inputs":[{"name":"condition","ty":{"fixed":"bool"},"shape":{"list":[]}},{"name":"data","ty":{"list":"T"}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":1},{"name":"summarize","kind":"int","default":{"int":3}}],"traits":["stateful"]}"#;
 
 /// Fails the run unless `condition` is true, and shows up to `summarize` elements of each of `data`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AssignAddVariableOp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"AssignAddVariableOp","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"value","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"AssignAddVariableOp","summary":"Adds to a variable.","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"value","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"}],"traits":["stateful"]}"#;
 
 /// Adds to a variable.
 ///

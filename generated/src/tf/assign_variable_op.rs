@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AssignVariableOp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"AssignVariableOp","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"value","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"validate_shape","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"AssignVariableOp","summary":"Gives a variable a value, which with `validate_shape` must have the shape of the old one.","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"value","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"validate_shape","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
 
 /// Gives a variable a value, which with `validate_shape` must have the shape of the old one.
 ///

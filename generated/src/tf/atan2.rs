@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Atan2", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Atan2","inputs":[{"name":"y","ty":{"attr":"T"}},{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["atan2",[{"name":"y"},{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"let":["scaled",{"infix":["/",{"name":"g"},{"infix":["+",{"infix":["*",{"name":"x"},{"name":"x"}]},{"infix":["*",{"name":"y"},{"name":"y"}]}]}]},{"tuple":[{"infix":["*",{"name":"x"},{"name":"scaled"}]},{"infix":["*",{"prefix":["-",{"name":"y"}]},{"name":"scaled"}]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Atan2","summary":"The angle of the point `(x, y)`, from -\u03c0 to \u03c0.","inputs":[{"name":"y","ty":{"attr":"T"}},{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["atan2",[{"name":"y"},{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"let":["scaled",{"infix":["/",{"name":"g"},{"infix":["+",{"infix":["*",{"name":"x"},{"name":"x"}]},{"infix":["*",{"name":"y"},{"name":"y"}]}]}]},{"tuple":[{"infix":["*",{"name":"x"},{"name":"scaled"}]},{"infix":["*",{"prefix":["-",{"name":"y"}]},{"name":"scaled"}]}]}]}}}"#;
 
 /// The angle of the point `(x, y)`, from -π to π.
 ///

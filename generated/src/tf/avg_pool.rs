@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AvgPool", JSON, Some(ir::shapes::pool2d))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"AvgPool","inputs":[{"name":"value","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"shape_fn":{"rust":"ir::shapes::pool2d"},"gradient":{"seeds":["g"],"value":{"op":{"name":"AvgPoolGrad","operands":[{"call":["shape",[{"name":"value"}]]},{"name":"g"}],"forwards":true}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"AvgPool","summary":"The mean of each window. Padding does not count.","inputs":[{"name":"value","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":4},{"name":"strides","kind":"int","list":true,"minimum":4},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW"]},{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"shape_fn":{"rust":"ir::shapes::pool2d"},"gradient":{"seeds":["g"],"value":{"op":{"name":"AvgPoolGrad","operands":[{"call":["shape",[{"name":"value"}]]},{"name":"g"}],"forwards":true}}}}"#;
 
 /// The mean of each window. Padding does not count.
 ///

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.AvgPool3D", JSON, Some(ir::shapes::pool3d))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"AvgPool3D","rust_name":"avg_pool3d","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":5},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"shape_fn":{"rust":"ir::shapes::pool3d"},"gradient":{"seeds":["g"],"value":{"op":{"name":"AvgPool3DGrad","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"g"}],"forwards":true}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"AvgPool3D","rust_name":"avg_pool3d","summary":"`AvgPool` over volumes.","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"ksize","kind":"int","list":true,"minimum":5},{"name":"strides","kind":"int","list":true,"minimum":5},{"name":"padding","kind":"string","choices":["SAME","VALID"]},{"name":"data_format","kind":"string","default":{"string":"NDHWC"},"choices":["NDHWC","NCDHW"]},{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"shape_fn":{"rust":"ir::shapes::pool3d"},"gradient":{"seeds":["g"],"value":{"op":{"name":"AvgPool3DGrad","operands":[{"call":["shape",[{"name":"input"}]]},{"name":"g"}],"forwards":true}}}}"#;
 
 /// `AvgPool` over volumes.
 ///

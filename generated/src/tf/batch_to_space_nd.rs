@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BatchToSpaceND", JSON, Some(ir::shapes::batch_to_space))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"BatchToSpaceND","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"block_shape","ty":{"attr":"Tblock_shape"},"shape":{"list":[{"name":"m"}]}},{"name":"crops","ty":{"attr":"Tcrops"},"shape":{"list":[{"name":"m"},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tblock_shape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tcrops","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::batch_to_space"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"SpaceToBatchND","operands":[{"name":"g"},{"name":"block_shape"},{"name":"crops"}]}},"unknown","unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"BatchToSpaceND","summary":"Undoes `SpaceToBatchND`.","inputs":[{"name":"input","ty":{"attr":"T"}},{"name":"block_shape","ty":{"attr":"Tblock_shape"},"shape":{"list":[{"name":"m"}]}},{"name":"crops","ty":{"attr":"Tcrops"},"shape":{"list":[{"name":"m"},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tblock_shape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tcrops","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::batch_to_space"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"SpaceToBatchND","operands":[{"name":"g"},{"name":"block_shape"},{"name":"crops"}]}},"unknown","unknown"]}}}"#;
 
 /// Undoes `SpaceToBatchND`.
 ///

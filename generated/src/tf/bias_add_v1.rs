@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BiasAddV1", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"BiasAddV1","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}},{"name":"bias","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]}],"body":{"infix":["+",{"name":"value"},{"name":"bias"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"BiasAddV1","summary":"`BiasAdd` along the last axis.","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}},{"name":"bias","ty":{"attr":"T"},"shape":{"list":[{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]}],"body":{"infix":["+",{"name":"value"},{"name":"bias"}]}}"#;
 
 /// `BiasAdd` along the last axis.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Bitcast", JSON, Some(ir::shapes::bitcast));
-const JSON: &str = r#"{"dialect":"tf","name":"Bitcast","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"type"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i64","i32","u8","u16","u32","u64","i8","i16","complex64","complex128","qi8","qu8","qi16","qu16","qi32"]},{"name":"type","kind":"type","dtypes":["bf16","f16","f32","f64","i64","i32","u8","u16","u32","u64","i8","i16","complex64","complex128","qi8","qu8","qi16","qu16","qi32"]}],"shape_fn":{"rust":"ir::shapes::bitcast"}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Bitcast","summary":"The same bytes as another dtype. A last axis comes or goes if the sizes differ.","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"type"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i64","i32","u8","u16","u32","u64","i8","i16","complex64","complex128","qi8","qu8","qi16","qu16","qi32"]},{"name":"type","kind":"type","dtypes":["bf16","f16","f32","f64","i64","i32","u8","u16","u32","u64","i8","i16","complex64","complex128","qi8","qu8","qi16","qu16","qi32"]}],"shape_fn":{"rust":"ir::shapes::bitcast"}}"#;
 
 /// The same bytes as another dtype. A last axis comes or goes if the sizes differ.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BitwiseOr", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"BitwiseOr","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64"]}],"traits":["commutative"],"body":{"call":["bit_or",[{"name":"x"},{"name":"y"}]]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"BitwiseOr","summary":"The bits that are set in either.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64"]}],"traits":["commutative"],"body":{"call":["bit_or",[{"name":"x"},{"name":"y"}]]}}"#;
 
 /// The bits that are set in either.
 ///

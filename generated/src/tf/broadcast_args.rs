@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BroadcastArgs", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"BroadcastArgs","inputs":[{"name":"s0","ty":{"attr":"T"},"shape":{"list":[{"name":"a"}]}},{"name":"s1","ty":{"attr":"T"},"shape":{"list":[{"name":"b"}]}}],"outputs":[{"name":"r0","ty":{"attr":"T"},"shape":{"list":[{"call":["max",[{"name":"a"},{"name":"b"}]]}]},"value":{"call":["broadcast",[{"call":["value",[{"name":"s0"}]]},{"call":["value",[{"name":"s1"}]]}]]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"BroadcastArgs","summary":"The shape that two shapes broadcast to.","inputs":[{"name":"s0","ty":{"attr":"T"},"shape":{"list":[{"name":"a"}]}},{"name":"s1","ty":{"attr":"T"},"shape":{"list":[{"name":"b"}]}}],"outputs":[{"name":"r0","ty":{"attr":"T"},"shape":{"list":[{"call":["max",[{"name":"a"},{"name":"b"}]]}]},"value":{"call":["broadcast",[{"call":["value",[{"name":"s0"}]]},{"call":["value",[{"name":"s1"}]]}]]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// The shape that two shapes broadcast to.
 ///

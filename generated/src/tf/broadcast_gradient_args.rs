@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.BroadcastGradientArgs", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"BroadcastGradientArgs","inputs":[{"name":"s0","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"s1","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"r0","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"r1","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"BroadcastGradientArgs","summary":"The axes along which each of two shapes is repeated when they broadcast.","inputs":[{"name":"s0","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"s1","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"r0","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"r1","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// The axes along which each of two shapes is repeated when they broadcast.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Bucketize", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Bucketize","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"fixed":"i32"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","f32","f64"]},{"name":"boundaries","kind":"float","list":true}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Bucketize","summary":"How many of the rising `boundaries` each element has reached.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"fixed":"i32"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","f32","f64"]},{"name":"boundaries","kind":"float","list":true}]}"#;
 
 /// How many of the rising `boundaries` each element has reached.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Case", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Case","inputs":[{"name":"branch_index","ty":{"fixed":"i32"}},{"name":"input","ty":{"list":"Tin"}}],"outputs":[{"name":"output","ty":{"list":"Tout"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"Tin","kind":"type","list":true,"minimum":0},{"name":"Tout","kind":"type","list":true,"minimum":0},{"name":"branches","kind":"func","list":true,"minimum":1},{"name":"output_shapes","kind":"shape","list":true,"default":{"list":[]}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Case","summary":"Calls the branch at `branch_index`, or the last one if there is none there.","inputs":[{"name":"branch_index","ty":{"fixed":"i32"}},{"name":"input","ty":{"list":"Tin"}}],"outputs":[{"name":"output","ty":{"list":"Tout"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"Tin","kind":"type","list":true,"minimum":0},{"name":"Tout","kind":"type","list":true,"minimum":0},{"name":"branches","kind":"func","list":true,"minimum":1},{"name":"output_shapes","kind":"shape","list":true,"default":{"list":[]}}],"traits":["stateful"]}"#;
 
 /// Calls the branch at `branch_index`, or the last one if there is none there.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Cast", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Cast","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"if":[{"name":"Truncate"},"unknown",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]},"gradient":{"seeds":["g"],"value":{"cast":[{"name":"g"},"SrcT"]}},"rewrites":[{"pattern":{"op":{"name":"Cast","operands":[{"name":"x"}]}},"guard":{"infix":["==",{"name":"SrcT"},{"name":"DstT"}]},"replacement":{"name":"x"}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Cast","summary":"Converts to another dtype. With `Truncate`, a float drops the bits that do not fit.","inputs":[{"name":"x","ty":{"attr":"SrcT"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"y","ty":{"attr":"DstT"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"if":[{"name":"Truncate"},"unknown",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"SrcT","kind":"type"},{"name":"DstT","kind":"type"},{"name":"Truncate","kind":"bool","default":{"bool":false}}],"body":{"cast":[{"name":"x"},"DstT"]},"gradient":{"seeds":["g"],"value":{"cast":[{"name":"g"},"SrcT"]}},"rewrites":[{"pattern":{"op":{"name":"Cast","operands":[{"name":"x"}]}},"guard":{"infix":["==",{"name":"SrcT"},{"name":"DstT"}]},"replacement":{"name":"x"}}]}"#;
 
 /// Converts to another dtype. With `Truncate`, a float drops the bits that do not fit.
 ///

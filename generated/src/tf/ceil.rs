@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Ceil", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Ceil","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["ceil",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Ceil","operands":[{"op":{"name":"Ceil","operands":[{"name":"x"}]}}]}},"replacement":{"call":["ceil",[{"name":"x"}]]}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Ceil","summary":"Rounds up.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["ceil",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Ceil","operands":[{"op":{"name":"Ceil","operands":[{"name":"x"}]}}]}},"replacement":{"call":["ceil",[{"name":"x"}]]}}]}"#;
 
 /// Rounds up.
 ///

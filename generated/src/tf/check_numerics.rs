@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.CheckNumerics", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"CheckNumerics","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]},{"name":"message","kind":"string"}],"traits":["stateful"],"gradient":{"seeds":["g"],"value":{"op":{"name":"CheckNumerics","operands":[{"name":"g"}],"attrs":[["message",null]]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"CheckNumerics","summary":"Gives its operand, but fails the run with `message` if an element is infinite or NaN.","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]},{"name":"message","kind":"string"}],"traits":["stateful"],"gradient":{"seeds":["g"],"value":{"op":{"name":"CheckNumerics","operands":[{"name":"g"}],"attrs":[["message",null]]}}}}"#;
 
 /// Gives its operand, but fails the run with `message` if an element is infinite or NaN.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ConcatOffset", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ConcatOffset","inputs":[{"name":"concat_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"shape","ty":{"attr":"shape_type"},"arity":{"counted":"N"},"shape":{"list":[{"name":"axes"}]}}],"outputs":[{"name":"offset","ty":{"attr":"shape_type"},"arity":{"counted":"N"},"shape":{"list":[{"name":"axes"}]}}],"attrs":[{"name":"N","kind":"int","minimum":2},{"name":"shape_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ConcatOffset","summary":"Where tensors of these shapes start when they are joined along an axis.","inputs":[{"name":"concat_dim","ty":{"fixed":"i32"},"shape":{"list":[]}},{"name":"shape","ty":{"attr":"shape_type"},"arity":{"counted":"N"},"shape":{"list":[{"name":"axes"}]}}],"outputs":[{"name":"offset","ty":{"attr":"shape_type"},"arity":{"counted":"N"},"shape":{"list":[{"name":"axes"}]}}],"attrs":[{"name":"N","kind":"int","minimum":2},{"name":"shape_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// Where tensors of these shapes start when they are joined along an axis.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Const", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Const","rust_name":"constant","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"value"}}]},"value":{"call":["value",[{"name":"value"}]]}}],"attrs":[{"name":"value","kind":"tensor","element":"dtype"},{"name":"dtype","kind":"type"}],"traits":["constant"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Const","rust_name":"constant","summary":"A tensor that is part of the program.","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"value"}}]},"value":{"call":["value",[{"name":"value"}]]}}],"attrs":[{"name":"value","kind":"tensor","element":"dtype"},{"name":"dtype","kind":"type"}],"traits":["constant"]}"#;
 
 /// A tensor that is part of the program.
 ///

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DepthToSpace", JSON, Some(ir::shapes::depth_to_space))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"DepthToSpace","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"block_size","kind":"int","minimum":2},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::depth_to_space"},"gradient":{"seeds":["g"],"value":{"op":{"name":"SpaceToDepth","operands":[{"name":"g"}],"forwards":true}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"DepthToSpace","summary":"Undoes `SpaceToDepth`.","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"block_size","kind":"int","minimum":2},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::depth_to_space"},"gradient":{"seeds":["g"],"value":{"op":{"name":"SpaceToDepth","operands":[{"name":"g"}],"forwards":true}}}}"#;
 
 /// Undoes `SpaceToDepth`.
 ///

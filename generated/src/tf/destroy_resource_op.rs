@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DestroyResourceOp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"DestroyResourceOp","inputs":[{"name":"resource","ty":{"fixed":"resource"}}],"attrs":[{"name":"ignore_lookup_error","kind":"bool","default":{"bool":true}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"DestroyResourceOp","summary":"Takes a variable's value away, or closes and empties a queue.","inputs":[{"name":"resource","ty":{"fixed":"resource"}}],"attrs":[{"name":"ignore_lookup_error","kind":"bool","default":{"bool":true}}],"traits":["stateful"]}"#;
 
 /// Takes a variable's value away, or closes and empties a queue.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DisableCopyOnRead", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"DisableCopyOnRead","inputs":[{"name":"resource","ty":{"fixed":"resource"}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"DisableCopyOnRead","summary":"Does nothing: reading a variable never copies it.","inputs":[{"name":"resource","ty":{"fixed":"resource"}}],"traits":["stateful"]}"#;
 
 /// Does nothing: reading a variable never copies it.
 ///

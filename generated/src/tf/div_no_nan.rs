@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.DivNoNan", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"DivNoNan","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","f32","bf16","f64","complex64","complex128"]}],"body":{"if":[{"infix":["==",{"name":"y"},{"int":0}]},{"int":0},{"infix":["/",{"name":"x"},{"name":"y"}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"DivNoNan","summary":"Divides `x` by `y`, but gives 0 where `y` is 0.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","f32","bf16","f64","complex64","complex128"]}],"body":{"if":[{"infix":["==",{"name":"y"},{"int":0}]},{"int":0},{"infix":["/",{"name":"x"},{"name":"y"}]}]}}"#;
 
 /// Divides `x` by `y`, but gives 0 where `y` is 0.
 ///

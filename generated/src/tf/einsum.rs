@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Einsum", JSON, Some(ir::shapes::einsum));
-const JSON: &str = r#"{"dialect":"tf","name":"Einsum","inputs":[{"name":"inputs","ty":{"attr":"T"},"arity":{"counted":"N"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"equation","kind":"string"},{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"}],"shape_fn":{"rust":"ir::shapes::einsum"}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Einsum","summary":"Multiplies and sums one or two tensors as an equation such as `...ab,bc->...ac` says.","inputs":[{"name":"inputs","ty":{"attr":"T"},"arity":{"counted":"N"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"equation","kind":"string"},{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"}],"shape_fn":{"rust":"ir::shapes::einsum"}}"#;
 
 /// Multiplies and sums one or two tensors as an equation such as `...ab,bc->...ac` says.
 ///

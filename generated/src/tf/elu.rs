@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Elu", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Elu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"call":["expm1",[{"name":"features"}]]},{"name":"features"}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"EluGrad","operands":[{"name":"g"},{"name":"activations"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Elu","summary":"Bends negative elements towards -1.","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"call":["expm1",[{"name":"features"}]]},{"name":"features"}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"EluGrad","operands":[{"name":"g"},{"name":"activations"}]}}}}"#;
 
 /// Bends negative elements towards -1.
 ///

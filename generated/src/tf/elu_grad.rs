@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.EluGrad", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"EluGrad","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"outputs","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"outputs"},{"int":0}]},{"infix":["*",{"name":"gradients"},{"infix":["+",{"name":"outputs"},{"int":1}]}]},{"name":"gradients"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"EluGrad","summary":"The gradient of `Elu`, from its result.","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"outputs","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"outputs"},{"int":0}]},{"infix":["*",{"name":"gradients"},{"infix":["+",{"name":"outputs"},{"int":1}]}]},{"name":"gradients"}]}}"#;
 
 /// The gradient of `Elu`, from its result.
 ///

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.EnsureShape", JSON, Some(ir::shapes::ensure_shape))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"EnsureShape","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"shape","kind":"shape"},{"name":"T","kind":"type"}],"traits":["view"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}],"shape_fn":{"rust":"ir::shapes::ensure_shape"},"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"EnsureShape","summary":"Gives its operand, which must have `shape`.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"shape","kind":"shape"},{"name":"T","kind":"type"}],"traits":["view"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}],"shape_fn":{"rust":"ir::shapes::ensure_shape"},"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// Gives its operand, which must have `shape`.
 ///

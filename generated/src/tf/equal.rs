@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Equal", JSON, Some(ir::shapes::equality))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Equal","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type"},{"name":"incompatible_shape_error","kind":"bool","default":{"bool":true}}],"traits":["commutative"],"shape_fn":{"rust":"ir::shapes::equality"},"body":{"infix":["==",{"name":"x"},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Equal","summary":"Whether `x == y`. Without `incompatible_shape_error`, shapes that do not broadcast give false.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type"},{"name":"incompatible_shape_error","kind":"bool","default":{"bool":true}}],"traits":["commutative"],"shape_fn":{"rust":"ir::shapes::equality"},"body":{"infix":["==",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Whether `x == y`. Without `incompatible_shape_error`, shapes that do not broadcast give false.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Erfc", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Erfc","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["erfc",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["*",{"name":"g"},{"infix":["/",{"int":-2},{"call":["sqrt",[{"name":"PI"}]]}]}]},{"call":["exp",[{"infix":["*",{"prefix":["-",{"name":"x"}]},{"name":"x"}]}]]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Erfc","summary":"`1 - erf(x)`, accurate for large `x`.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["erfc",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["*",{"name":"g"},{"infix":["/",{"int":-2},{"call":["sqrt",[{"name":"PI"}]]}]}]},{"call":["exp",[{"infix":["*",{"prefix":["-",{"name":"x"}]},{"name":"x"}]}]]}]}}}"#;
 
 /// `1 - erf(x)`, accurate for large `x`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ExpandDims", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ExpandDims","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dim","ty":{"attr":"Tdim"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"call":["value",[{"name":"dim"}]]},{"int":1}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tdim","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["view"],"conditions":[{"infix":["==",{"call":["size",[{"name":"dim"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"name":"s"}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ExpandDims","summary":"Inserts an axis of size 1.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dim","ty":{"attr":"Tdim"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"call":["value",[{"name":"dim"}]]},{"int":1}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tdim","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["view"],"conditions":[{"infix":["==",{"call":["size",[{"name":"dim"}]]},{"int":1}]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Reshape","operands":[{"name":"g"},{"name":"s"}]}},"unknown"]}}}"#;
 
 /// Inserts an axis of size 1.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Expm1", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Expm1","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["expm1",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"call":["exp",[{"name":"x"}]]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Expm1","summary":"`exp(x) - 1`, accurate near 0.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["expm1",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"call":["exp",[{"name":"x"}]]}]}}}"#;
 
 /// `exp(x) - 1`, accurate near 0.
 ///

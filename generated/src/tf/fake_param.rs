@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FakeParam", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"FakeParam","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"FakeParam","summary":"A stand-in for a value that only the other branch of a conditional computes.","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"}]}"#;
 
 /// A stand-in for a value that only the other branch of a conditional computes.
 ///

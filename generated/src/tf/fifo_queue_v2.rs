@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.FIFOQueueV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"FIFOQueueV2","outputs":[{"name":"handle","ty":{"fixed":"resource"},"shape":{"list":[]}}],"attrs":[{"name":"component_types","kind":"type","list":true,"minimum":1},{"name":"shapes","kind":"shape","list":true,"default":{"list":[]},"minimum":0},{"name":"capacity","kind":"int","default":{"int":-1}},{"name":"container","kind":"string","default":{"string":""}},{"name":"shared_name","kind":"string","default":{"string":""}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"FIFOQueueV2","summary":"The session's queue that has this `container` and `shared_name`, or else the node's name.","outputs":[{"name":"handle","ty":{"fixed":"resource"},"shape":{"list":[]},"value":{"name":"shapes"}}],"attrs":[{"name":"component_types","kind":"type","list":true,"minimum":1},{"name":"shapes","kind":"shape","list":true,"default":{"list":[]},"minimum":0},{"name":"capacity","kind":"int","default":{"int":-1}},{"name":"container","kind":"string","default":{"string":""}},{"name":"shared_name","kind":"string","default":{"string":""}}],"traits":["stateful"]}"#;
 
 /// The session's queue that has this `container` and `shared_name`, or else the node's name.
 ///
@@ -18,7 +18,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"FIFOQueueV2","outputs":[{"name":"h
 ///     capacity: int = -1,
 ///     container: string = "",
 ///     shared_name: string = "",
-/// ) -> (handle: resource[]);
+/// ) -> (handle: resource[] = shapes);
 /// ```
 pub fn fifo_queue_v2<H: ir::Handle>(component_types: &[ir::DType]) -> FIFOQueueV2<H> {
     FIFOQueueV2(DEF.call().list("component_types", component_types))

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Fill", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Fill","inputs":[{"name":"dims","ty":{"attr":"index_type"},"shape":{"list":["unknown"]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"dims"}]]}}]},"value":{"call":["repeat",[{"call":["value",[{"name":"value"}]]},{"call":["size",[{"call":["value",[{"name":"dims"}]]}]]}]]}}],"attrs":[{"name":"T","kind":"type"},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"call":["unbroadcast",[{"name":"g"},{"name":"value"}]]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Fill","summary":"A tensor of shape `dims` that holds `value` everywhere.","inputs":[{"name":"dims","ty":{"attr":"index_type"},"shape":{"list":["unknown"]}},{"name":"value","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["value",[{"name":"dims"}]]}}]},"value":{"call":["repeat",[{"call":["value",[{"name":"value"}]]},{"call":["size",[{"call":["value",[{"name":"dims"}]]}]]}]]}}],"attrs":[{"name":"T","kind":"type"},{"name":"index_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"call":["unbroadcast",[{"name":"g"},{"name":"value"}]]}]}}}"#;
 
 /// A tensor of shape `dims` that holds `value` everywhere.
 ///

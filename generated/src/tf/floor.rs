@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Floor", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Floor","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["floor",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Floor","operands":[{"op":{"name":"Floor","operands":[{"name":"x"}]}}]}},"replacement":{"call":["floor",[{"name":"x"}]]}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Floor","summary":"Rounds down.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["floor",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Floor","operands":[{"op":{"name":"Floor","operands":[{"name":"x"}]}}]}},"replacement":{"call":["floor",[{"name":"x"}]]}}]}"#;
 
 /// Rounds down.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Gather", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Gather","inputs":[{"name":"params","ty":{"attr":"Tparams"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"},"shape":{"list":[{"spread":{"name":"at"}}]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"},"shape":{"list":[{"spread":{"name":"at"}},{"spread":{"name":"s"}}]}}],"attrs":[{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"indices"},{"index":[{"call":["shape",[{"name":"params"}]]},{"int":0}]}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Gather","summary":"Takes the rows at `indices`.","inputs":[{"name":"params","ty":{"attr":"Tparams"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"},"shape":{"list":[{"spread":{"name":"at"}}]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"},"shape":{"list":[{"spread":{"name":"at"}},{"spread":{"name":"s"}}]}}],"attrs":[{"name":"validate_indices","kind":"bool","default":{"bool":true}},{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"indices"},{"index":[{"call":["shape",[{"name":"params"}]]},{"int":0}]}]}},"unknown"]}}}"#;
 
 /// Takes the rows at `indices`.
 ///

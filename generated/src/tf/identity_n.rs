@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.IdentityN", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"IdentityN","inputs":[{"name":"input","ty":{"list":"T"}}],"outputs":[{"name":"output","ty":{"list":"T"}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":1}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"IdentityN","summary":"Gives its operands, which may differ in dtype and shape.","inputs":[{"name":"input","ty":{"list":"T"}}],"outputs":[{"name":"output","ty":{"list":"T"}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":1}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// Gives its operands, which may differ in dtype and shape.
 ///

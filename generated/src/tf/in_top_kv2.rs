@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.InTopKV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"InTopKV2","inputs":[{"name":"predictions","ty":{"fixed":"f32"},"shape":{"list":[{"name":"batch"},"unknown"]}},{"name":"targets","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"}]}},{"name":"k","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"precision","ty":{"fixed":"bool"},"shape":{"list":[{"name":"batch"}]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"InTopKV2","summary":"Whether fewer than `k` classes beat each row's target, and all its predictions are finite.","inputs":[{"name":"predictions","ty":{"fixed":"f32"},"shape":{"list":[{"name":"batch"},"unknown"]}},{"name":"targets","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"}]}},{"name":"k","ty":{"attr":"T"},"shape":{"list":[]}}],"outputs":[{"name":"precision","ty":{"fixed":"bool"},"shape":{"list":[{"name":"batch"}]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// Whether fewer than `k` classes beat each row's target, and all its predictions are finite.
 ///

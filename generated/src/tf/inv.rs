@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Inv", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Inv","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"ReciprocalGrad","operands":[{"name":"y"},{"name":"g"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Inv","summary":"The older name of `Reciprocal`.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"ReciprocalGrad","operands":[{"name":"y"},{"name":"g"}]}}}}"#;
 
 /// The older name of `Reciprocal`.
 ///

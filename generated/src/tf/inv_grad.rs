@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.InvGrad", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"InvGrad","inputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dy","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"conditions":[{"infix":["==",{"call":["size",[{"name":"dy"}]]},{"call":["size",[{"name":"s"}]]}]}],"body":{"infix":["*",{"infix":["*",{"prefix":["-",{"name":"dy"}]},{"name":"y"}]},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"InvGrad","summary":"The gradient of `Inv`, from its result `y`.","inputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dy","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"conditions":[{"infix":["==",{"call":["size",[{"name":"dy"}]]},{"call":["size",[{"name":"s"}]]}]}],"body":{"infix":["*",{"infix":["*",{"prefix":["-",{"name":"dy"}]},{"name":"y"}]},{"name":"y"}]}}"#;
 
 /// The gradient of `Inv`, from its result `y`.
 ///

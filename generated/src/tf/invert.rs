@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Invert", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Invert","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64"]}],"body":{"infix":["-",{"prefix":["-",{"name":"x"}]},{"int":1}]},"rewrites":[{"pattern":{"op":{"name":"Invert","operands":[{"op":{"name":"Invert","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Invert","summary":"Flips every bit.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64"]}],"body":{"infix":["-",{"prefix":["-",{"name":"x"}]},{"int":1}]},"rewrites":[{"pattern":{"op":{"name":"Invert","operands":[{"op":{"name":"Invert","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}}]}"#;
 
 /// Flips every bit.
 ///

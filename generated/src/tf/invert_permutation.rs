@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.InvertPermutation", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"InvertPermutation","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"InvertPermutation","summary":"The order that undoes `x`: `y[x[i]]` is `i`.","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// The order that undoes `x`: `y[x[i]]` is `i`.
 ///

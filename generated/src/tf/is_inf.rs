@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.IsInf", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"IsInf","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"infix":["==",{"call":["abs",[{"name":"x"}]]},{"name":"INF"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"IsInf","summary":"Whether an element is infinite.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"infix":["==",{"call":["abs",[{"name":"x"}]]},{"name":"INF"}]}}"#;
 
 /// Whether an element is infinite.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.IsNan", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"IsNan","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"infix":["!=",{"name":"x"},{"name":"x"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"IsNan","summary":"Whether an element is NaN.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"infix":["!=",{"name":"x"},{"name":"x"}]}}"#;
 
 /// Whether an element is NaN.
 ///

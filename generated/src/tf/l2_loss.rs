@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.L2Loss", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"L2Loss","inputs":[{"name":"t","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"name":"t"}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"L2Loss","summary":"Half the sum of the squares of all elements.","inputs":[{"name":"t","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"name":"t"}]}}}"#;
 
 /// Half the sum of the squares of all elements.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LeakyRelu", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"LeakyRelu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"alpha","kind":"float","default":{"float":"0.20000000298023224"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":[">",{"name":"features"},{"int":0}]},{"name":"features"},{"infix":["*",{"name":"features"},{"name":"alpha"}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"LeakyReluGrad","operands":[{"name":"g"},{"name":"features"}],"attrs":[["alpha",null]]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"LeakyRelu","summary":"Scales negative elements by `alpha`.","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"alpha","kind":"float","default":{"float":"0.20000000298023224"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":[">",{"name":"features"},{"int":0}]},{"name":"features"},{"infix":["*",{"name":"features"},{"name":"alpha"}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"LeakyReluGrad","operands":[{"name":"g"},{"name":"features"}],"attrs":[["alpha",null]]}}}}"#;
 
 /// Scales negative elements by `alpha`.
 ///

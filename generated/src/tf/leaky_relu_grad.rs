@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LeakyReluGrad", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"LeakyReluGrad","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"alpha","kind":"float","default":{"float":"0.20000000298023224"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":[">",{"name":"features"},{"int":0}]},{"name":"gradients"},{"infix":["*",{"name":"gradients"},{"name":"alpha"}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"LeakyReluGrad","summary":"The gradient of `LeakyRelu`, from its operand.","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"alpha","kind":"float","default":{"float":"0.20000000298023224"}},{"name":"T","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":[">",{"name":"features"},{"int":0}]},{"name":"gradients"},{"infix":["*",{"name":"gradients"},{"name":"alpha"}]}]}}"#;
 
 /// The gradient of `LeakyRelu`, from its operand.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LeftShift", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"LeftShift","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64"]}],"body":{"call":["shift_left",[{"name":"x"},{"name":"y"}]]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"LeftShift","summary":"Shifts `x` up by `y` bits: at least 0, and less than its width.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i8","i16","i32","i64","u8","u16","u32","u64"]}],"body":{"call":["shift_left",[{"name":"x"},{"name":"y"}]]}}"#;
 
 /// Shifts `x` up by `y` bits: at least 0, and less than its width.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Lgamma", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Lgamma","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["lgamma",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"op":{"name":"Digamma","operands":[{"name":"x"}]}}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Lgamma","summary":"The logarithm of the magnitude of the gamma function.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64"]}],"body":{"call":["lgamma",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"op":{"name":"Digamma","operands":[{"name":"x"}]}}]}}}"#;
 
 /// The logarithm of the magnitude of the gamma function.
 ///

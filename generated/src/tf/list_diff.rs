@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ListDiff", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ListDiff","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"y","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"idx","ty":{"attr":"out_idx"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_idx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g",null],"value":{"tuple":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"idx"},{"call":["size",[{"name":"x"}]]}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ListDiff","summary":"The elements of `x` that are not in `y`, and their positions.","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"y","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"out","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"idx","ty":{"attr":"out_idx"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_idx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g",null],"value":{"tuple":[{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"idx"},{"call":["size",[{"name":"x"}]]}]}},"unknown"]}}}"#;
 
 /// The elements of `x` that are not in `y`, and their positions.
 ///

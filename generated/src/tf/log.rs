@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Log", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Log","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["log",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"name":"x"}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Log","summary":"The natural logarithm.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["log",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"name":"x"}]}}}"#;
 
 /// The natural logarithm.
 ///

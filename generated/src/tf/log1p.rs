@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Log1p", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Log1p","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["log1p",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"infix":["+",{"int":1},{"name":"x"}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Log1p","summary":"`log(1 + x)`, accurate near 0.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["log1p",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"name":"g"},{"infix":["+",{"int":1},{"name":"x"}]}]}}}"#;
 
 /// `log(1 + x)`, accurate near 0.
 ///

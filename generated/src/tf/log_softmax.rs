@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogSoftmax", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"LogSoftmax","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"logsoftmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"infix":["-",{"name":"g"},{"infix":["*",{"op":{"name":"Sum","operands":[{"name":"g"},{"int":-1}],"attrs":[["keep_dims",{"bool":true}]]}},{"call":["exp",[{"name":"logsoftmax"}]]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"LogSoftmax","summary":"The logarithm of `Softmax`, computed without its rounding.","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"logsoftmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"infix":["-",{"name":"g"},{"infix":["*",{"op":{"name":"Sum","operands":[{"name":"g"},{"int":-1}],"attrs":[["keep_dims",{"bool":true}]]}},{"call":["exp",[{"name":"logsoftmax"}]]}]}]}}}"#;
 
 /// The logarithm of `Softmax`, computed without its rounding.
 ///

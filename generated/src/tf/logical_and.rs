@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogicalAnd", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"LogicalAnd","inputs":[{"name":"x","ty":{"fixed":"bool"}},{"name":"y","ty":{"fixed":"bool"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"traits":["commutative"],"body":{"infix":["&&",{"name":"x"},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"LogicalAnd","summary":"Whether both are true.","inputs":[{"name":"x","ty":{"fixed":"bool"}},{"name":"y","ty":{"fixed":"bool"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"traits":["commutative"],"body":{"infix":["&&",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Whether both are true.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LogicalNot", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"LogicalNot","inputs":[{"name":"x","ty":{"fixed":"bool"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"body":{"prefix":["!",{"name":"x"}]},"rewrites":[{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"LogicalNot","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}},{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"Equal","operands":[{"name":"x"},{"name":"y"}]}}]}},"replacement":{"infix":["!=",{"name":"x"},{"name":"y"}]}},{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"NotEqual","operands":[{"name":"x"},{"name":"y"}]}}]}},"replacement":{"infix":["==",{"name":"x"},{"name":"y"}]}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"LogicalNot","summary":"The opposite truth value.","inputs":[{"name":"x","ty":{"fixed":"bool"}}],"outputs":[{"name":"y","ty":{"fixed":"bool"}}],"body":{"prefix":["!",{"name":"x"}]},"rewrites":[{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"LogicalNot","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}},{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"Equal","operands":[{"name":"x"},{"name":"y"}]}}]}},"replacement":{"infix":["!=",{"name":"x"},{"name":"y"}]}},{"pattern":{"op":{"name":"LogicalNot","operands":[{"op":{"name":"NotEqual","operands":[{"name":"x"},{"name":"y"}]}}]}},"replacement":{"infix":["==",{"name":"x"},{"name":"y"}]}}]}"#;
 
 /// The opposite truth value.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.LowerBound", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"LowerBound","inputs":[{"name":"sorted_inputs","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},"unknown"]}},{"name":"values","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"name":"batch"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"LowerBound","summary":"How many elements of its sorted row are less than each value.","inputs":[{"name":"sorted_inputs","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},"unknown"]}},{"name":"values","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"name":"batch"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// How many elements of its sorted row are less than each value.
 ///

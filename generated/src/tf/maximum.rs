@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Maximum", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Maximum","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"call":["max",[{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64"]}],"body":{"call":["max",[{"name":"x"},{"name":"y"}]]},"gradient":{"seeds":["g"],"value":{"if":[{"infix":[">=",{"name":"x"},{"name":"y"}]},{"tuple":[{"name":"g"},{"int":0}]},{"tuple":[{"int":0},{"name":"g"}]}]}},"rewrites":[{"pattern":{"op":{"name":"Maximum","operands":[{"name":"x"},{"name":"x"}]}},"replacement":{"name":"x"}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Maximum","summary":"The larger of two elements; NaN if either is.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"value":{"call":["max",[{"call":["value",[{"name":"x"}]]},{"call":["value",[{"name":"y"}]]}]]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64"]}],"body":{"call":["max",[{"name":"x"},{"name":"y"}]]},"gradient":{"seeds":["g"],"value":{"if":[{"infix":[">=",{"name":"x"},{"name":"y"}]},{"tuple":[{"name":"g"},{"int":0}]},{"tuple":[{"int":0},{"name":"g"}]}]}},"rewrites":[{"pattern":{"op":{"name":"Maximum","operands":[{"name":"x"},{"name":"x"}]}},"replacement":{"name":"x"}}]}"#;
 
 /// The larger of two elements; NaN if either is.
 ///

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MirrorPad", JSON, Some(ir::shapes::pad))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"MirrorPad","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"mode","kind":"string","choices":["REFLECT","SYMMETRIC"]}],"shape_fn":{"rust":"ir::shapes::pad"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MirrorPadGrad","operands":[{"name":"g"},{"name":"paddings"}],"attrs":[["mode",null]]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"MirrorPad","summary":"`Pad`, with the mirror image of the input. Only `SYMMETRIC` repeats the element at the edge.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"mode","kind":"string","choices":["REFLECT","SYMMETRIC"]}],"shape_fn":{"rust":"ir::shapes::pad"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MirrorPadGrad","operands":[{"name":"g"},{"name":"paddings"}],"attrs":[["mode",null]]}},"unknown"]}}}"#;
 
 /// `Pad`, with the mirror image of the input. Only `SYMMETRIC` repeats the element at the edge.
 ///

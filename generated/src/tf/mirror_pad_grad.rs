@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MirrorPadGrad", JSON, Some(ir::shapes::unpad))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"MirrorPadGrad","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"mode","kind":"string","choices":["REFLECT","SYMMETRIC"]}],"shape_fn":{"rust":"ir::shapes::unpad"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MirrorPad","operands":[{"name":"g"},{"name":"paddings"}],"attrs":[["mode",null]]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"MirrorPadGrad","summary":"The gradient of `MirrorPad`: folds the border back, and adds it to what it mirrors.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"mode","kind":"string","choices":["REFLECT","SYMMETRIC"]}],"shape_fn":{"rust":"ir::shapes::unpad"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MirrorPad","operands":[{"name":"g"},{"name":"paddings"}],"attrs":[["mode",null]]}},"unknown"]}}}"#;
 
 /// The gradient of `MirrorPad`: folds the border back, and adds it to what it mirrors.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MlirPassthroughOp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"MlirPassthroughOp","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"mlir_module","kind":"string"},{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"MlirPassthroughOp","summary":"Stands for the `main` function of an MLIR module.","inputs":[{"name":"inputs","ty":{"list":"Tinputs"}}],"outputs":[{"name":"outputs","ty":{"list":"Toutputs"}}],"attrs":[{"name":"mlir_module","kind":"string"},{"name":"Tinputs","kind":"type","list":true,"minimum":0},{"name":"Toutputs","kind":"type","list":true,"minimum":0}]}"#;
 
 /// Stands for the `main` function of an MLIR module.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Mod", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Mod","rust_name":"modulo","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","f16","f16","bf16","f32","f64"]}],"body":{"infix":["%",{"name":"x"},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Mod","rust_name":"modulo","summary":"The older name of `TruncateMod`.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","f16","f16","bf16","f32","f64"]}],"body":{"infix":["%",{"name":"x"},{"name":"y"}]}}"#;
 
 /// The older name of `TruncateMod`.
 ///

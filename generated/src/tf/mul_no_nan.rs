@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.MulNoNan", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"MulNoNan","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"if":[{"infix":["==",{"name":"y"},{"int":0}]},{"int":0},{"infix":["*",{"name":"x"},{"name":"y"}]}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MulNoNan","operands":[{"name":"g"},{"name":"y"}]}},{"op":{"name":"MulNoNan","operands":[{"name":"x"},{"name":"g"}]}}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"MulNoNan","summary":"Multiplies, but gives 0 where `y` is 0, even if `x` is infinite or NaN.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"if":[{"infix":["==",{"name":"y"},{"int":0}]},{"int":0},{"infix":["*",{"name":"x"},{"name":"y"}]}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"MulNoNan","operands":[{"name":"g"},{"name":"y"}]}},{"op":{"name":"MulNoNan","operands":[{"name":"x"},{"name":"g"}]}}]}}}"#;
 
 /// Multiplies, but gives 0 where `y` is 0, even if `x` is infinite or NaN.
 ///

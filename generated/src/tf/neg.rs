@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Neg", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Neg","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"},"value":{"prefix":["-",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"prefix":["-",{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"prefix":["-",{"name":"g"}]}},"rewrites":[{"pattern":{"op":{"name":"Neg","operands":[{"op":{"name":"Neg","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Neg","summary":"Changes the sign.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"},"value":{"prefix":["-",{"call":["value",[{"name":"x"}]]}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"prefix":["-",{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"prefix":["-",{"name":"g"}]}},"rewrites":[{"pattern":{"op":{"name":"Neg","operands":[{"op":{"name":"Neg","operands":[{"name":"x"}]}}]}},"replacement":{"name":"x"}}]}"#;
 
 /// Changes the sign.
 ///

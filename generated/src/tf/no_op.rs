@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.NoOp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"NoOp"}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"NoOp","summary":"Does nothing; it gathers control edges."}"#;
 
 /// Does nothing; it gathers control edges.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Where", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Where","rust_name":"nonzero","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"index","ty":{"fixed":"i64"},"shape":{"list":["unknown",{"call":["rank",[{"name":"s"}]]}]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"bool"},"dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64","bool"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Where","rust_name":"nonzero","summary":"The coordinates of the elements that are true, or not zero, in row-major order.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"index","ty":{"fixed":"i64"},"shape":{"list":["unknown",{"call":["rank",[{"name":"s"}]]}]}}],"attrs":[{"name":"T","kind":"type","default":{"type":"bool"},"dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64","bool"]}]}"#;
 
 /// The coordinates of the elements that are true, or not zero, in row-major order.
 ///

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.NotEqual", JSON, Some(ir::shapes::equality))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"NotEqual","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type"},{"name":"incompatible_shape_error","kind":"bool","default":{"bool":true}}],"traits":["commutative"],"shape_fn":{"rust":"ir::shapes::equality"},"body":{"infix":["!=",{"name":"x"},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"NotEqual","summary":"Whether `x != y`. Without `incompatible_shape_error`, shapes that do not broadcast give true.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"fixed":"bool"}}],"attrs":[{"name":"T","kind":"type"},{"name":"incompatible_shape_error","kind":"bool","default":{"bool":true}}],"traits":["commutative"],"shape_fn":{"rust":"ir::shapes::equality"},"body":{"infix":["!=",{"name":"x"},{"name":"y"}]}}"#;
 
 /// Whether `x != y`. Without `incompatible_shape_error`, shapes that do not broadcast give true.
 ///

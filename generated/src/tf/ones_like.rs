@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OnesLike", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"OnesLike","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64","complex64","complex128","bool"]}],"body":{"cast":[{"int":1},"T"]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"OnesLike","summary":"Ones of the same dtype and shape.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","u8","i16","u16","i32","u32","i64","u64","complex64","complex128","bool"]}],"body":{"cast":[{"int":1},"T"]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
 
 /// Ones of the same dtype and shape.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OptionalFromValue", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"OptionalFromValue","inputs":[{"name":"components","ty":{"list":"Toutput_types"}}],"outputs":[{"name":"optional","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"Toutput_types","kind":"type","list":true,"minimum":1}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"OptionalFromValue","summary":"An optional that holds these tensors.","inputs":[{"name":"components","ty":{"list":"Toutput_types"}}],"outputs":[{"name":"optional","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"Toutput_types","kind":"type","list":true,"minimum":1}]}"#;
 
 /// An optional that holds these tensors.
 ///

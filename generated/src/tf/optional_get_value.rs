@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OptionalGetValue", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"OptionalGetValue","inputs":[{"name":"optional","ty":{"fixed":"variant"},"shape":{"list":[]}}],"outputs":[{"name":"components","ty":{"list":"output_types"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"output_types","kind":"type","list":true,"minimum":1},{"name":"output_shapes","kind":"shape","list":true,"minimum":1}],"gradient":{"seeds":["g"],"value":{"op":{"name":"OptionalFromValue","operands":[{"name":"g"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"OptionalGetValue","summary":"The tensors of an optional that holds some.","inputs":[{"name":"optional","ty":{"fixed":"variant"},"shape":{"list":[]}}],"outputs":[{"name":"components","ty":{"list":"output_types"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"output_types","kind":"type","list":true,"minimum":1},{"name":"output_shapes","kind":"shape","list":true,"minimum":1}],"gradient":{"seeds":["g"],"value":{"op":{"name":"OptionalFromValue","operands":[{"name":"g"}]}}}}"#;
 
 /// The tensors of an optional that holds some.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OptionalHasValue", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"OptionalHasValue","inputs":[{"name":"optional","ty":{"fixed":"variant"}}],"outputs":[{"name":"has_value","ty":{"fixed":"bool"},"shape":{"list":[]}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"OptionalHasValue","summary":"Whether an optional holds tensors.","inputs":[{"name":"optional","ty":{"fixed":"variant"}}],"outputs":[{"name":"has_value","ty":{"fixed":"bool"},"shape":{"list":[]}}]}"#;
 
 /// Whether an optional holds tensors.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.OptionalNone", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"OptionalNone","outputs":[{"name":"optional","ty":{"fixed":"variant"},"shape":{"list":[]}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"OptionalNone","summary":"An optional that holds nothing.","outputs":[{"name":"optional","ty":{"fixed":"variant"},"shape":{"list":[]}}]}"#;
 
 /// An optional that holds nothing.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Pack", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Pack","inputs":[{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"name":"axis"},{"name":"N"}]]}}]},"value":{"if":[{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":0}]},{"call":["values",[{"name":"values"}]]},"unknown"]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"gradient":{"seeds":["g"],"value":{"op":{"name":"Unpack","operands":[{"name":"g"}],"attrs":[["num",{"name":"N"}],["axis",null]]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Pack","summary":"Stacks tensors of one shape along a new axis.","inputs":[{"name":"values","ty":{"attr":"T"},"arity":{"counted":"N"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["insert",[{"name":"s"},{"name":"axis"},{"name":"N"}]]}}]},"value":{"if":[{"infix":["==",{"call":["rank",[{"name":"s"}]]},{"int":0}]},{"call":["values",[{"name":"values"}]]},"unknown"]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"gradient":{"seeds":["g"],"value":{"op":{"name":"Unpack","operands":[{"name":"g"}],"attrs":[["num",{"name":"N"}],["axis",null]]}}}}"#;
 
 /// Stacks tensors of one shape along a new axis.
 ///

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Pad", JSON, Some(ir::shapes::pad))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Pad","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::pad"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Slice","operands":[{"name":"g"},{"index":[{"op":{"name":"Transpose","operands":[{"name":"paddings"},{"list":[{"int":1},{"int":0}]}]}},{"int":0}]},{"name":"s"}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Pad","summary":"Puts as many zeros before and after each axis as its row of `paddings` says.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"paddings","ty":{"attr":"Tpaddings"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]},{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tpaddings","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::pad"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Slice","operands":[{"name":"g"},{"index":[{"op":{"name":"Transpose","operands":[{"name":"paddings"},{"list":[{"int":1},{"int":0}]}]}},{"int":0}]},{"name":"s"}]}},"unknown"]}}}"#;
 
 /// Puts as many zeros before and after each axis as its row of `paddings` says.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ParallelDynamicStitch", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ParallelDynamicStitch","inputs":[{"name":"indices","ty":{"fixed":"i32"},"arity":{"counted":"N"}},{"name":"data","ty":{"attr":"T"},"arity":{"counted":"N"}}],"outputs":[{"name":"merged","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["stitch",[{"name":"indices"},{"name":"data"}]]}}]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ParallelDynamicStitch","summary":"`DynamicStitch`, for indices that do not repeat.","inputs":[{"name":"indices","ty":{"fixed":"i32"},"arity":{"counted":"N"}},{"name":"data","ty":{"attr":"T"},"arity":{"counted":"N"}}],"outputs":[{"name":"merged","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["stitch",[{"name":"indices"},{"name":"data"}]]}}]}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"}]}"#;
 
 /// `DynamicStitch`, for indices that do not repeat.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.PartitionedCall", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"PartitionedCall","inputs":[{"name":"args","ty":{"list":"Tin"}}],"outputs":[{"name":"output","ty":{"list":"Tout"}}],"attrs":[{"name":"Tin","kind":"type","list":true,"minimum":0},{"name":"Tout","kind":"type","list":true,"minimum":0},{"name":"f","kind":"func"},{"name":"config","kind":"string","default":{"string":""}},{"name":"config_proto","kind":"string","default":{"string":""}},{"name":"executor_type","kind":"string","default":{"string":""}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"PartitionedCall","summary":"Calls `f`, which has no effects.","inputs":[{"name":"args","ty":{"list":"Tin"}}],"outputs":[{"name":"output","ty":{"list":"Tout"}}],"attrs":[{"name":"Tin","kind":"type","list":true,"minimum":0},{"name":"Tout","kind":"type","list":true,"minimum":0},{"name":"f","kind":"func"},{"name":"config","kind":"string","default":{"string":""}},{"name":"config_proto","kind":"string","default":{"string":""}},{"name":"executor_type","kind":"string","default":{"string":""}}]}"#;
 
 /// Calls `f`, which has no effects.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Placeholder", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Placeholder","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape","default":{"shape":null}}],"traits":["placeholder"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Placeholder","summary":"A tensor that each run must be fed.","outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape","default":{"shape":null}}],"traits":["placeholder"]}"#;
 
 /// A tensor that each run must be fed.
 ///

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.PlaceholderWithDefault", JSON, None)
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"PlaceholderWithDefault","inputs":[{"name":"input","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"}],"traits":["view","placeholder"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"PlaceholderWithDefault","summary":"A tensor that a run may be fed, and that is `input` otherwise.","inputs":[{"name":"input","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"name":"shape"}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"}],"traits":["view","placeholder"],"conditions":[{"infix":["==",{"name":"s"},{"name":"shape"}]}],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// A tensor that a run may be fed, and that is `input` otherwise.
 ///

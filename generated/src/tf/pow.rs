@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Pow", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Pow","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f32","f16","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"call":["pow",[{"name":"x"},{"name":"y"}]]},"gradient":{"seeds":["g"],"value":{"tuple":[{"infix":["*",{"infix":["*",{"name":"g"},{"name":"y"}]},{"call":["pow",[{"name":"x"},{"infix":["-",{"name":"y"},{"int":1}]}]]}]},{"infix":["*",{"infix":["*",{"name":"g"},{"name":"z"}]},{"call":["log",[{"if":[{"infix":[">",{"name":"x"},{"int":0}]},{"name":"x"},{"int":1}]}]]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Pow","summary":"Raises `x` to the power `y`.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f32","f16","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"call":["pow",[{"name":"x"},{"name":"y"}]]},"gradient":{"seeds":["g"],"value":{"tuple":[{"infix":["*",{"infix":["*",{"name":"g"},{"name":"y"}]},{"call":["pow",[{"name":"x"},{"infix":["-",{"name":"y"},{"int":1}]}]]}]},{"infix":["*",{"infix":["*",{"name":"g"},{"name":"z"}]},{"call":["log",[{"if":[{"infix":[">",{"name":"x"},{"int":0}]},{"name":"x"},{"int":1}]}]]}]}]}}}"#;
 
 /// Raises `x` to the power `y`.
 ///

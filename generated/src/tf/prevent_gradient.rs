@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.PreventGradient", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"PreventGradient","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"message","kind":"string","default":{"string":""}}],"traits":["view"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"PreventGradient","summary":"Gives its operand, as a value whose gradient must not be asked for.","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"message","kind":"string","default":{"string":""}}],"traits":["view"]}"#;
 
 /// Gives its operand, as a value whose gradient must not be asked for.
 ///

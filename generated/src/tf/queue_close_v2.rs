@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.QueueCloseV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"QueueCloseV2","inputs":[{"name":"handle","ty":{"fixed":"resource"}}],"attrs":[{"name":"cancel_pending_enqueues","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"QueueCloseV2","summary":"Refuses further elements. Those that already wait for room still enter, unless cancelled.","inputs":[{"name":"handle","ty":{"fixed":"resource"}}],"attrs":[{"name":"cancel_pending_enqueues","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
 
 /// Refuses further elements. Those that already wait for room still enter, unless cancelled.
 ///

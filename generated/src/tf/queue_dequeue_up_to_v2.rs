@@ -6,13 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.QueueDequeueUpToV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"QueueDequeueUpToV2","inputs":[{"name":"handle","ty":{"fixed":"resource"}},{"name":"n","ty":{"fixed":"i32"}}],"outputs":[{"name":"components","ty":{"list":"component_types"}}],"attrs":[{"name":"component_types","kind":"type","list":true,"minimum":1},{"name":"timeout_ms","kind":"int","default":{"int":-1}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"QueueDequeueUpToV2","summary":"`QueueDequeueManyV2`, but a closed queue gives what it has left.","inputs":[{"name":"handle","ty":{"fixed":"resource"}},{"name":"n","ty":{"fixed":"i32"}}],"outputs":[{"name":"components","ty":{"list":"component_types"},"shape":{"list":["unknown",{"spread":{"call":["parts",[{"name":"handle"}]]}}]}}],"attrs":[{"name":"component_types","kind":"type","list":true,"minimum":1},{"name":"timeout_ms","kind":"int","default":{"int":-1}}],"traits":["stateful"]}"#;
 
 /// `QueueDequeueManyV2`, but a closed queue gives what it has left.
 ///
 /// ```text
 /// QueueDequeueUpToV2<..component_types: 1..>(handle: resource, n: i32; timeout_ms: int = -1)
-///     -> (components: component_types);
+///     -> (components: component_types[_, ..parts(handle)]);
 /// ```
 pub fn queue_dequeue_up_to_v2<ComponentTypes: ir::TypeList, H: ir::Handle>(
     handle: impl ir::Operand<ir::element::Resource, H>,

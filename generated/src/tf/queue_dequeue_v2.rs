@@ -6,13 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.QueueDequeueV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"QueueDequeueV2","inputs":[{"name":"handle","ty":{"fixed":"resource"}}],"outputs":[{"name":"components","ty":{"list":"component_types"}}],"attrs":[{"name":"component_types","kind":"type","list":true,"minimum":1},{"name":"timeout_ms","kind":"int","default":{"int":-1}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"QueueDequeueV2","summary":"Takes the oldest element, once there is one.","inputs":[{"name":"handle","ty":{"fixed":"resource"}}],"outputs":[{"name":"components","ty":{"list":"component_types"},"shape":{"list":[{"spread":{"call":["parts",[{"name":"handle"}]]}}]}}],"attrs":[{"name":"component_types","kind":"type","list":true,"minimum":1},{"name":"timeout_ms","kind":"int","default":{"int":-1}}],"traits":["stateful"]}"#;
 
 /// Takes the oldest element, once there is one.
 ///
 /// ```text
 /// QueueDequeueV2<..component_types: 1..>(handle: resource; timeout_ms: int = -1)
-///     -> (components: component_types);
+///     -> (components: component_types[..parts(handle)]);
 /// ```
 pub fn queue_dequeue_v2<ComponentTypes: ir::TypeList, H: ir::Handle>(
     handle: impl ir::Operand<ir::element::Resource, H>,

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.QueueEnqueueManyV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"QueueEnqueueManyV2","inputs":[{"name":"handle","ty":{"fixed":"resource"}},{"name":"components","ty":{"list":"Tcomponents"}}],"attrs":[{"name":"Tcomponents","kind":"type","list":true,"minimum":1},{"name":"timeout_ms","kind":"int","default":{"int":-1}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"QueueEnqueueManyV2","summary":"Adds an element for each slice of the components along their first axis.","inputs":[{"name":"handle","ty":{"fixed":"resource"}},{"name":"components","ty":{"list":"Tcomponents"}}],"attrs":[{"name":"Tcomponents","kind":"type","list":true,"minimum":1},{"name":"timeout_ms","kind":"int","default":{"int":-1}}],"traits":["stateful"]}"#;
 
 /// Adds an element for each slice of the components along their first axis.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.QueueEnqueueV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"QueueEnqueueV2","inputs":[{"name":"handle","ty":{"fixed":"resource"}},{"name":"components","ty":{"list":"Tcomponents"}}],"attrs":[{"name":"Tcomponents","kind":"type","list":true,"minimum":1},{"name":"timeout_ms","kind":"int","default":{"int":-1}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"QueueEnqueueV2","summary":"Adds an element, once there is room.","inputs":[{"name":"handle","ty":{"fixed":"resource"}},{"name":"components","ty":{"list":"Tcomponents"}}],"attrs":[{"name":"Tcomponents","kind":"type","list":true,"minimum":1},{"name":"timeout_ms","kind":"int","default":{"int":-1}}],"traits":["stateful"]}"#;
 
 /// Adds an element, once there is room.
 ///

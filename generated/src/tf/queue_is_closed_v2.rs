@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.QueueIsClosedV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"QueueIsClosedV2","inputs":[{"name":"handle","ty":{"fixed":"resource"}}],"outputs":[{"name":"is_closed","ty":{"fixed":"bool"},"shape":{"list":[]}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"QueueIsClosedV2","summary":"Whether a queue has been closed.","inputs":[{"name":"handle","ty":{"fixed":"resource"}}],"outputs":[{"name":"is_closed","ty":{"fixed":"bool"},"shape":{"list":[]}}],"traits":["stateful"]}"#;
 
 /// Whether a queue has been closed.
 ///

@@ -6,12 +6,12 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.QueueSizeV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"QueueSizeV2","inputs":[{"name":"handle","ty":{"fixed":"resource"}}],"outputs":[{"name":"size","ty":{"fixed":"i32"}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"QueueSizeV2","summary":"The number of elements.","inputs":[{"name":"handle","ty":{"fixed":"resource"}}],"outputs":[{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[]}}],"traits":["stateful"]}"#;
 
 /// The number of elements.
 ///
 /// ```text
-/// QueueSizeV2(handle: resource) -> (size: i32);
+/// QueueSizeV2(handle: resource) -> (size: i32[]);
 /// ```
 pub fn queue_size_v2<H: ir::Handle>(handle: impl ir::Operand<ir::element::Resource, H>) -> QueueSizeV2<H> {
     QueueSizeV2(DEF.call().operand(handle))
@@ -53,7 +53,7 @@ pub struct QueueSizeV2Args<'a> {
     /// Input `handle`.
     pub handle: &'a ir::Tensor<ir::element::Resource>,
     /// Output `size`.
-    pub size: ir::OpenOutput<'a, i32>,
+    pub size: ir::Output<'a, i32>,
 }
 
 impl<'a> QueueSizeV2Args<'a> {
@@ -64,6 +64,6 @@ impl<'a> QueueSizeV2Args<'a> {
     }
 
     fn unpack(mut frame: ir::Frame<'a>) -> ir::Result<Self> {
-        Ok(Self { handle: frame.input()?, size: frame.open_output()? })
+        Ok(Self { handle: frame.input()?, size: frame.output()? })
     }
 }

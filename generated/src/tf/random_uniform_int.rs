@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.RandomUniformInt", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"RandomUniformInt","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"minval","ty":{"attr":"Tout"},"shape":{"list":[]}},{"name":"maxval","ty":{"attr":"Tout"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tout"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"seed","kind":"int","default":{"int":0}},{"name":"seed2","kind":"int","default":{"int":0}},{"name":"Tout","kind":"type","dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"RandomUniformInt","summary":"`RandomUniform`, for integers from `minval` up to `maxval`, which is left out.","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"minval","ty":{"attr":"Tout"},"shape":{"list":[]}},{"name":"maxval","ty":{"attr":"Tout"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"Tout"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"seed","kind":"int","default":{"int":0}},{"name":"seed2","kind":"int","default":{"int":0}},{"name":"Tout","kind":"type","dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
 
 /// `RandomUniform`, for integers from `minval` up to `maxval`, which is left out.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Rank", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Rank","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"fixed":"i32"},"shape":{"list":[]},"value":{"call":["rank",[{"name":"s"}]]}}],"attrs":[{"name":"T","kind":"type"}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Rank","summary":"The number of axes.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"fixed":"i32"},"shape":{"list":[]},"value":{"call":["rank",[{"name":"s"}]]}}],"attrs":[{"name":"T","kind":"type"}]}"#;
 
 /// The number of axes.
 ///

@@ -6,12 +6,12 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ReadVariableOp", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ReadVariableOp","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]}],"outputs":[{"name":"value","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"}],"traits":["stateful"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ReadVariableOp","summary":"The value that a variable has now.","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]}],"outputs":[{"name":"value","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["contents",[{"name":"resource"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type"}],"traits":["stateful"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// The value that a variable has now.
 ///
 /// ```text
-/// ReadVariableOp<dtype>(resource: resource) -> (value: dtype);
+/// ReadVariableOp<dtype>(resource: resource) -> (value: dtype[..contents(resource)]);
 /// gradient |g| g;
 /// ```
 pub fn read_variable_op<Dtype: ir::Element, H: ir::Handle>(

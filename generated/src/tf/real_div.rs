@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.RealDiv", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"RealDiv","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"infix":["/",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"infix":["/",{"name":"g"},{"name":"y"}]},{"infix":["/",{"infix":["*",{"prefix":["-",{"name":"g"}]},{"name":"z"}]},{"name":"y"}]}]}},"rewrites":[{"pattern":{"op":{"name":"RealDiv","operands":[{"name":"x"},{"int":1}]}},"replacement":{"name":"x"}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"RealDiv","summary":"Divides `x` by `y`.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"infix":["/",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"infix":["/",{"name":"g"},{"name":"y"}]},{"infix":["/",{"infix":["*",{"prefix":["-",{"name":"g"}]},{"name":"z"}]},{"name":"y"}]}]}},"rewrites":[{"pattern":{"op":{"name":"RealDiv","operands":[{"name":"x"},{"int":1}]}},"replacement":{"name":"x"}}]}"#;
 
 /// Divides `x` by `y`.
 ///

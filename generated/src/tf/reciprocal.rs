@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Reciprocal", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Reciprocal","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"ReciprocalGrad","operands":[{"name":"y"},{"name":"g"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Reciprocal","summary":"`1 / x`.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"ReciprocalGrad","operands":[{"name":"y"},{"name":"g"}]}}}}"#;
 
 /// `1 / x`.
 ///

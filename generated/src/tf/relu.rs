@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Relu", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Relu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8"]}],"body":{"call":["max",[{"name":"features"},{"int":0}]]},"gradient":{"seeds":["g"],"value":{"op":{"name":"ReluGrad","operands":[{"name":"g"},{"name":"activations"}]}}},"rewrites":[{"pattern":{"op":{"name":"Relu","operands":[{"op":{"name":"Relu","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Relu","operands":[{"name":"x"}]}}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Relu","summary":"Raises negative elements to 0.","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64","qi8"]}],"body":{"call":["max",[{"name":"features"},{"int":0}]]},"gradient":{"seeds":["g"],"value":{"op":{"name":"ReluGrad","operands":[{"name":"g"},{"name":"activations"}]}}},"rewrites":[{"pattern":{"op":{"name":"Relu","operands":[{"op":{"name":"Relu","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Relu","operands":[{"name":"x"}]}}}]}"#;
 
 /// Raises negative elements to 0.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Relu6", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Relu6","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"body":{"call":["min",[{"call":["max",[{"name":"features"},{"int":0}]]},{"int":6}]]},"gradient":{"seeds":["g"],"value":{"op":{"name":"Relu6Grad","operands":[{"name":"g"},{"name":"activations"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Relu6","summary":"Moves each element into the range from 0 to 6.","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"body":{"call":["min",[{"call":["max",[{"name":"features"},{"int":0}]]},{"int":6}]]},"gradient":{"seeds":["g"],"value":{"op":{"name":"Relu6Grad","operands":[{"name":"g"},{"name":"activations"}]}}}}"#;
 
 /// Moves each element into the range from 0 to 6.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ReluGrad", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ReluGrad","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"body":{"infix":["*",{"name":"gradients"},{"cast":[{"infix":[">",{"name":"features"},{"int":0}]},"T"]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ReluGrad","summary":"The gradient of `Relu`, from its operand.","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","i64","bf16","u16","f16","u32","u64"]}],"body":{"infix":["*",{"name":"gradients"},{"cast":[{"infix":[">",{"name":"features"},{"int":0}]},"T"]}]}}"#;
 
 /// The gradient of `Relu`, from its operand.
 ///

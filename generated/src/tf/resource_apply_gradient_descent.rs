@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceApplyGradientDescent", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceApplyGradientDescent","inputs":[{"name":"var","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"alpha","ty":{"attr":"T"},"shape":{"list":[]}},{"name":"delta","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"use_locking","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceApplyGradientDescent","summary":"Subtracts `alpha` times `delta` from a variable.","inputs":[{"name":"var","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"alpha","ty":{"attr":"T"},"shape":{"list":[]}},{"name":"delta","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"use_locking","kind":"bool","default":{"bool":false}}],"traits":["stateful"]}"#;
 
 /// Subtracts `alpha` times `delta` from a variable.
 ///

@@ -6,13 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceGatherNd", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceGatherNd","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}}],"outputs":[{"name":"output","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ScatterNd","operands":[{"name":"indices"},{"name":"g"},{"op":{"name":"VariableShape","operands":[{"name":"resource"}],"attrs":[["out_type",{"name":"Tindices"}]]}}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceGatherNd","summary":"`GatherNd` of a variable.","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"indices"},{"int":-1}]]}},{"spread":{"call":["skip",[{"call":["contents",[{"name":"resource"}]]},{"index":[{"name":"indices"},{"int":-1}]}]]}}]}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ScatterNd","operands":[{"name":"indices"},{"name":"g"},{"op":{"name":"VariableShape","operands":[{"name":"resource"}],"attrs":[["out_type",{"name":"Tindices"}]]}}]}},"unknown"]}}}"#;
 
 /// `GatherNd` of a variable.
 ///
 /// ```text
 /// ResourceGatherNd<dtype, Tindices: {i32, i64}>(resource: resource, indices: Tindices)
-///     -> (output: dtype);
+///     -> (output: dtype[..remove(indices, -1), ..skip(contents(resource), indices[-1])]);
 /// gradient |g| (ScatterNd(indices, g, VariableShape(resource; out_type = Tindices)), _);
 /// ```
 pub fn resource_gather_nd<Tindices: dtypes::I32OrI64, Dtype: ir::Element, H: ir::Handle>(

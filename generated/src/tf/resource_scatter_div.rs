@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceScatterDiv", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceScatterDiv","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceScatterDiv","summary":"`ResourceScatterAdd`, but it divides.","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
 
 /// `ResourceScatterAdd`, but it divides.
 ///

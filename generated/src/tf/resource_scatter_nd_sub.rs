@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceScatterNdSub", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceScatterNdSub","inputs":[{"name":"ref","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"use_locking","kind":"bool","default":{"bool":true}},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceScatterNdSub","summary":"`ResourceScatterNdUpdate`, but it subtracts.","inputs":[{"name":"ref","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"use_locking","kind":"bool","default":{"bool":true}},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"traits":["stateful"]}"#;
 
 /// `ResourceScatterNdUpdate`, but it subtracts.
 ///

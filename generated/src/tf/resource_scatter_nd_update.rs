@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceScatterNdUpdate", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceScatterNdUpdate","inputs":[{"name":"ref","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"use_locking","kind":"bool","default":{"bool":true}},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceScatterNdUpdate","summary":"Replaces the slices of a variable at the coordinates along the last axis of `indices`.","inputs":[{"name":"ref","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"use_locking","kind":"bool","default":{"bool":true}},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"traits":["stateful"]}"#;
 
 /// Replaces the slices of a variable at the coordinates along the last axis of `indices`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResourceScatterUpdate", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ResourceScatterUpdate","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResourceScatterUpdate","summary":"Replaces the slices of a variable at `indices` along its first axis.","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"write","resource":"Variable"}]},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"dtype"}}],"attrs":[{"name":"dtype","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
 
 /// Replaces the slices of a variable at `indices` along its first axis.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Round", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Round","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"call":["round",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Round","summary":"Rounds to the nearest whole number, with ties to even.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"call":["round",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
 
 /// Rounds to the nearest whole number, with ties to even.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Rsqrt", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Rsqrt","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"call":["sqrt",[{"name":"x"}]]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"RsqrtGrad","operands":[{"name":"y"},{"name":"g"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Rsqrt","summary":"One over the square root.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"infix":["/",{"int":1},{"call":["sqrt",[{"name":"x"}]]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"RsqrtGrad","operands":[{"name":"y"},{"name":"g"}]}}}}"#;
 
 /// One over the square root.
 ///

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ScatterNd", JSON, Some(ir::shapes::scatter_nd))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ScatterNd","inputs":[{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}},{"name":"shape","ty":{"attr":"Tindices"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::scatter_nd"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ScatterNd","summary":"`TensorScatterAdd` to zeros of the given `shape`.","inputs":[{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}},{"name":"shape","ty":{"attr":"Tindices"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::scatter_nd"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}},"unknown"]}}}"#;
 
 /// `TensorScatterAdd` to zeros of the given `shape`.
 ///

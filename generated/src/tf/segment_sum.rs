@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SegmentSum", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"SegmentSum","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}}]}},{"name":"segment_ids","ty":{"attr":"Tindices"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Gather","operands":[{"name":"g"},{"name":"segment_ids"}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"SegmentSum","summary":"The sum of the rows that have each id; 0 where none has. The ids must not fall.","inputs":[{"name":"data","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"spread":{"name":"s"}}]}},{"name":"segment_ids","ty":{"attr":"Tindices"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64","i32","u8","i16","i8","complex64","i64","qi8","qu8","qi32","bf16","qi16","qu16","u16","complex128","f16","u32","u64"]},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Gather","operands":[{"name":"g"},{"name":"segment_ids"}]}},"unknown"]}}}"#;
 
 /// The sum of the rows that have each id; 0 where none has. The ids must not fall.
 ///

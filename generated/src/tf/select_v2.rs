@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SelectV2", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"SelectV2","inputs":[{"name":"condition","ty":{"fixed":"bool"}},{"name":"t","ty":{"attr":"T"}},{"name":"e","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"if":[{"name":"condition"},{"name":"t"},{"name":"e"}]},"rewrites":[{"pattern":{"op":{"name":"SelectV2","operands":[{"op":{"name":"LogicalNot","operands":[{"name":"condition"}]}},{"name":"t"},{"name":"e"}]}},"replacement":{"op":{"name":"SelectV2","operands":[{"name":"condition"},{"name":"e"},{"name":"t"}]}}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"SelectV2","summary":"Takes `t` where `condition` is true, and `e` elsewhere. All three broadcast.","inputs":[{"name":"condition","ty":{"fixed":"bool"}},{"name":"t","ty":{"attr":"T"}},{"name":"e","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"if":[{"name":"condition"},{"name":"t"},{"name":"e"}]},"rewrites":[{"pattern":{"op":{"name":"SelectV2","operands":[{"op":{"name":"LogicalNot","operands":[{"name":"condition"}]}},{"name":"t"},{"name":"e"}]}},"replacement":{"op":{"name":"SelectV2","operands":[{"name":"condition"},{"name":"e"},{"name":"t"}]}}}]}"#;
 
 /// Takes `t` where `condition` is true, and `e` elsewhere. All three broadcast.
 ///

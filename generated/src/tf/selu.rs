@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Selu", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Selu","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"infix":["*",{"float":"1.7580993408473768"},{"call":["expm1",[{"name":"features"}]]}]},{"infix":["*",{"float":"1.0507009873554805"},{"name":"features"}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SeluGrad","operands":[{"name":"g"},{"name":"activations"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Selu","summary":"`Elu`, scaled so that it keeps a mean of 0 and a variance of 1.","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"if":[{"infix":["<",{"name":"features"},{"int":0}]},{"infix":["*",{"float":"1.7580993408473768"},{"call":["expm1",[{"name":"features"}]]}]},{"infix":["*",{"float":"1.0507009873554805"},{"name":"features"}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SeluGrad","operands":[{"name":"g"},{"name":"activations"}]}}}}"#;
 
 /// `Elu`, scaled so that it keeps a mean of 0 and a variance of 1.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SeluGrad", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"SeluGrad","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"outputs","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["*",{"name":"gradients"},{"if":[{"infix":["<",{"name":"outputs"},{"int":0}]},{"infix":["+",{"name":"outputs"},{"float":"1.7580993408473768"}]},{"float":"1.0507009873554805"}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"SeluGrad","summary":"The gradient of `Selu`, from its result.","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"outputs","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["*",{"name":"gradients"},{"if":[{"infix":["<",{"name":"outputs"},{"int":0}]},{"infix":["+",{"name":"outputs"},{"float":"1.7580993408473768"}]},{"float":"1.0507009873554805"}]}]}}"#;
 
 /// The gradient of `Selu`, from its result.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Shape", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Shape","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]}]},"value":{"name":"s"}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Shape","summary":"The size of each axis.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"call":["rank",[{"name":"s"}]]}]},"value":{"name":"s"}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// The size of each axis.
 ///

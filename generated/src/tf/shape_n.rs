@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ShapeN", JSON, Some(ir::shapes::shape_n));
-const JSON: &str = r#"{"dialect":"tf","name":"ShapeN","inputs":[{"name":"input","ty":{"attr":"T"},"arity":{"counted":"N"}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"arity":{"counted":"N"}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::shape_n"}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ShapeN","summary":"The `Shape` of each operand.","inputs":[{"name":"input","ty":{"attr":"T"},"arity":{"counted":"N"}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"arity":{"counted":"N"}}],"attrs":[{"name":"N","kind":"int","minimum":1},{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"shape_fn":{"rust":"ir::shapes::shape_n"}}"#;
 
 /// The `Shape` of each operand.
 ///

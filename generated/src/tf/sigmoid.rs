@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sigmoid", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Sigmoid","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sigmoid",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["*",{"name":"g"},{"name":"y"}]},{"infix":["-",{"int":1},{"name":"y"}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Sigmoid","summary":"`1 / (1 + exp(-x))`.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sigmoid",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["*",{"name":"g"},{"name":"y"}]},{"infix":["-",{"int":1},{"name":"y"}]}]}}}"#;
 
 /// `1 / (1 + exp(-x))`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sign", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Sign","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"if":[{"infix":[">",{"name":"x"},{"int":0}]},{"int":1},{"if":[{"infix":["<",{"name":"x"},{"int":0}]},{"int":-1},{"name":"x"}]}]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Sign","operands":[{"op":{"name":"Sign","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Sign","operands":[{"name":"x"}]}}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Sign","summary":"-1, 0 or 1, by the sign; NaN stays NaN.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","complex64","complex128"]}],"body":{"if":[{"infix":[">",{"name":"x"},{"int":0}]},{"int":1},{"if":[{"infix":["<",{"name":"x"},{"int":0}]},{"int":-1},{"name":"x"}]}]},"gradient":{"seeds":["g"],"value":"unknown"},"rewrites":[{"pattern":{"op":{"name":"Sign","operands":[{"op":{"name":"Sign","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Sign","operands":[{"name":"x"}]}}}]}"#;
 
 /// -1, 0 or 1, by the sign; NaN stays NaN.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sin", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Sin","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sin",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"call":["cos",[{"name":"x"}]]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Sin","summary":"The sine.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sin",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"call":["cos",[{"name":"x"}]]}]}}}"#;
 
 /// The sine.
 ///

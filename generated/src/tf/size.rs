@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Size", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Size","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[]},"value":{"call":["size",[{"name":"s"}]]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Size","summary":"The number of elements.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[]},"value":{"call":["size",[{"name":"s"}]]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// The number of elements.
 ///

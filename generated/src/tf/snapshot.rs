@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Snapshot", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Snapshot","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Snapshot","summary":"Gives its operand, as it is now.","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"name":"g"}}}"#;
 
 /// Gives its operand, as it is now.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softmax", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Softmax","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"softmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["-",{"name":"g"},{"op":{"name":"Sum","operands":[{"infix":["*",{"name":"g"},{"name":"softmax"}]},{"int":-1}],"attrs":[["keep_dims",{"bool":true}]]}}]},{"name":"softmax"}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Softmax","summary":"Turns the last axis into probabilities, in proportion to `exp(logits)`.","inputs":[{"name":"logits","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"outputs":[{"name":"softmax","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"gradient":{"seeds":["g"],"value":{"infix":["*",{"infix":["-",{"name":"g"},{"op":{"name":"Sum","operands":[{"infix":["*",{"name":"g"},{"name":"softmax"}]},{"int":-1}],"attrs":[["keep_dims",{"bool":true}]]}}]},{"name":"softmax"}]}}}"#;
 
 /// Turns the last axis into probabilities, in proportion to `exp(logits)`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softplus", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Softplus","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["+",{"call":["max",[{"name":"features"},{"int":0}]]},{"call":["log1p",[{"call":["exp",[{"prefix":["-",{"call":["abs",[{"name":"features"}]]}]}]]}]]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SoftplusGrad","operands":[{"name":"g"},{"name":"features"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Softplus","summary":"`log(1 + exp(features))`: a smooth `Relu`.","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["+",{"call":["max",[{"name":"features"},{"int":0}]]},{"call":["log1p",[{"call":["exp",[{"prefix":["-",{"call":["abs",[{"name":"features"}]]}]}]]}]]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SoftplusGrad","operands":[{"name":"g"},{"name":"features"}]}}}}"#;
 
 /// `log(1 + exp(features))`: a smooth `Relu`.
 ///

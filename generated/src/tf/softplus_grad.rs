@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SoftplusGrad", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"SoftplusGrad","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["*",{"name":"gradients"},{"call":["sigmoid",[{"name":"features"}]]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"SoftplusGrad","summary":"The gradient of `Softplus`, from its operand.","inputs":[{"name":"gradients","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"features","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"backprops","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["*",{"name":"gradients"},{"call":["sigmoid",[{"name":"features"}]]}]}}"#;
 
 /// The gradient of `Softplus`, from its operand.
 ///

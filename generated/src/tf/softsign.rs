@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Softsign", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Softsign","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["/",{"name":"features"},{"infix":["+",{"int":1},{"call":["abs",[{"name":"features"}]]}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SoftsignGrad","operands":[{"name":"g"},{"name":"features"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Softsign","summary":"`features / (1 + abs(features))`.","inputs":[{"name":"features","ty":{"attr":"T"}}],"outputs":[{"name":"activations","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64"]}],"body":{"infix":["/",{"name":"features"},{"infix":["+",{"int":1},{"call":["abs",[{"name":"features"}]]}]}]},"gradient":{"seeds":["g"],"value":{"op":{"name":"SoftsignGrad","operands":[{"name":"g"},{"name":"features"}]}}}}"#;
 
 /// `features / (1 + abs(features))`.
 ///

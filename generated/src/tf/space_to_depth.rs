@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SpaceToDepth", JSON, Some(ir::shapes::space_to_depth))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"SpaceToDepth","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"block_size","kind":"int","minimum":2},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::space_to_depth"},"gradient":{"seeds":["g"],"value":{"op":{"name":"DepthToSpace","operands":[{"name":"g"}],"forwards":true}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"SpaceToDepth","summary":"Makes one pixel of each square block, with the channels of all its pixels.","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"block_size","kind":"int","minimum":2},{"name":"data_format","kind":"string","default":{"string":"NHWC"},"choices":["NHWC","NCHW","NCHW_VECT_C"]}],"shape_fn":{"rust":"ir::shapes::space_to_depth"},"gradient":{"seeds":["g"],"value":{"op":{"name":"DepthToSpace","operands":[{"name":"g"}],"forwards":true}}}}"#;
 
 /// Makes one pixel of each square block, with the channels of all its pixels.
 ///

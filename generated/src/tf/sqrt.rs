@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Sqrt", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Sqrt","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sqrt",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"infix":["*",{"float":"0.5"},{"name":"g"}]},{"name":"y"}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Sqrt","summary":"The square root.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["sqrt",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["/",{"infix":["*",{"float":"0.5"},{"name":"g"}]},{"name":"y"}]}}}"#;
 
 /// The square root.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SqrtGrad", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"SqrtGrad","inputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dy","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"conditions":[{"infix":["==",{"call":["size",[{"name":"dy"}]]},{"call":["size",[{"name":"s"}]]}]}],"body":{"infix":["/",{"infix":["*",{"float":"0.5"},{"name":"dy"}]},{"name":"y"}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"SqrtGrad","summary":"The gradient of `Sqrt`, from its result `y`.","inputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"dy","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"conditions":[{"infix":["==",{"call":["size",[{"name":"dy"}]]},{"call":["size",[{"name":"s"}]]}]}],"body":{"infix":["/",{"infix":["*",{"float":"0.5"},{"name":"dy"}]},{"name":"y"}]}}"#;
 
 /// The gradient of `Sqrt`, from its result `y`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Square", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Square","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u8","u16","u32","u64","complex64","complex128"]}],"body":{"infix":["*",{"name":"x"},{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"infix":["*",{"int":2},{"name":"x"}]}]}},"rewrites":[{"pattern":{"op":{"name":"Square","operands":[{"op":{"name":"Neg","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Square","operands":[{"name":"x"}]}}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Square","summary":"`x * x`.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i8","i16","i32","i64","u8","u16","u32","u64","complex64","complex128"]}],"body":{"infix":["*",{"name":"x"},{"name":"x"}]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"infix":["*",{"int":2},{"name":"x"}]}]}},"rewrites":[{"pattern":{"op":{"name":"Square","operands":[{"op":{"name":"Neg","operands":[{"name":"x"}]}}]}},"replacement":{"op":{"name":"Square","operands":[{"name":"x"}]}}}]}"#;
 
 /// `x * x`.
 ///

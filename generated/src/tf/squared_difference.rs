@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.SquaredDifference", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"SquaredDifference","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","complex64","complex128"]}],"traits":["commutative"],"body":{"let":["difference",{"infix":["-",{"name":"x"},{"name":"y"}]},{"infix":["*",{"name":"difference"},{"name":"difference"}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"SquaredDifference","summary":"The square of `x - y`.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","i32","i64","complex64","complex128"]}],"traits":["commutative"],"body":{"let":["difference",{"infix":["-",{"name":"x"},{"name":"y"}]},{"infix":["*",{"name":"difference"},{"name":"difference"}]}]}}"#;
 
 /// The square of `x - y`.
 ///

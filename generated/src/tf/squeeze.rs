@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Squeeze", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Squeeze","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["squeeze",[{"name":"s"},{"name":"squeeze_dims"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"squeeze_dims","kind":"int","list":true,"default":{"list":[]},"minimum":0}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"op":{"name":"Reshape","operands":[{"name":"g"},{"name":"s"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Squeeze","summary":"Removes the given axes of size 1, or all such axes if none is given.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["squeeze",[{"name":"s"},{"name":"squeeze_dims"}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"squeeze_dims","kind":"int","list":true,"default":{"list":[]},"minimum":0}],"traits":["view"],"gradient":{"seeds":["g"],"value":{"op":{"name":"Reshape","operands":[{"name":"g"},{"name":"s"}]}}}}"#;
 
 /// Removes the given axes of size 1, or all such axes if none is given.
 ///

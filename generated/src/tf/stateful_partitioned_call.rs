@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatefulPartitionedCall", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatefulPartitionedCall","inputs":[{"name":"args","ty":{"list":"Tin"}}],"outputs":[{"name":"output","ty":{"list":"Tout"}}],"attrs":[{"name":"Tin","kind":"type","list":true,"minimum":0},{"name":"Tout","kind":"type","list":true,"minimum":0},{"name":"f","kind":"func"},{"name":"config","kind":"string","default":{"string":""}},{"name":"config_proto","kind":"string","default":{"string":""}},{"name":"executor_type","kind":"string","default":{"string":""}}],"traits":["stateful","distributed_communication"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatefulPartitionedCall","summary":"Calls `f`.","inputs":[{"name":"args","ty":{"list":"Tin"}}],"outputs":[{"name":"output","ty":{"list":"Tout"}}],"attrs":[{"name":"Tin","kind":"type","list":true,"minimum":0},{"name":"Tout","kind":"type","list":true,"minimum":0},{"name":"f","kind":"func"},{"name":"config","kind":"string","default":{"string":""}},{"name":"config_proto","kind":"string","default":{"string":""}},{"name":"executor_type","kind":"string","default":{"string":""}}],"traits":["stateful","distributed_communication"]}"#;
 
 /// Calls `f`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatelessIf", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatelessIf","inputs":[{"name":"cond","ty":{"attr":"Tcond"}},{"name":"input","ty":{"list":"Tin"}}],"outputs":[{"name":"output","ty":{"list":"Tout"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"Tcond","kind":"type"},{"name":"Tin","kind":"type","list":true,"minimum":0},{"name":"Tout","kind":"type","list":true,"minimum":0},{"name":"then_branch","kind":"func"},{"name":"else_branch","kind":"func"},{"name":"output_shapes","kind":"shape","list":true,"default":{"list":[]}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatelessIf","summary":"`If`, for branches that have no effects.","inputs":[{"name":"cond","ty":{"attr":"Tcond"}},{"name":"input","ty":{"list":"Tin"}}],"outputs":[{"name":"output","ty":{"list":"Tout"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"Tcond","kind":"type"},{"name":"Tin","kind":"type","list":true,"minimum":0},{"name":"Tout","kind":"type","list":true,"minimum":0},{"name":"then_branch","kind":"func"},{"name":"else_branch","kind":"func"},{"name":"output_shapes","kind":"shape","list":true,"default":{"list":[]}}]}"#;
 
 /// `If`, for branches that have no effects.
 ///

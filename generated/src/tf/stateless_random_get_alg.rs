@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatelessRandomGetAlg", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomGetAlg","outputs":[{"name":"alg","ty":{"fixed":"i32"},"shape":{"list":[]}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomGetAlg","summary":"The number of the Philox algorithm.","outputs":[{"name":"alg","ty":{"fixed":"i32"},"shape":{"list":[]}}],"traits":["stateful"]}"#;
 
 /// The number of the Philox algorithm.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatelessRandomGetKeyCounter", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomGetKeyCounter","inputs":[{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"key","ty":{"fixed":"u64"},"shape":{"list":[{"int":1}]}},{"name":"counter","ty":{"fixed":"u64"},"shape":{"list":[{"int":2}]}}],"attrs":[{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomGetKeyCounter","summary":"The generator that a seed stands for.","inputs":[{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"key","ty":{"fixed":"u64"},"shape":{"list":[{"int":1}]}},{"name":"counter","ty":{"fixed":"u64"},"shape":{"list":[{"int":2}]}}],"attrs":[{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
 
 /// The generator that a seed stands for.
 ///

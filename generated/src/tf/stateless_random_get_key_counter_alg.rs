@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatelessRandomGetKeyCounterAlg", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomGetKeyCounterAlg","inputs":[{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"key","ty":{"fixed":"u64"},"shape":{"list":[{"int":1}]}},{"name":"counter","ty":{"fixed":"u64"},"shape":{"list":[{"int":2}]}},{"name":"alg","ty":{"fixed":"i32"},"shape":{"list":[]}}],"attrs":[{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomGetKeyCounterAlg","summary":"`StatelessRandomGetKeyCounter` and `StatelessRandomGetAlg` in one.","inputs":[{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"key","ty":{"fixed":"u64"},"shape":{"list":[{"int":1}]}},{"name":"counter","ty":{"fixed":"u64"},"shape":{"list":[{"int":2}]}},{"name":"alg","ty":{"fixed":"i32"},"shape":{"list":[]}}],"attrs":[{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
 
 /// `StatelessRandomGetKeyCounter` and `StatelessRandomGetAlg` in one.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatelessRandomNormal", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomNormal","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]},{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomNormal","summary":"`RandomStandardNormal`, as a function of `seed`.","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]},{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
 
 /// `RandomStandardNormal`, as a function of `seed`.
 ///

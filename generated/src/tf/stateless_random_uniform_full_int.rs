@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatelessRandomUniformFullInt", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomUniformFullInt","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type","default":{"type":"u64"},"dtypes":["i32","i64","u32","u64"]},{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64","u32","u64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomUniformFullInt","summary":"Integers of the dtype's whole range, as a function of `seed`.","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type","default":{"type":"u64"},"dtypes":["i32","i64","u32","u64"]},{"name":"T","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]},{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64","u32","u64"]}]}"#;
 
 /// Integers of the dtype's whole range, as a function of `seed`.
 ///

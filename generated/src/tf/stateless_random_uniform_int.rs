@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatelessRandomUniformInt", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomUniformInt","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}},{"name":"minval","ty":{"attr":"dtype"},"shape":{"list":[]}},{"name":"maxval","ty":{"attr":"dtype"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type","dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["i32","i64"]},{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomUniformInt","summary":"`RandomUniformInt`, as a function of `seed`.","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"seed","ty":{"attr":"Tseed"},"shape":{"list":[{"int":2}]}},{"name":"minval","ty":{"attr":"dtype"},"shape":{"list":[]}},{"name":"maxval","ty":{"attr":"dtype"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type","dtypes":["i32","i64"]},{"name":"T","kind":"type","dtypes":["i32","i64"]},{"name":"Tseed","kind":"type","default":{"type":"i64"},"dtypes":["i32","i64"]}]}"#;
 
 /// `RandomUniformInt`, as a function of `seed`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StatelessRandomUniformV2", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomUniformV2","inputs":[{"name":"shape","ty":{"attr":"Tshape"},"shape":{"list":["unknown"]}},{"name":"key","ty":{"fixed":"u64"},"shape":{"list":[{"int":1}]}},{"name":"counter","ty":{"fixed":"u64"},"shape":{"list":["unknown"]}},{"name":"alg","ty":{"fixed":"i32"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StatelessRandomUniformV2","summary":"`RandomUniform`, as a function of a generator.","inputs":[{"name":"shape","ty":{"attr":"Tshape"},"shape":{"list":["unknown"]}},{"name":"key","ty":{"fixed":"u64"},"shape":{"list":[{"int":1}]}},{"name":"counter","ty":{"fixed":"u64"},"shape":{"list":["unknown"]}},{"name":"alg","ty":{"fixed":"i32"},"shape":{"list":[]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"dtype","kind":"type","default":{"type":"f32"},"dtypes":["f16","bf16","f32","f64"]},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// `RandomUniform`, as a function of a generator.
 ///

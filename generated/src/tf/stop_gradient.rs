@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.StopGradient", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"StopGradient","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"],"gradient":{"seeds":["g"],"value":"unknown"}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"StopGradient","summary":"Gives its operand, as a value that no gradient flows through.","inputs":[{"name":"input","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"T","kind":"type"}],"traits":["view"],"gradient":{"seeds":["g"],"value":"unknown"}}"#;
 
 /// Gives its operand, as a value that no gradient flows through.
 ///

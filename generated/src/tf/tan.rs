@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Tan", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Tan","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["tan",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"infix":["+",{"int":1},{"infix":["*",{"name":"y"},{"name":"y"}]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Tan","summary":"The tangent.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","complex64","complex128"]}],"body":{"call":["tan",[{"name":"x"}]]},"gradient":{"seeds":["g"],"value":{"infix":["*",{"name":"g"},{"infix":["+",{"int":1},{"infix":["*",{"name":"y"},{"name":"y"}]}]}]}}}"#;
 
 /// The tangent.
 ///

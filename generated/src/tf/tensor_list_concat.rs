@@ -6,13 +6,15 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListConcat", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListConcat","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}}],"outputs":[{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"lengths","ty":{"fixed":"i64"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"element_shape","kind":"shape","default":{"shape":null}}],"gradient":{"seeds":["g",null],"value":{"op":{"name":"TensorListSplit","operands":[{"name":"g"},{"int":-1},{"name":"lengths"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListConcat","summary":"The items joined along their first axis, and the size of each along it.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}}],"outputs":[{"name":"tensor","ty":{"attr":"element_dtype"},"shape":{"list":["unknown",{"spread":{"call":["skip",[{"call":["merge",[{"call":["contents",[{"name":"input_handle"}]]},{"name":"element_shape"}]]},{"int":1}]]}}]}},{"name":"lengths","ty":{"fixed":"i64"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"element_shape","kind":"shape","default":{"shape":null}}],"gradient":{"seeds":["g",null],"value":{"op":{"name":"TensorListSplit","operands":[{"name":"g"},{"int":-1},{"name":"lengths"}]}}}}"#;
 
 /// The items joined along their first axis, and the size of each along it.
 ///
 /// ```text
-/// TensorListConcat<element_dtype>(input_handle: variant; element_shape: shape = [..])
-///     -> (tensor: element_dtype, lengths: i64[_]);
+/// TensorListConcat<element_dtype>(input_handle: variant; element_shape: shape = [..]) -> (
+///     tensor: element_dtype[_, ..skip(merge(contents(input_handle), element_shape), 1)],
+///     lengths: i64[_],
+/// );
 /// gradient |g, _| TensorListSplit(g, -1, lengths);
 /// ```
 pub fn tensor_list_concat<ElementDtype: ir::Element, H: ir::Handle>(

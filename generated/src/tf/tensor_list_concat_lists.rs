@@ -6,13 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListConcatLists", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListConcatLists","inputs":[{"name":"input_a","ty":{"fixed":"variant"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"input_b","ty":{"fixed":"variant"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"fixed":"variant"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"attrs":[{"name":"element_dtype","kind":"type"}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListConcatLists","summary":"The items of one list, and then those of the other.","inputs":[{"name":"input_a","ty":{"fixed":"variant"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"input_b","ty":{"fixed":"variant"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"fixed":"variant"},"shape":{"list":[{"spread":{"name":"s"}}]},"value":{"call":["contents",[{"name":"input_a"}]]}}],"attrs":[{"name":"element_dtype","kind":"type"}]}"#;
 
 /// The items of one list, and then those of the other.
 ///
 /// ```text
 /// TensorListConcatLists(input_a: variant[..s], input_b: variant[..s]; element_dtype: type)
-///     -> (output: variant[..s]);
+///     -> (output: variant[..s] = contents(input_a));
 /// ```
 pub fn tensor_list_concat_lists<H: ir::Handle>(
     input_a: impl ir::Operand<ir::element::Variant, H>,

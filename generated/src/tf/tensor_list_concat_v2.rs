@@ -6,14 +6,17 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListConcatV2", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListConcatV2","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"element_shape","ty":{"attr":"shape_type"}},{"name":"leading_dims","ty":{"fixed":"i64"}}],"outputs":[{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"lengths","ty":{"fixed":"i64"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g",null],"value":{"tuple":[{"op":{"name":"TensorListSplit","operands":[{"name":"g"},{"int":-1},{"name":"lengths"}]}},"unknown","unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListConcatV2","summary":"`TensorListConcat`, where `leading_dims` has the sizes of items that are not set.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"element_shape","ty":{"attr":"shape_type"}},{"name":"leading_dims","ty":{"fixed":"i64"}}],"outputs":[{"name":"tensor","ty":{"attr":"element_dtype"},"shape":{"list":["unknown",{"spread":{"call":["skip",[{"call":["merge",[{"call":["contents",[{"name":"input_handle"}]]},{"call":["partial",[{"name":"element_shape"}]]}]]},{"int":1}]]}}]}},{"name":"lengths","ty":{"fixed":"i64"},"shape":{"list":["unknown"]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g",null],"value":{"tuple":[{"op":{"name":"TensorListSplit","operands":[{"name":"g"},{"int":-1},{"name":"lengths"}]}},"unknown","unknown"]}}}"#;
 
 /// `TensorListConcat`, where `leading_dims` has the sizes of items that are not set.
 ///
 /// ```text
 /// TensorListConcatV2<element_dtype, shape_type: {i32, i64}>(
 ///     input_handle: variant, element_shape: shape_type, leading_dims: i64,
-/// ) -> (tensor: element_dtype, lengths: i64[_]);
+/// ) -> (
+///     tensor: element_dtype[_, ..skip(merge(contents(input_handle), partial(element_shape)), 1)],
+///     lengths: i64[_],
+/// );
 /// gradient |g, _| (TensorListSplit(g, -1, lengths), _, _);
 /// ```
 pub fn tensor_list_concat_v2<ShapeType: dtypes::I32OrI64, ElementDtype: ir::Element, H: ir::Handle>(

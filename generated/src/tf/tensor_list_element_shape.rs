@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListElementShape", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListElementShape","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}}],"outputs":[{"name":"element_shape","ty":{"attr":"shape_type"}}],"attrs":[{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListElementShape","summary":"The shape that the list was made for.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}}],"outputs":[{"name":"element_shape","ty":{"attr":"shape_type"}}],"attrs":[{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}]}"#;
 
 /// The shape that the list was made for.
 ///

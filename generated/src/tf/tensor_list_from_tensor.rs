@@ -7,14 +7,14 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListFromTensor", JSON, None)
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListFromTensor","inputs":[{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"element_shape","ty":{"attr":"shape_type"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListStack","operands":[{"name":"g"},{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}],"attrs":[["element_dtype",null]]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListFromTensor","summary":"A list of the slices of `tensor` along its first axis.","inputs":[{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"element_shape","ty":{"attr":"shape_type"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"call":["merge",[{"call":["partial",[{"name":"element_shape"}]]},{"call":["skip",[{"name":"tensor"},{"int":1}]]}]]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListStack","operands":[{"name":"g"},{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}],"attrs":[["element_dtype",null]]}},"unknown"]}}}"#;
 
 /// A list of the slices of `tensor` along its first axis.
 ///
 /// ```text
 /// TensorListFromTensor<element_dtype, shape_type: {i32, i64}>(
 ///     tensor: element_dtype, element_shape: shape_type,
-/// ) -> (output_handle: variant[]);
+/// ) -> (output_handle: variant[] = merge(partial(element_shape), skip(tensor, 1)));
 /// gradient |g| (TensorListStack(g, Slice(shape(tensor), [1], [-1]); element_dtype), _);
 /// ```
 pub fn tensor_list_from_tensor<ElementDtype: ir::Element, ShapeType: dtypes::I32OrI64, H: ir::Handle>(

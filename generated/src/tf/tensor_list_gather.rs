@@ -6,13 +6,14 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListGather", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListGather","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"indices","ty":{"fixed":"i32"}},{"name":"element_shape","ty":{"fixed":"i32"}}],"outputs":[{"name":"values","ty":{"attr":"element_dtype"}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["g"],"value":{"unpack":[["distinct","positions"],{"op":{"name":"Unique","operands":[{"name":"indices"}]}},{"let":["sums",{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"positions"},{"call":["size",[{"name":"distinct"}]]}]}},{"tuple":[{"op":{"name":"TensorListScatterV2","operands":[{"name":"sums"},{"name":"distinct"},{"name":"element_shape"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},"unknown","unknown"]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListGather","summary":"The items at `indices`, along a new first axis.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"indices","ty":{"fixed":"i32"}},{"name":"element_shape","ty":{"fixed":"i32"}}],"outputs":[{"name":"values","ty":{"attr":"element_dtype"},"shape":{"list":[{"call":["size",[{"name":"indices"}]]},{"spread":{"call":["merge",[{"call":["contents",[{"name":"input_handle"}]]},{"call":["partial",[{"name":"element_shape"}]]}]]}}]}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["g"],"value":{"unpack":[["distinct","positions"],{"op":{"name":"Unique","operands":[{"name":"indices"}]}},{"let":["sums",{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"name":"positions"},{"call":["size",[{"name":"distinct"}]]}]}},{"tuple":[{"op":{"name":"TensorListScatterV2","operands":[{"name":"sums"},{"name":"distinct"},{"name":"element_shape"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},"unknown","unknown"]}]}]}}}"#;
 
 /// The items at `indices`, along a new first axis.
 ///
 /// ```text
-/// TensorListGather<element_dtype>(input_handle: variant, indices: i32, element_shape: i32)
-///     -> (values: element_dtype);
+/// TensorListGather<element_dtype>(input_handle: variant, indices: i32, element_shape: i32) -> (
+///     values: element_dtype[size(indices), ..merge(contents(input_handle), partial(element_shape))],
+/// );
 /// gradient |g| {
 ///     let (distinct, positions) = Unique(indices);
 ///     let sums = UnsortedSegmentSum(g, positions, size(distinct));

@@ -6,14 +6,14 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListGetItem", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListGetItem","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"index","ty":{"fixed":"i32"}},{"name":"element_shape","ty":{"attr":"Tshape"}}],"outputs":[{"name":"item","ty":{"attr":"element_dtype"}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"let":["unset",{"op":{"name":"TensorListReserve","operands":[{"name":"element_shape"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}],"attrs":[["element_dtype",null]]}},{"tuple":[{"op":{"name":"TensorListSetItem","operands":[{"name":"unset"},{"name":"index"},{"name":"g"}]}},"unknown","unknown"]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListGetItem","summary":"The item at `index`.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"index","ty":{"fixed":"i32"}},{"name":"element_shape","ty":{"attr":"Tshape"}}],"outputs":[{"name":"item","ty":{"attr":"element_dtype"},"shape":{"list":[{"spread":{"call":["merge",[{"call":["contents",[{"name":"input_handle"}]]},{"call":["partial",[{"name":"element_shape"}]]}]]}}]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"Tshape","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"let":["unset",{"op":{"name":"TensorListReserve","operands":[{"name":"element_shape"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}],"attrs":[["element_dtype",null]]}},{"tuple":[{"op":{"name":"TensorListSetItem","operands":[{"name":"unset"},{"name":"index"},{"name":"g"}]}},"unknown","unknown"]}]}}}"#;
 
 /// The item at `index`.
 ///
 /// ```text
 /// TensorListGetItem<element_dtype, Tshape: {i32, i64} = i32>(
 ///     input_handle: variant, index: i32, element_shape: Tshape,
-/// ) -> (item: element_dtype);
+/// ) -> (item: element_dtype[..merge(contents(input_handle), partial(element_shape))]);
 /// gradient |g| {
 ///     let unset = TensorListReserve(element_shape, TensorListLength(input_handle); element_dtype);
 ///     (TensorListSetItem(unset, index, g), _, _)

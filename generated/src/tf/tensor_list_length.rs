@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListLength", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListLength","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}}],"outputs":[{"name":"length","ty":{"fixed":"i32"},"shape":{"list":[]}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListLength","summary":"The number of items.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}}],"outputs":[{"name":"length","ty":{"fixed":"i32"},"shape":{"list":[]}}]}"#;
 
 /// The number of items.
 ///

@@ -6,13 +6,15 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListPopBack", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListPopBack","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"element_shape","ty":{"fixed":"i32"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}},{"name":"tensor","ty":{"attr":"element_dtype"}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["list","item"],"value":{"tuple":[{"op":{"name":"TensorListPushBack","operands":[{"name":"list"},{"name":"item"}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListPopBack","summary":"The list without its last item, and that item.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"element_shape","ty":{"fixed":"i32"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"call":["contents",[{"name":"input_handle"}]]}},{"name":"tensor","ty":{"attr":"element_dtype"},"shape":{"list":[{"spread":{"call":["contents",[{"name":"input_handle"}]]}}]}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["list","item"],"value":{"tuple":[{"op":{"name":"TensorListPushBack","operands":[{"name":"list"},{"name":"item"}]}},"unknown"]}}}"#;
 
 /// The list without its last item, and that item.
 ///
 /// ```text
-/// TensorListPopBack<element_dtype>(input_handle: variant, element_shape: i32)
-///     -> (output_handle: variant[], tensor: element_dtype);
+/// TensorListPopBack<element_dtype>(input_handle: variant, element_shape: i32) -> (
+///     output_handle: variant[] = contents(input_handle),
+///     tensor: element_dtype[..contents(input_handle)],
+/// );
 /// gradient |list, item| (TensorListPushBack(list, item), _);
 /// ```
 pub fn tensor_list_pop_back<ElementDtype: ir::Element, H: ir::Handle>(

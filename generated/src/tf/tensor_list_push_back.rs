@@ -6,13 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListPushBack", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListPushBack","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"tensor","ty":{"attr":"element_dtype"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["g"],"value":{"op":{"name":"TensorListPopBack","operands":[{"name":"g"},{"call":["shape",[{"name":"tensor"}]]}],"attrs":[["element_dtype",null]]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListPushBack","summary":"The list with `tensor` after its last item.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"tensor","ty":{"attr":"element_dtype"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"call":["contents",[{"name":"input_handle"}]]}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["g"],"value":{"op":{"name":"TensorListPopBack","operands":[{"name":"g"},{"call":["shape",[{"name":"tensor"}]]}],"attrs":[["element_dtype",null]]}}}}"#;
 
 /// The list with `tensor` after its last item.
 ///
 /// ```text
 /// TensorListPushBack<element_dtype>(input_handle: variant, tensor: element_dtype)
-///     -> (output_handle: variant[]);
+///     -> (output_handle: variant[] = contents(input_handle));
 /// gradient |g| TensorListPopBack(g, shape(tensor); element_dtype);
 /// ```
 pub fn tensor_list_push_back<ElementDtype: ir::Element, H: ir::Handle>(

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListReserve", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListReserve","inputs":[{"name":"element_shape","ty":{"attr":"shape_type"}},{"name":"num_elements","ty":{"fixed":"i32"}}],"outputs":[{"name":"handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListReserve","summary":"A list of `num_elements` items that are not set.","inputs":[{"name":"element_shape","ty":{"attr":"shape_type"}},{"name":"num_elements","ty":{"fixed":"i32"}}],"outputs":[{"name":"handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"call":["partial",[{"name":"element_shape"}]]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}]}"#;
 
 /// A list of `num_elements` items that are not set.
 ///
@@ -14,7 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorListReserve","inputs":[{"nam
 /// TensorListReserve<shape_type: {i32, i64}>(
 ///     element_shape: shape_type, num_elements: i32;
 ///     element_dtype: type,
-/// ) -> (handle: variant[]);
+/// ) -> (handle: variant[] = partial(element_shape));
 /// ```
 pub fn tensor_list_reserve<ShapeType: dtypes::I32OrI64, H: ir::Handle>(
     element_shape: impl ir::Operand<ShapeType, H>,

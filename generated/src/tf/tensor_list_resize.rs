@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListResize", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListResize","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[]}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListResize","operands":[{"name":"g"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListResize","summary":"The list cut to `size` items, or extended by items that are not set.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"size","ty":{"fixed":"i32"},"shape":{"list":[]}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"call":["contents",[{"name":"input_handle"}]]}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListResize","operands":[{"name":"g"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},"unknown"]}}}"#;
 
 /// The list cut to `size` items, or extended by items that are not set.
 ///
 /// ```text
-/// TensorListResize(input_handle: variant, size: i32[]) -> (output_handle: variant[]);
+/// TensorListResize(input_handle: variant, size: i32[])
+///     -> (output_handle: variant[] = contents(input_handle));
 /// gradient |g| (TensorListResize(g, TensorListLength(input_handle)), _);
 /// ```
 pub fn tensor_list_resize<H: ir::Handle>(

@@ -6,14 +6,14 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListScatter", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListScatter","inputs":[{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"indices","ty":{"fixed":"i32"}},{"name":"element_shape","ty":{"attr":"shape_type"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListGather","operands":[{"name":"g"},{"name":"indices"},{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}],"attrs":[["element_dtype",null]]}},"unknown","unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListScatter","summary":"A list that has the slices of `tensor` at `indices`.","inputs":[{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"indices","ty":{"fixed":"i32"}},{"name":"element_shape","ty":{"attr":"shape_type"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"call":["partial",[{"name":"element_shape"}]]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListGather","operands":[{"name":"g"},{"name":"indices"},{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}],"attrs":[["element_dtype",null]]}},"unknown","unknown"]}}}"#;
 
 /// A list that has the slices of `tensor` at `indices`.
 ///
 /// ```text
 /// TensorListScatter<element_dtype, shape_type: {i32, i64}>(
 ///     tensor: element_dtype, indices: i32, element_shape: shape_type,
-/// ) -> (output_handle: variant[]);
+/// ) -> (output_handle: variant[] = partial(element_shape));
 /// gradient |g| (TensorListGather(g, indices, Slice(shape(tensor), [1], [-1]); element_dtype), _, _);
 /// ```
 pub fn tensor_list_scatter<ElementDtype: ir::Element, ShapeType: dtypes::I32OrI64, H: ir::Handle>(

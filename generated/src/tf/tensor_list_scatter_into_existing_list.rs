@@ -7,14 +7,14 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListScatterIntoExistingList", JSON, None)
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListScatterIntoExistingList","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"indices","ty":{"fixed":"i32"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["g"],"value":{"let":["items",{"op":{"name":"TensorListGather","operands":[{"name":"g"},{"name":"indices"},{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}],"attrs":[["element_dtype",null]]}},{"let":["others",{"op":{"name":"TensorListScatterIntoExistingList","operands":[{"name":"g"},{"op":{"name":"ZerosLike","operands":[{"name":"items"}]}},{"name":"indices"}]}},{"tuple":[{"op":{"name":"TensorListResize","operands":[{"name":"others"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},{"name":"items"},"unknown"]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListScatterIntoExistingList","summary":"The list with the slices of `tensor` at `indices`; it grows to hold them.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"indices","ty":{"fixed":"i32"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"call":["contents",[{"name":"input_handle"}]]}}],"attrs":[{"name":"element_dtype","kind":"type"}],"gradient":{"seeds":["g"],"value":{"let":["items",{"op":{"name":"TensorListGather","operands":[{"name":"g"},{"name":"indices"},{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}],"attrs":[["element_dtype",null]]}},{"let":["others",{"op":{"name":"TensorListScatterIntoExistingList","operands":[{"name":"g"},{"op":{"name":"ZerosLike","operands":[{"name":"items"}]}},{"name":"indices"}]}},{"tuple":[{"op":{"name":"TensorListResize","operands":[{"name":"others"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},{"name":"items"},"unknown"]}]}]}}}"#;
 
 /// The list with the slices of `tensor` at `indices`; it grows to hold them.
 ///
 /// ```text
 /// TensorListScatterIntoExistingList<element_dtype>(
 ///     input_handle: variant, tensor: element_dtype, indices: i32[_],
-/// ) -> (output_handle: variant[]);
+/// ) -> (output_handle: variant[] = contents(input_handle));
 /// gradient |g| {
 ///     let items = TensorListGather(g, indices, Slice(shape(tensor), [1], [-1]); element_dtype);
 ///     let others = TensorListScatterIntoExistingList(g, ZerosLike(items), indices);

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListSetItem", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListSetItem","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"index","ty":{"fixed":"i32"}},{"name":"item","ty":{"attr":"element_dtype"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"resize_if_index_out_of_bounds","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"let":["taken",{"op":{"name":"TensorListGetItem","operands":[{"name":"g"},{"name":"index"},{"call":["shape",[{"name":"item"}]]}],"attrs":[["element_dtype",null]]}},{"let":["others",{"op":{"name":"TensorListSetItem","operands":[{"name":"g"},{"name":"index"},{"op":{"name":"ZerosLike","operands":[{"name":"taken"}]}}]}},{"let":["resized",{"op":{"name":"TensorListResize","operands":[{"name":"others"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},{"tuple":[{"if":[{"name":"resize_if_index_out_of_bounds"},{"name":"resized"},{"name":"others"}]},"unknown",{"name":"taken"}]}]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListSetItem","summary":"The list with `item` at `index`.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"index","ty":{"fixed":"i32"}},{"name":"item","ty":{"attr":"element_dtype"}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"call":["contents",[{"name":"input_handle"}]]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"resize_if_index_out_of_bounds","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"let":["taken",{"op":{"name":"TensorListGetItem","operands":[{"name":"g"},{"name":"index"},{"call":["shape",[{"name":"item"}]]}],"attrs":[["element_dtype",null]]}},{"let":["others",{"op":{"name":"TensorListSetItem","operands":[{"name":"g"},{"name":"index"},{"op":{"name":"ZerosLike","operands":[{"name":"taken"}]}}]}},{"let":["resized",{"op":{"name":"TensorListResize","operands":[{"name":"others"},{"op":{"name":"TensorListLength","operands":[{"name":"input_handle"}]}}]}},{"tuple":[{"if":[{"name":"resize_if_index_out_of_bounds"},{"name":"resized"},{"name":"others"}]},"unknown",{"name":"taken"}]}]}]}]}}}"#;
 
 /// The list with `item` at `index`.
 ///
@@ -14,7 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorListSetItem","inputs":[{"nam
 /// TensorListSetItem<element_dtype>(
 ///     input_handle: variant, index: i32, item: element_dtype;
 ///     resize_if_index_out_of_bounds: bool = false,
-/// ) -> (output_handle: variant[]);
+/// ) -> (output_handle: variant[] = contents(input_handle));
 /// gradient |g| {
 ///     let taken = TensorListGetItem(g, index, shape(item); element_dtype);
 ///     let others = TensorListSetItem(g, index, ZerosLike(taken));

@@ -6,14 +6,14 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListSplit", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListSplit","inputs":[{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"element_shape","ty":{"attr":"shape_type"}},{"name":"lengths","ty":{"fixed":"i64"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"let":["item",{"list":[{"int":-1},{"spread":{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}}]},{"tuple":[{"index":[{"op":{"name":"TensorListConcatV2","operands":[{"name":"g"},{"name":"item"},{"name":"lengths"}],"attrs":[["element_dtype",null]]}},{"int":0}]},"unknown","unknown"]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListSplit","summary":"A list of the parts of `tensor`, of these `lengths` along its first axis.","inputs":[{"name":"tensor","ty":{"attr":"element_dtype"}},{"name":"element_shape","ty":{"attr":"shape_type"}},{"name":"lengths","ty":{"fixed":"i64"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output_handle","ty":{"fixed":"variant"},"shape":{"list":[]},"value":{"list":["unknown",{"spread":{"call":["skip",[{"name":"tensor"},{"int":1}]]}}]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"shape_type","kind":"type","dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"let":["item",{"list":[{"int":-1},{"spread":{"op":{"name":"Slice","operands":[{"call":["shape",[{"name":"tensor"}]]},{"list":[{"int":1}]},{"list":[{"int":-1}]}]}}}]},{"tuple":[{"index":[{"op":{"name":"TensorListConcatV2","operands":[{"name":"g"},{"name":"item"},{"name":"lengths"}],"attrs":[["element_dtype",null]]}},{"int":0}]},"unknown","unknown"]}]}}}"#;
 
 /// A list of the parts of `tensor`, of these `lengths` along its first axis.
 ///
 /// ```text
 /// TensorListSplit<element_dtype, shape_type: {i32, i64}>(
 ///     tensor: element_dtype, element_shape: shape_type, lengths: i64[_],
-/// ) -> (output_handle: variant[]);
+/// ) -> (output_handle: variant[] = [_, ..skip(tensor, 1)]);
 /// gradient |g| {
 ///     let item = [-1, ..Slice(shape(tensor), [1], [-1])];
 ///     (TensorListConcatV2(g, item, lengths; element_dtype)[0], _, _)

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorListStack", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorListStack","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"element_shape","ty":{"fixed":"i32"}}],"outputs":[{"name":"tensor","ty":{"attr":"element_dtype"}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"num_elements","kind":"int","default":{"int":-1}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListFromTensor","operands":[{"name":"g"},{"name":"element_shape"}]}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorListStack","summary":"The items along a new first axis. There must be `num_elements`, unless that is -1.","inputs":[{"name":"input_handle","ty":{"fixed":"variant"}},{"name":"element_shape","ty":{"fixed":"i32"}}],"outputs":[{"name":"tensor","ty":{"attr":"element_dtype"},"shape":{"list":[{"if":[{"infix":["<",{"name":"num_elements"},{"int":0}]},"unknown",{"name":"num_elements"}]},{"spread":{"call":["merge",[{"call":["contents",[{"name":"input_handle"}]]},{"call":["partial",[{"name":"element_shape"}]]}]]}}]}}],"attrs":[{"name":"element_dtype","kind":"type"},{"name":"num_elements","kind":"int","default":{"int":-1}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorListFromTensor","operands":[{"name":"g"},{"name":"element_shape"}]}},"unknown"]}}}"#;
 
 /// The items along a new first axis. There must be `num_elements`, unless that is -1.
 ///
@@ -14,7 +14,10 @@ const JSON: &str = r#"{"dialect":"tf","name":"TensorListStack","inputs":[{"name"
 /// TensorListStack<element_dtype>(
 ///     input_handle: variant, element_shape: i32;
 ///     num_elements: int = -1,
-/// ) -> (tensor: element_dtype);
+/// ) -> (
+///     tensor: element_dtype[if num_elements < 0 { _ } else { num_elements },
+///         ..merge(contents(input_handle), partial(element_shape))],
+/// );
 /// gradient |g| (TensorListFromTensor(g, element_shape), _);
 /// ```
 pub fn tensor_list_stack<ElementDtype: ir::Element, H: ir::Handle>(

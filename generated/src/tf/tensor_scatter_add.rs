@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorScatterAdd", JSON, Some(ir::shapes::tensor_scatter))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterAdd","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},"unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterAdd","summary":"Adds `updates` to the slices at `indices`.","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},"unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}}]}}}"#;
 
 /// Adds `updates` to the slices at `indices`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ToBool", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"ToBool","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"fixed":"bool"},"shape":{"list":[]}}],"attrs":[{"name":"T","kind":"type"}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ToBool","summary":"Whether a scalar is other than zero or the empty string, or another tensor has elements.","inputs":[{"name":"input","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"fixed":"bool"},"shape":{"list":[]}}],"attrs":[{"name":"T","kind":"type"}]}"#;
 
 /// Whether a scalar is other than zero or the empty string, or another tensor has elements.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TruncateDiv", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TruncateDiv","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"let":["quotient",{"cast":[{"infix":["/",{"name":"x"},{"name":"y"}]},"T"]},{"if":[{"infix":["<",{"name":"quotient"},{"int":0}]},{"call":["ceil",[{"name":"quotient"}]]},{"call":["floor",[{"name":"quotient"}]]}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TruncateDiv","summary":"Divides `x` by `y`, and rounds towards zero.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["bf16","f16","f32","f64","u8","i8","u16","i16","i32","u32","u64","i64","complex64","complex128"]}],"body":{"let":["quotient",{"cast":[{"infix":["/",{"name":"x"},{"name":"y"}]},"T"]},{"if":[{"infix":["<",{"name":"quotient"},{"int":0}]},{"call":["ceil",[{"name":"quotient"}]]},{"call":["floor",[{"name":"quotient"}]]}]}]}}"#;
 
 /// Divides `x` by `y`, and rounds towards zero.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TruncateMod", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TruncateMod","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","bf16","f16","f32","f64"]}],"body":{"infix":["%",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},{"infix":["*",{"name":"g"},{"call":["round",[{"infix":["/",{"infix":["-",{"name":"z"},{"name":"x"}]},{"name":"y"}]}]]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TruncateMod","summary":"The remainder of `TruncateDiv`, which has the sign of `x`.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["i32","i64","bf16","f16","f32","f64"]}],"body":{"infix":["%",{"name":"x"},{"name":"y"}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},{"infix":["*",{"name":"g"},{"call":["round",[{"infix":["/",{"infix":["-",{"name":"z"},{"name":"x"}]},{"name":"y"}]}]]}]}]}}}"#;
 
 /// The remainder of `TruncateDiv`, which has the sign of `x`.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TruncatedNormal", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"TruncatedNormal","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"seed","kind":"int","default":{"int":0}},{"name":"seed2","kind":"int","default":{"int":0}},{"name":"dtype","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"T","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TruncatedNormal","summary":"`RandomStandardNormal`, without the numbers that are 2 or further from 0.","inputs":[{"name":"shape","ty":{"attr":"T"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"dtype"},"shape":{"list":[{"spread":{"call":["value",[{"name":"shape"}]]}}]}}],"attrs":[{"name":"seed","kind":"int","default":{"int":0}},{"name":"seed2","kind":"int","default":{"int":0}},{"name":"dtype","kind":"type","dtypes":["f16","bf16","f32","f64"]},{"name":"T","kind":"type","dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
 
 /// `RandomStandardNormal`, without the numbers that are 2 or further from 0.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Unique", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Unique","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"idx","ty":{"attr":"out_idx"},"shape":{"list":[{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_idx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g",null],"value":{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"op":{"name":"UnsortedSegmentMin","operands":[{"op":{"name":"Range","operands":[{"int":0},{"name":"n"},{"int":1}]}},{"name":"idx"},{"call":["size",[{"name":"y"}]]}]}},{"name":"n"}]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Unique","summary":"The distinct elements in order of appearance, and where each of `x` is among them.","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":["unknown"]}},{"name":"idx","ty":{"attr":"out_idx"},"shape":{"list":[{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_idx","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g",null],"value":{"op":{"name":"UnsortedSegmentSum","operands":[{"name":"g"},{"op":{"name":"UnsortedSegmentMin","operands":[{"op":{"name":"Range","operands":[{"int":0},{"name":"n"},{"int":1}]}},{"name":"idx"},{"call":["size",[{"name":"y"}]]}]}},{"name":"n"}]}}}}"#;
 
 /// The distinct elements in order of appearance, and where each of `x` is among them.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Unpack", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Unpack","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"name":"axis"}]]}}]},"value":{"if":[{"infix":["==",{"name":"axis"},{"int":0}]},{"call":["value",[{"name":"value"}]]},"unknown"]}}],"attrs":[{"name":"num","kind":"int","minimum":0},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"conditions":[{"infix":["==",{"index":[{"name":"s"},{"name":"axis"}]},{"name":"num"}]}],"gradient":{"seeds":["g"],"value":{"op":{"name":"Pack","operands":[{"name":"g"}],"attrs":[["axis",null]]}}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Unpack","summary":"Takes a stack apart along an axis.","inputs":[{"name":"value","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"arity":{"counted":"num"},"shape":{"list":[{"spread":{"call":["remove",[{"name":"s"},{"name":"axis"}]]}}]},"value":{"if":[{"infix":["==",{"name":"axis"},{"int":0}]},{"call":["value",[{"name":"value"}]]},"unknown"]}}],"attrs":[{"name":"num","kind":"int","minimum":0},{"name":"T","kind":"type"},{"name":"axis","kind":"int","default":{"int":0}}],"conditions":[{"infix":["==",{"index":[{"name":"s"},{"name":"axis"}]},{"name":"num"}]}],"gradient":{"seeds":["g"],"value":{"op":{"name":"Pack","operands":[{"name":"g"}],"attrs":[["axis",null]]}}}}"#;
 
 /// Takes a stack apart along an axis.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.UpperBound", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"UpperBound","inputs":[{"name":"sorted_inputs","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},"unknown"]}},{"name":"values","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"name":"batch"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"UpperBound","summary":"How many elements of its sorted row are at most each value.","inputs":[{"name":"sorted_inputs","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},"unknown"]}},{"name":"values","ty":{"attr":"T"},"shape":{"list":[{"name":"batch"},{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"name":"batch"},{"name":"n"}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}]}"#;
 
 /// How many elements of its sorted row are at most each value.
 ///

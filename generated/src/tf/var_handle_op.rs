@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.VarHandleOp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"VarHandleOp","outputs":[{"name":"resource","ty":{"fixed":"resource"},"shape":{"list":[]},"effects":[{"kind":"alloc","resource":"Variable"}]}],"attrs":[{"name":"container","kind":"string","default":{"string":""}},{"name":"shared_name","kind":"string","default":{"string":""}},{"name":"debug_name","kind":"string","default":{"string":""}},{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"},{"name":"allowed_devices","kind":"string","list":true,"default":{"list":[]}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"VarHandleOp","summary":"The session's variable that has this `container` and `shared_name`, or else the node's name.","outputs":[{"name":"resource","ty":{"fixed":"resource"},"shape":{"list":[]},"value":{"name":"shape"},"effects":[{"kind":"alloc","resource":"Variable"}]}],"attrs":[{"name":"container","kind":"string","default":{"string":""}},{"name":"shared_name","kind":"string","default":{"string":""}},{"name":"debug_name","kind":"string","default":{"string":""}},{"name":"dtype","kind":"type"},{"name":"shape","kind":"shape"},{"name":"allowed_devices","kind":"string","list":true,"default":{"list":[]}}],"traits":["stateful"]}"#;
 
 /// The session's variable that has this `container` and `shared_name`, or else the node's name.
 ///
@@ -19,7 +19,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"VarHandleOp","outputs":[{"name":"r
 ///     dtype: type,
 ///     shape: shape,
 ///     allowed_devices: [string] = [],
-/// ) -> (resource: resource[]);
+/// ) -> (resource: resource[] = shape);
 /// ```
 pub fn var_handle_op<H: ir::Handle>(dtype: ir::DType, shape: impl Into<ir::Shape>) -> VarHandleOp<H> {
     VarHandleOp(DEF.call().attr("dtype", dtype).attr("shape", shape.into()))

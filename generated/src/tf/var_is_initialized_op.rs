@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.VarIsInitializedOp", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"VarIsInitializedOp","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]}],"outputs":[{"name":"is_initialized","ty":{"fixed":"bool"},"shape":{"list":[]}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"VarIsInitializedOp","summary":"Whether a variable has a value.","inputs":[{"name":"resource","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]}],"outputs":[{"name":"is_initialized","ty":{"fixed":"bool"},"shape":{"list":[]}}],"traits":["stateful"]}"#;
 
 /// Whether a variable has a value.
 ///

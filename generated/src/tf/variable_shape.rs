@@ -6,12 +6,13 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.VariableShape", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"VariableShape","inputs":[{"name":"input","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]}],"outputs":[{"name":"output","ty":{"attr":"out_type"}}],"attrs":[{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"VariableShape","summary":"The shape of a variable's value.","inputs":[{"name":"input","ty":{"fixed":"resource"},"effects":[{"kind":"read","resource":"Variable"}]}],"outputs":[{"name":"output","ty":{"attr":"out_type"},"shape":{"list":[{"call":["rank",[{"call":["contents",[{"name":"input"}]]}]]}]}}],"attrs":[{"name":"out_type","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"traits":["stateful"]}"#;
 
 /// The shape of a variable's value.
 ///
 /// ```text
-/// VariableShape<out_type: {i32, i64} = i32>(input: resource) -> (output: out_type);
+/// VariableShape<out_type: {i32, i64} = i32>(input: resource)
+///     -> (output: out_type[rank(contents(input))]);
 /// ```
 pub fn variable_shape<H: ir::Handle>(input: impl ir::Operand<ir::element::Resource, H>) -> VariableShape<i32, H> {
     VariableShape(DEF.call().operand(input), ir::PhantomData)

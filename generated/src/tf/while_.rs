@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.While", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"While","inputs":[{"name":"input","ty":{"list":"T"}}],"outputs":[{"name":"output","ty":{"list":"T"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":0},{"name":"cond","kind":"func"},{"name":"body","kind":"func"},{"name":"output_shapes","kind":"shape","list":true,"default":{"list":[]}},{"name":"parallel_iterations","kind":"int","default":{"int":10}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"While","summary":"Replaces the values by what `body` makes of them, for as long as `cond` holds of them.","inputs":[{"name":"input","ty":{"list":"T"}}],"outputs":[{"name":"output","ty":{"list":"T"},"shape":{"list":[{"spread":{"name":"output_shapes"}}]}}],"attrs":[{"name":"T","kind":"type","list":true,"minimum":0},{"name":"cond","kind":"func"},{"name":"body","kind":"func"},{"name":"output_shapes","kind":"shape","list":true,"default":{"list":[]}},{"name":"parallel_iterations","kind":"int","default":{"int":10}}],"traits":["stateful"]}"#;
 
 /// Replaces the values by what `body` makes of them, for as long as `cond` holds of them.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Xdivy", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Xdivy","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64","complex64","complex128"]}],"body":{"if":[{"infix":["==",{"name":"x"},{"int":0}]},{"int":0},{"infix":["/",{"name":"x"},{"name":"y"}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Xdivy","summary":"`x / y`, but 0 where `x` is 0.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64","complex64","complex128"]}],"body":{"if":[{"infix":["==",{"name":"x"},{"int":0}]},{"int":0},{"infix":["/",{"name":"x"},{"name":"y"}]}]}}"#;
 
 /// `x / y`, but 0 where `x` is 0.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Yield", JSON, None);
-const JSON: &str = r#"{"dialect":"tf","name":"Yield","inputs":[{"name":"operands","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"ods_traits":[{"name":"Terminator"},{"name":"HasParent","params":["CaseRegionOp","IfRegionOp","WhileRegionOp"],"predicate":{"cpp":"::llvm::is_contained({\"tf.CaseRegion\", \"tf.IfRegion\", \"tf.WhileRegion\"}, $_op.getParentOp()->getName().getStringRef())"}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Yield","summary":"Ends a region, and passes values to the op that holds it.","inputs":[{"name":"operands","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"ods_traits":[{"name":"Terminator"},{"name":"HasParent","params":["CaseRegionOp","IfRegionOp","WhileRegionOp"],"predicate":{"cpp":"::llvm::is_contained({\"tf.CaseRegion\", \"tf.IfRegion\", \"tf.WhileRegion\"}, $_op.getParentOp()->getName().getStringRef())"}}]}"#;
 
 /// Ends a region, and passes values to the op that holds it.
 pub fn yield_<H: ir::Handle>(operands: impl IntoIterator<Item = impl ir::Operand<ir::Dyn, H>>) -> Yield<H> {

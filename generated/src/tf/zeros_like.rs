@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ZerosLike", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ZerosLike","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"cast":[{"int":0},"T"]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ZerosLike","summary":"Zeros of the same dtype and shape.","inputs":[{"name":"x","ty":{"attr":"T"}}],"outputs":[{"name":"y","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"}],"body":{"cast":[{"int":0},"T"]},"gradient":{"seeds":["g"],"value":"unknown"}}"#;
 
 /// Zeros of the same dtype and shape.
 ///

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.ControlTrigger", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"ControlTrigger","inputs":[{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"outputs":[{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"ControlTrigger","summary":"Waits for tokens, and gives one that is never dead.","inputs":[{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"outputs":[{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"traits":["stateful"]}"#;
 
 /// Waits for tokens, and gives one that is never dead.
 pub fn control_trigger<H: ir::Handle>(

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.Exit", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"Exit","inputs":[{"name":"data","ty":{"constraint":{"summary":"any type"}}},{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"outputs":[{"name":"output","ty":{"constraint":{"summary":"any type"}}},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"attrs":[{"name":"T","kind":"any","optional":true}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"Exit","summary":"Passes `data` out of a loop.","inputs":[{"name":"data","ty":{"constraint":{"summary":"any type"}}},{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"outputs":[{"name":"output","ty":{"constraint":{"summary":"any type"}}},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"attrs":[{"name":"T","kind":"any","optional":true}],"traits":["stateful"]}"#;
 
 /// Passes `data` out of a loop.
 pub fn exit<H: ir::Handle>(

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.fetch", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"fetch","inputs":[{"name":"fetches","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"ods_traits":[{"name":"ConditionallySpeculatable","predicate":{"all":[]}},{"name":"AlwaysSpeculatableImplTrait"},{"name":"Terminator"},{"name":"HasParent","params":["GraphOp"],"predicate":{"cpp":"::llvm::is_contained({\"tf_executor.graph\"}, $_op.getParentOp()->getName().getStringRef())"}}]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"fetch","summary":"Ends a graph.","inputs":[{"name":"fetches","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"ods_traits":[{"name":"ConditionallySpeculatable","predicate":{"all":[]}},{"name":"AlwaysSpeculatableImplTrait"},{"name":"Terminator"},{"name":"HasParent","params":["GraphOp"],"predicate":{"cpp":"::llvm::is_contained({\"tf_executor.graph\"}, $_op.getParentOp()->getName().getStringRef())"}}]}"#;
 
 /// Ends a graph.
 ///

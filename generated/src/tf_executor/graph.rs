@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.graph", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"graph","outputs":[{"name":"results","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"regions":[{"name":"body","predicate":{"cpp":"::llvm::hasNItems($_self, 1)"}}],"traits":["stateful"],"ods_traits":[{"name":"RecursiveMemoryEffects"}]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"graph","summary":"Holds ops that run as soon as their operands and tokens are there.","outputs":[{"name":"results","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"regions":[{"name":"body","predicate":{"cpp":"::llvm::hasNItems($_self, 1)"}}],"traits":["stateful"],"ods_traits":[{"name":"RecursiveMemoryEffects"}]}"#;
 
 /// Holds ops that run as soon as their operands and tokens are there.
 pub fn graph<H: ir::Handle>(results: &[ir::Type], body: ir::RegionId) -> Graph<H> {

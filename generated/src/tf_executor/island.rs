@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.island", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"island","inputs":[{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"outputs":[{"name":"outputs","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"regions":[{"name":"body","predicate":{"cpp":"::llvm::hasNItems($_self, 1)"}}],"traits":["stateful"],"ods_traits":[{"name":"RecursiveMemoryEffects"}]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"island","summary":"One node of a graph. It runs the ops that it holds in order.","inputs":[{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"outputs":[{"name":"outputs","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"regions":[{"name":"body","predicate":{"cpp":"::llvm::hasNItems($_self, 1)"}}],"traits":["stateful"],"ods_traits":[{"name":"RecursiveMemoryEffects"}]}"#;
 
 /// One node of a graph. It runs the ops that it holds in order.
 pub fn island<H: ir::Handle>(

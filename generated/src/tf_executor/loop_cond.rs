@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.LoopCond", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"LoopCond","inputs":[{"name":"input","ty":{"fixed":"bool"}},{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"outputs":[{"name":"output","ty":{"fixed":"bool"}},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"attrs":[{"name":"T","kind":"any","optional":true}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"LoopCond","summary":"Marks the value that says whether a loop goes on.","inputs":[{"name":"input","ty":{"fixed":"bool"}},{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"outputs":[{"name":"output","ty":{"fixed":"bool"}},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"attrs":[{"name":"T","kind":"any","optional":true}],"traits":["stateful"]}"#;
 
 /// Marks the value that says whether a loop goes on.
 pub fn loop_cond<H: ir::Handle>(

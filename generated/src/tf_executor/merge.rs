@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.Merge", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"Merge","inputs":[{"name":"inputs_and_control","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"outputs":[{"name":"output","ty":{"constraint":{"summary":"any type"}}},{"name":"value_index","ty":{"fixed":"i32"}},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"attrs":[{"name":"T","kind":"any","optional":true},{"name":"N","kind":"int","optional":true}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"Merge","summary":"Gives the first input that is not dead, and its position.","inputs":[{"name":"inputs_and_control","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"outputs":[{"name":"output","ty":{"constraint":{"summary":"any type"}}},{"name":"value_index","ty":{"fixed":"i32"}},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"attrs":[{"name":"T","kind":"any","optional":true},{"name":"N","kind":"int","optional":true}],"traits":["stateful"]}"#;
 
 /// Gives the first input that is not dead, and its position.
 pub fn merge<H: ir::Handle>(

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.NextIteration.Sink", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"NextIteration.Sink","inputs":[{"name":"token","ty":{"constraint":{"summary":"token of a back edge","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.token\""},"exact":{"foreign":"!tf_executor.token"}}}},{"name":"input","ty":{"constraint":{"summary":"any type"}}},{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"attrs":[{"name":"T","kind":"any","optional":true}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"NextIteration.Sink","summary":"Passes `input` to the next iteration of a loop.","inputs":[{"name":"token","ty":{"constraint":{"summary":"token of a back edge","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.token\""},"exact":{"foreign":"!tf_executor.token"}}}},{"name":"input","ty":{"constraint":{"summary":"any type"}}},{"name":"controlInputs","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}},"arity":"variadic"}],"attrs":[{"name":"T","kind":"any","optional":true}],"traits":["stateful"]}"#;
 
 /// Passes `input` to the next iteration of a loop.
 pub fn next_iteration_sink<H: ir::Handle>(

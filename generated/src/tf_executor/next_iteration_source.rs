@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.NextIteration.Source", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"NextIteration.Source","outputs":[{"name":"output","ty":{"constraint":{"summary":"any type"}}},{"name":"token","ty":{"constraint":{"summary":"token of a back edge","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.token\""},"exact":{"foreign":"!tf_executor.token"}}}},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"attrs":[{"name":"T","kind":"any","optional":true}],"traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"NextIteration.Source","summary":"Gives what the sink that has its `token` took in the iteration before.","outputs":[{"name":"output","ty":{"constraint":{"summary":"any type"}}},{"name":"token","ty":{"constraint":{"summary":"token of a back edge","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.token\""},"exact":{"foreign":"!tf_executor.token"}}}},{"name":"control","ty":{"constraint":{"summary":"control token","predicate":{"cpp":"$_self.getAbstractType().getName() == \"tf_executor.control\""},"exact":"control"}}}],"attrs":[{"name":"T","kind":"any","optional":true}],"traits":["stateful"]}"#;
 
 /// Gives what the sink that has its `token` took in the iteration before.
 pub fn next_iteration_source<H: ir::Handle>(output: ir::Type) -> NextIterationSource<H> {

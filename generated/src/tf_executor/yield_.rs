@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf_executor.yield", JSON, None);
-const JSON: &str = r#"{"dialect":"tf_executor","name":"yield","inputs":[{"name":"fetches","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"ods_traits":[{"name":"ConditionallySpeculatable","predicate":{"all":[]}},{"name":"AlwaysSpeculatableImplTrait"},{"name":"Terminator"},{"name":"HasParent","params":["IslandOp"],"predicate":{"cpp":"::llvm::is_contained({\"tf_executor.island\"}, $_op.getParentOp()->getName().getStringRef())"}}]}"#;
+const JSON: &str = r#"{"dialect":"tf_executor","name":"yield","summary":"Ends an island.","inputs":[{"name":"fetches","ty":{"constraint":{"summary":"any type"}},"arity":"variadic"}],"ods_traits":[{"name":"ConditionallySpeculatable","predicate":{"all":[]}},{"name":"AlwaysSpeculatableImplTrait"},{"name":"Terminator"},{"name":"HasParent","params":["IslandOp"],"predicate":{"cpp":"::llvm::is_contained({\"tf_executor.island\"}, $_op.getParentOp()->getName().getStringRef())"}}]}"#;
 
 /// Ends an island.
 pub fn yield_<H: ir::Handle>(fetches: impl IntoIterator<Item = impl ir::Operand<ir::Dyn, H>>) -> Yield<H> {

@@ -55,6 +55,7 @@ functions! {
     insert(Dims, Int, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 0, &[it[2].int()]);
     remove(Dims, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 1, &[]);
     replace(Dims, Int, Int) -> Dims = |it| splice(it[0].dims(), it[1].int(), 1, &[it[2].int()]);
+    skip(Dims, Int) -> Dims = |it| Ok(skip(it[0].dims(), it[1].int())?.into());
     permute(Dims, Dims) -> Dims = |it| Ok(permute(it[0].dims(), it[1].dims())?.into());
     reshape(Dims, Dims) -> Dims = |it| Ok(reshape(it[0].dims(), it[1].dims())?.into());
     squeeze(Dims, Ints) -> Dims = |it| Ok(squeeze(it[0].dims(), it[1].dims())?.into());
@@ -179,6 +180,14 @@ fn splice<'a>(shape: Shape, axis: Dim, removed: usize, added: &[Dim]) -> Result<
     // An insertion may also go after the last dimension.
     let (before, after) = dims.split_at(position(axis, dims.len() + 1 - removed)?);
     Ok(Value::Dims(before.iter().chain(added).chain(&after[removed..]).copied().collect()))
+}
+
+fn skip(shape: Shape, skipped: Dim) -> Result<Shape> {
+    let Some((dims, skipped)) = shape.dims().zip(skipped) else { return Ok(Shape::UNKNOWN) };
+    match usize::try_from(skipped).ok().and_then(|it| dims.get(it..)) {
+        Some(rest) => Ok(rest.iter().copied().collect()),
+        None => bail!("shape {shape} has no {skipped} sizes to skip"),
+    }
 }
 
 fn permute(shape: Shape, order: Shape) -> Result<Shape> {

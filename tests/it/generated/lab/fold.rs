@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("lab.fold", JSON, None);
-const JSON: &str = r#"{"dialect":"lab","name":"fold","traits":["stateful"]}"#;
+const JSON: &str = r#"{"dialect":"lab","name":"fold","summary":"Folds a \"strip\" of tensor<4xf32>","traits":["stateful"]}"#;
 
 /// Folds a "strip" of tensor\<4xf32\>
 ///
