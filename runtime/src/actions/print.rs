@@ -1,7 +1,8 @@
 //! What `tf.print` traces to. Tensors are spelled as TensorFlow spells them.
 
 use super::{Action, Family, Use};
-use opsmith_model::{BStr, BString, Error, Result, Tensor, bail, ensure, with_element};
+use opsmith_model::{BStr, BString, DType, Error, Result, Tensor, bf16, f16};
+use opsmith_model::{bail, ensure, with_element};
 use std::io::{Write, stderr};
 
 pub(super) const OPS: Family =
@@ -75,15 +76,15 @@ impl Summary<'_> {
             text.push(b'"');
             return Ok(());
         }
-        let word = match (tensor.elements::<bool>(), tensor.elements::<f64>()) {
-            (Ok(flags), _) => u8::from(flags[at]).to_string(),
-            (_, Ok(reals)) => real(reals[at], [15, 17]),
-            _ if dtype.is_int() => with_element!(dtype, int T => {
-                tensor.elements::<T>()?[at].to_string()
-            }, _ => unreachable!("the dtype is an integer")),
-            _ => with_element!(dtype, float T => {
-                real(f64::from(tensor.elements::<T>()?[at]) as f32, [6, 9])
-            }, _ => return Err(Error::not_implemented(format_args!("printing {dtype}")))),
+        let single = |value: f32| real(value, [6, 9]);
+        let word = match dtype {
+            DType::Bool => u8::from(tensor.elements::<bool>()?[at]).to_string(),
+            DType::F64 => real(tensor.elements::<f64>()?[at], [15, 17]),
+            DType::F32 => single(tensor.elements()?[at]),
+            DType::F16 => single(tensor.elements::<f16>()?[at].into()),
+            DType::BF16 => single(tensor.elements::<bf16>()?[at].into()),
+            _ => with_element!(dtype, int T => tensor.elements::<T>()?[at].to_string(),
+                _ => return Err(Error::not_implemented(format_args!("printing {dtype}")))),
         };
         text.extend(word.bytes());
         Ok(())
