@@ -3,6 +3,7 @@
 Usage: program_shapes.py OPSMITH FOLDER
 """
 
+import itertools
 import json
 import random
 import subprocess
@@ -16,6 +17,7 @@ import tensorflow as tf
 
 v1 = tf.compat.v1
 PROGRAMS = 60
+VARIABLES = (f"variable{number}" for number in itertools.count())
 
 # Each takes a matrix, and gives one.
 Step = Callable[[Any], Any]
@@ -62,7 +64,7 @@ def array(inner: Step, _: Step) -> Step:
 
 def variable(inner: Step, _: Step) -> Step:
     def build(x: Any) -> Any:
-        name = v1.get_default_graph().unique_name("variable") + str(random.random())
+        name = next(VARIABLES)
         handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[3, 2], shared_name=name)
         value = tf.fill([3, 2], tf.reduce_sum(x))
         with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=handle, value=value)]):
@@ -98,7 +100,8 @@ def main(opsmith: str, folder: Path) -> None:
                 y = drawn(2)(y)
             path = folder / f"{number}.pb"
             path.write_bytes(graph.as_graph_def().SerializeToString())
-            outputs = [it for op in graph.get_operations() for it in op.outputs]
+            ops = filter(graph.is_fetchable, graph.get_operations())
+            outputs = [it for op in ops for it in op.outputs]
             outputs = [it for it in outputs if it.dtype not in (tf.resource, tf.variant)]
             values = session.run(outputs, {x: np.ones([2, 3])})
         inferred = json.loads(subprocess.check_output([opsmith, "shapes", path, "--json"]))
