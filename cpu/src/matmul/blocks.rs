@@ -4,7 +4,7 @@
 use super::MatMul;
 use super::adjust::Operands;
 use super::contraction::{Contraction, LEFT, PACKED, RESULT, RIGHT};
-use super::grid::{Block, Grid};
+use super::grid::{Block, FEW_ROWS, Grid};
 use super::kernel::{Multiply, Panel, TILE_ROWS};
 use super::left::{Left, Sources};
 use super::pack::Layout;
@@ -16,22 +16,16 @@ use opsmith_model::Result;
 use std::ops::Range;
 
 /// The most rows in a block.
-const BLOCK_ROWS: usize = 16 * TILE_ROWS;
+const BLOCK_ROWS: usize = 32 * TILE_ROWS;
 
-/// The like where each block packs the right operand anew.
-const PACKING_BLOCK_ROWS: usize = 64 * TILE_ROWS;
-
-/// A block that must be small gets narrower rather than shorter than this.
-const FEWEST_ROWS: usize = 8 * TILE_ROWS;
+/// The like where each block packs the right operand anew, and reads the left one where it lies.
+const PACKING_BLOCK_ROWS: usize = 6 * BLOCK_ROWS;
 
 /// The most bytes of a left row that are multiplied in one pass.
 const DEPTH_BYTES: usize = 2048;
 
 /// The rows of an unpacked right operand that are streamed together.
 const STREAMED_ROWS: usize = 16;
-
-/// Rows that are a multiple of this many bytes apart crowd into few of a cache's sets.
-const CROWDED_BYTES: usize = 4096;
 
 /// One run of a [`MatMul`].
 pub struct Job<'a, T> {
@@ -47,14 +41,19 @@ impl<T: Multiply> Job<'_, T> {
     pub fn run(&self, cpu: &Cpu, sink: &Sink<'_, T>) -> Result<()> {
         let (contraction @ Contraction { batch, m, k, .. }, layout) =
             (&self.plan.contraction, &self.layout);
-        let rows = if self.is_packed { BLOCK_ROWS } else { PACKING_BLOCK_ROWS };
-        let limits = [rows.min((sink.max_area() / layout.n).max(FEWEST_ROWS)), sink.max_area()];
+        let packs = !self.is_packed && !self.reads_in_place();
+        let [fewest, most] = match (packs, self.copies_a()) {
+            (false, _) => [FEW_ROWS, BLOCK_ROWS],
+            (true, true) => [BLOCK_ROWS, 2 * BLOCK_ROWS],
+            (true, false) => [BLOCK_ROWS, PACKING_BLOCK_ROWS],
+        };
         let grid = Grid {
             matrices: contraction.matrices(),
             bands: [m.len, 1],
             depth: k.len,
             layout,
-            limits,
+            limits: [(sink.max_area() / layout.n).clamp(fewest, most), sink.max_area()],
+            few_rows: if packs { most } else { fewest },
         };
         grid.for_each(cpu, &|block| {
             let (size, stride) = ([block.rows.len(), block.columns.len()], m.strides[RESULT]);
@@ -80,7 +79,7 @@ impl<T: Multiply> Job<'_, T> {
         };
         let b = self.b.get(b..).unwrap_or_default();
 
-        let copies_a = self.copies_a(block);
+        let copies_a = self.copies_a();
         let (pass, line) = (self.pass_depth(copies_a), LINE / size_of::<T>());
         // An odd number of lines keeps the copied rows out of each other's sets.
         let a_stride = if copies_a { (pass.div_ceil(line) | 1) * line } else { m.strides[LEFT] };
@@ -123,14 +122,10 @@ impl<T: Multiply> Job<'_, T> {
         })
     }
 
-    /// Whether the rows of the left operand do not lie ready, or are crowded and much used.
-    fn copies_a(&self, block: &Block) -> bool {
-        let Contraction { m, k, .. } = &self.plan.contraction;
-        let is_crowded = (m.strides[LEFT] * size_of::<T>()).is_multiple_of(CROWDED_BYTES)
-            && block.columns.len() >= 4 * self.layout.width
-            && m.len > TILE_ROWS;
-        let is_ready = matches!(self.plan.left, Left::Strided) && k.strides[LEFT] == 1;
-        k.len > 0 && (is_crowded || !is_ready)
+    /// Whether the rows of the left operand do not lie ready in memory.
+    fn copies_a(&self) -> bool {
+        let k = &self.plan.contraction.k;
+        k.len > 0 && !(matches!(self.plan.left, Left::Strided) && k.strides[LEFT] == 1)
     }
 
     /// Whether panels are read where they lie. Packing pays if their rows are far apart and much used.

@@ -16,7 +16,7 @@ const PRODUCTS_PER_FETCH: usize = 3;
 const PRODUCTS_PER_EXCHANGE: usize = 8;
 
 /// Blocks are not made smaller than this only to have more of them.
-const FEW_ROWS: usize = 48;
+pub const FEW_ROWS: usize = 48;
 const FEW_PANELS: usize = 4;
 
 /// Some rows and columns of one matrix of results.
@@ -35,6 +35,8 @@ pub struct Grid<'a> {
     pub layout: &'a Layout,
     /// The most bands, and the most bands times columns, that a block should have.
     pub limits: [usize; 2],
+    /// Only to give each thread a block is one made shorter than this.
+    pub few_rows: usize,
 }
 
 impl Grid<'_> {
@@ -91,7 +93,7 @@ impl Grid<'_> {
         };
         let mut down = bands.div_ceil(limits[0]);
         if shares_rows {
-            down = shared(down, bands * band / FEW_ROWS, bands);
+            down = shared(down, bands * band / self.few_rows, bands);
         }
         let across = (bands.div_ceil(down) * layout.n).div_ceil(limits[1]).min(panels);
         [down, if shares_rows { across } else { shared(across, panels / FEW_PANELS, panels) }]

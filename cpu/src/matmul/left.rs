@@ -52,7 +52,7 @@ impl<'a, T: Multiply> Sources<'a, T> {
         self.first.get(offset(batch, LEFT, matrix) as usize + start..).unwrap_or_default()
     }
 
-    /// Copies some rows and columns of one matrix.
+    /// Copies some rows and columns of one matrix, whose rows do not lie ready.
     pub fn copy(
         &self,
         level: Level,
@@ -65,10 +65,7 @@ impl<'a, T: Multiply> Sources<'a, T> {
         match &plan.left {
             Left::Strided => {
                 let from = self.starting_at(plan, matrix, [rows.start, columns.start]);
-                match k.strides[LEFT] {
-                    1 => T::copy(level, from, m.strides[LEFT], &self.adjust, to),
-                    stride => T::transpose(level, from, stride, to),
-                }
+                T::transpose(level, from, k.strides[LEFT], to);
             }
             Left::Joined(widths, _) => {
                 let share = m.len / self.adjust.scales(k.len);

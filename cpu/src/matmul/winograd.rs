@@ -10,7 +10,7 @@ mod transform;
 pub use transform::transform_filter;
 
 use super::adjust::Operands;
-use super::grid::{Block, Grid};
+use super::grid::{Block, FEW_ROWS, Grid};
 use super::kernel::{Multiply, Panel, load};
 use super::pack::Layout;
 use super::sink::Sink;
@@ -99,6 +99,7 @@ impl Job<'_> {
             depth: points(self.side) * k,
             layout: &self.layout,
             limits: [(BLOCK_CHUNKS * most_tiles).div_ceil(across), usize::MAX],
+            few_rows: FEW_ROWS,
         };
         let is_finite = AtomicBool::new(true);
         grid.for_each(cpu, &|block| {
