@@ -14,8 +14,8 @@ const MAX_STEPS: usize = 4;
 impl Net<'_, '_> {
     /// Changes the product's two `inputs`, and appends those of its prologue.
     pub(super) fn absorb_before(&self, product: &mut Product, inputs: &mut Vec<Source>) {
-        for side in 0..2 {
-            while self.absorb_layout(product, side, &mut inputs[side]).is_some() {}
+        for (side, input) in inputs.iter_mut().enumerate() {
+            while self.absorb_layout(product, side, input).is_some() {}
         }
         self.absorb_prologue(product, inputs);
     }
