@@ -5,12 +5,14 @@
 //! A `stage` runs that program over the output, reading the inputs as its `layout` says.
 #![allow(unsafe_code)]
 
+mod block;
 mod chain;
 mod hoist;
 mod layout;
 mod lower;
 mod machine;
 mod maps;
+mod picks;
 mod program;
 mod stage;
 

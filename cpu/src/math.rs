@@ -3,9 +3,11 @@
 //! No function branches on a value, so each lane gets the same result. Each takes several vectors
 //! through its steps side by side: one alone would leave the processor waiting on every step.
 
+mod angles;
 mod constants;
 mod floats;
 
+pub use angles::{acos, asin, atan2, tan};
 pub use constants::Real;
 pub use floats::{Floats, maximum, minimum};
 

@@ -6,9 +6,11 @@
 #![allow(unsafe_code)]
 
 mod loops;
+mod sequence;
 mod step;
 
 pub use loops::{Loop, Read, Work};
+pub use sequence::Sequence;
 
 use crate::Cpu;
 use crate::elementwise::Hoisted;
@@ -19,93 +21,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 use step::{Bases, Step};
 
-/// The size of a block of the largest loop.
-const BLOCK_BYTES: usize = 64 << 10;
-
-/// Parts that are larger than this leave the L2 cache before the next loop reads them.
-const MAX_PART_BYTES: usize = 1 << 20;
-
-/// Loops that are no larger than this cost little more than starting them does.
-const SMALL_BYTES: usize = 16 << 10;
-
-/// The fewest rows that a transposing copy writes at once, so that it uses the lines that it reads.
-const MIN_TRANSPOSED_ROWS: usize = 32;
-
 /// The most parts that threads need to keep together, so that they share no cache line.
 const MAX_UNIT: usize = 16;
-
-/// [`Loop`]s in the order in which they run, while they are gathered for a [`Pipeline`].
-#[derive(Default)]
-pub struct Sequence {
-    loops: Vec<Loop>,
-    written: FxHashSet<usize>,
-    read: FxHashSet<usize>,
-    /// The most parts that all loops can be cut into; 0 while there is no loop.
-    parts: usize,
-    /// The size of the largest loop.
-    bytes: usize,
-}
-
-impl Sequence {
-    /// Appends a loop.
-    pub fn push(&mut self, next: Loop) {
-        (self.parts, self.bytes) = self.with(&next);
-        self.read.extend(next.inputs());
-        self.written.extend(next.outputs());
-        self.loops.push(next);
-    }
-
-    /// The loops, in order.
-    pub fn loops(&self) -> &[Loop] {
-        &self.loops
-    }
-
-    /// Whether `next` runs faster in this sequence than after it, on so many threads.
-    pub fn gains(&self, next: &Loop, threads: usize) -> bool {
-        let (parts, bytes) = self.with(next);
-        let is_shared = |it: &Read| self.read.contains(&it.tensor) && it.view.is_whole();
-        let is_related = self.feeds(next) || next.inputs.iter().any(is_shared);
-        let is_balanced = parts.is_multiple_of(threads) || parts >= 4 * threads;
-        bytes <= SMALL_BYTES
-            || (is_related && is_balanced && parts > 1 && bytes / parts <= MAX_PART_BYTES)
-    }
-
-    /// Whether `next` is small beside this sequence and needs nothing from it, so that it had better
-    /// run first than interrupt it.
-    pub fn yields_to(&self, next: &Loop) -> bool {
-        !self.feeds(next) && 4 * next.bytes() <= self.bytes
-    }
-
-    fn feeds(&self, next: &Loop) -> bool {
-        next.inputs().any(|tensor| self.written.contains(&tensor))
-    }
-
-    fn with(&self, next: &Loop) -> (usize, usize) {
-        let parts = next.parts(|tensor| self.written.contains(&tensor));
-        (gcd(self.parts, parts), self.bytes.max(next.bytes()))
-    }
-
-    /// The parts in a block.
-    fn block(&self) -> usize {
-        let fitting = 1 << (BLOCK_BYTES * self.parts / self.bytes.max(1)).max(1).ilog2();
-        let copies = self.loops.iter().filter(|it| matches!(it.work, Work::Copy));
-        let transposed = copies.map(|it| &it.inputs[0].view).filter(|view| view.transposes());
-        let least = transposed.map(|view| {
-            let is_outermost = view.axes.iter().find(|axis| axis.0 > 1).is_some_and(|it| it.1 == 1);
-            let rows = if is_outermost { MIN_TRANSPOSED_ROWS } else { 1 };
-            (rows * self.parts).div_ceil(crate::copy::parts(view))
-        });
-        if self.loops.len() == 1 {
-            self.parts
-        } else {
-            least.fold(fitting, usize::max).min(self.parts)
-        }
-    }
-}
-
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
-}
 
 /// A [`Sequence`], compiled. Its results are those of its loops, run one after another.
 pub struct Pipeline {
@@ -122,6 +39,8 @@ pub struct Pipeline {
     block: usize,
     /// The work for one part, where copying an element is 1.
     cost: usize,
+    /// The inputs whose memory the only output can take.
+    reusable: Vec<usize>,
     /// What a thread runs the steps of a block on.
     alone: Cpu,
 }
@@ -193,7 +112,14 @@ impl Pipeline {
             work += compiled[0].cost() * each.len();
             steps.extend(compiled);
         }
+        // The last step must write nothing else, and no loop may read beyond its own part.
+        let is_last = matches!((steps.last(), outputs), (Some(Step::Map(stage)), [_]) if stage.stores_last_to(first - 1));
+        let is_reusable = |&input: &usize| {
+            let is_alike = tensors[input] == tensors[inputs.len()];
+            is_alike && loops.iter().all(|each| each.streams(inputs[input]))
+        };
         Ok(Self {
+            reusable: (0..inputs.len()).filter(|input| is_last && is_reusable(input)).collect(),
             tensors,
             inputs: inputs.len(),
             temporaries: room.temporaries,
@@ -211,11 +137,44 @@ impl Pipeline {
     ///
     /// Fails where a loop does: on an index out of range, or on faulty integer arithmetic.
     pub fn run(&self, cpu: &Cpu, inputs: &[&Tensor], outputs: &mut [Tensor]) -> Result<()> {
+        self.bind(cpu, inputs, None, outputs)
+    }
+
+    /// The positions of the inputs that [`Pipeline::run_in_place`] can write over.
+    pub fn reusable(&self) -> &[usize] {
+        &self.reusable
+    }
+
+    /// Like [`Pipeline::run`], but the only `output` starts as the input at position `reused`, which
+    /// `others` leave out.
+    pub fn run_in_place(
+        &self,
+        cpu: &Cpu,
+        others: &[&Tensor],
+        reused: usize,
+        output: &mut Tensor,
+    ) -> Result<()> {
+        ensure!(
+            self.reusable.contains(&reused),
+            "the output cannot take the place of input {reused}"
+        );
+        self.bind(cpu, others, Some(reused), std::slice::from_mut(output))
+    }
+
+    #[inline]
+    fn bind(
+        &self,
+        cpu: &Cpu,
+        inputs: &[&Tensor],
+        reused: Option<usize>,
+        outputs: &mut [Tensor],
+    ) -> Result<()> {
         let planned = (self.inputs, self.tensors.len() - self.inputs);
-        let given = (inputs.len(), outputs.len());
+        let given = (inputs.len() + usize::from(reused.is_some()), outputs.len());
         ensure!(planned == given, "expected {planned:?} inputs and outputs, found {given:?}");
         with_words(self.hoisted.bases(), |bases| {
-            let mut slots = self.tensors.iter().zip(&mut bases[1..]);
+            let slots = self.tensors.iter().zip(&mut bases[1..]).enumerate();
+            let mut slots = slots.filter(|slot| Some(slot.0) != reused).map(|slot| slot.1);
             for (input, (ty, base)) in inputs.iter().zip(&mut slots) {
                 ty.map_or(Ok(()), |(dtype, len)| expect(input, dtype, len))?;
                 *base = input.bytes().as_ptr().expose_provenance();
@@ -225,6 +184,9 @@ impl Pipeline {
                 // SAFETY: each `bool` that a loop writes is copied, or computed to be 0 or 1.
                 *base =
                     unsafe { output_bytes(output, dtype, len)? }.as_mut_ptr().expose_provenance();
+            }
+            if let Some(reused) = reused {
+                bases[1 + reused] = bases[1 + self.inputs];
             }
             with_scratch(self.hoisted.bytes(), |room| {
                 // SAFETY: the bases are those of the checked tensors, which are borrowed throughout.

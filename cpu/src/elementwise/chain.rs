@@ -43,6 +43,15 @@ pub enum Code {
     AtMost,
     /// `Max` with `0.0`.
     Rectify,
+    /// The accumulator where the first operand is above the third, else the second. The first is no
+    /// splat, and the third is a constant.
+    KeepAbove,
+    KeepBelow,
+    KeepEqual,
+    /// Like `KeepAbove`, with the accumulator and the second operand exchanged.
+    ReplaceAbove,
+    ReplaceBelow,
+    ReplaceEqual,
     Neg,
     Abs,
     Floor,
@@ -112,7 +121,7 @@ pub struct Operand {
 #[derive(Clone, Copy, Debug)]
 pub struct Op {
     pub code: Code,
-    pub operands: [Operand; 2],
+    pub operands: [Operand; 3],
 }
 
 pub struct Chain {
@@ -129,11 +138,11 @@ impl Chain {
     }
 
     pub fn push(&mut self, code: Code, operands: &[Operand]) {
-        let operands = [0, 1].map(|at| operands.get(at).copied().unwrap_or_default());
+        let operands = [0, 1, 2].map(|at| operands.get(at).copied().unwrap_or_default());
         self.is_light &= !code.is_long();
         match self.ops.last_mut() {
             Some(last) if (last.code, code) == (Code::Mul, Code::Add) && self.dtype.is_float() => {
-                *last = Op { code: Code::MulAdd, operands: [last.operands[0], operands[0]] };
+                (last.code, last.operands[1]) = (Code::MulAdd, operands[0]);
             }
             _ => self.ops.push(Op { code, operands }),
         }

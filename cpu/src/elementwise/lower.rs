@@ -189,6 +189,22 @@ impl Builder {
         let dtype = self.dtype(x);
         match op {
             Unary::Not => self.against_zero(Binary::Eq, x),
+            Unary::Atan if dtype == DType::F32 => {
+                let one = self.constant(dtype, Value::Int(1));
+                self.binary(Binary::Atan2, x, one)
+            }
+            Unary::Sinh
+            | Unary::Cosh
+            | Unary::Asinh
+            | Unary::Acosh
+            | Unary::Atanh
+            | Unary::Lgamma
+                if dtype == DType::F32 =>
+            {
+                let wide = self.cast(x, DType::F64);
+                let result = self.widened(op, wide);
+                self.cast(result, dtype)
+            }
             _ if dtype.is_float() => self.push(dtype, Term::Unary(op, x)),
             Unary::Neg => {
                 let zero = self.constant(dtype, Value::Int(0));
@@ -199,6 +215,50 @@ impl Builder {
                 self.binary(Binary::Max, x, negated)
             }
             _ => x,
+        }
+    }
+
+    /// A function of an `f32` that has been widened, which leaves its steps the range and the bits
+    /// that their simplest formulas need.
+    fn widened(&mut self, op: Unary, x: Reg) -> Reg {
+        use {Binary::*, Unary::*};
+        let [half, one, two, huge] =
+            [0.5, 1.0, 2.0, 1e100].map(|it| self.constant(DType::F64, Value::Float(it)));
+        let mut symmetric = |function, combination| {
+            let negated = self.unary(Neg, x);
+            let [a, b] = [x, negated].map(|x| self.unary(function, x));
+            let twice = self.binary(combination, a, b);
+            self.binary(Mul, twice, half)
+        };
+        match op {
+            Sinh => symmetric(Expm1, Sub),
+            Cosh => symmetric(Exp, Add),
+            Atanh => symmetric(Log1p, Sub),
+            // log1p(t + √t √(t + 2)), where t = x - 1
+            Acosh => {
+                let t = self.binary(Sub, x, one);
+                let [a, b] = [t, self.binary(Add, t, two)].map(|it| self.unary(Sqrt, it));
+                let product = self.binary(Mul, a, b);
+                let sum = self.binary(Add, t, product);
+                self.unary(Log1p, sum)
+            }
+            // log1p(|x| + x² / (1 + √(1 + x²))), with the sign of x
+            Asinh => {
+                let (size, square) = (self.unary(Abs, x), self.binary(Mul, x, x));
+                let square = self.binary(Min, square, huge);
+                let root = self.binary(Add, square, one);
+                let root = self.unary(Sqrt, root);
+                let divisor = self.binary(Add, root, one);
+                let sum = self.binary(Div, square, divisor);
+                let sum = self.binary(Add, size, sum);
+                let positive = self.unary(Log1p, sum);
+                let sides = [(Gt, positive), (Lt, self.unary(Neg, positive))];
+                sides.into_iter().fold(x, |otherwise, (test, side)| {
+                    let condition = self.against_zero(test, x);
+                    self.select(condition, side, otherwise)
+                })
+            }
+            _ => self.unary(op, x),
         }
     }
 

@@ -22,16 +22,6 @@ macro_rules! scalar {
     };
 }
 
-/// A [`Map`] that applies a function of one `f64`, to elements of either `f32` or `f64`.
-macro_rules! in_double {
-    ($dtype:expr, $function:path) => {
-        match $dtype {
-            DType::F32 => scalar!(|x: f32| $function(x.into()) as f32),
-            _ => scalar!(|x: f64| $function(x)),
-        }
-    };
-}
-
 /// A [`Map`] that applies a function of vectors of `f32`. The function gives NaN for arguments that
 /// it does not cover, and a scalar function then computes those.
 macro_rules! vector {
@@ -107,16 +97,22 @@ pub fn unary(op: Unary, dtype: DType) -> Option<Map> {
         (Unary::Cos, DType::F64) => scalar!(|x: f64| libm::cos(x)),
         (Unary::Erf, DType::F64) => scalar!(|x: f64| libm::erf(x)),
         (Unary::Erfc, DType::F64) => scalar!(|x: f64| libm::erfc(x)),
-        (Unary::Tan, _) => in_double!(dtype, libm::tan),
-        (Unary::Asin, _) => in_double!(dtype, libm::asin),
-        (Unary::Acos, _) => in_double!(dtype, libm::acos),
-        (Unary::Atan, _) => in_double!(dtype, libm::atan),
-        (Unary::Sinh, _) => in_double!(dtype, libm::sinh),
-        (Unary::Cosh, _) => in_double!(dtype, libm::cosh),
-        (Unary::Asinh, _) => in_double!(dtype, libm::asinh),
-        (Unary::Acosh, _) => in_double!(dtype, acosh),
-        (Unary::Atanh, _) => in_double!(dtype, libm::atanh),
-        (Unary::Lgamma, _) => in_double!(dtype, libm::lgamma),
+        (Unary::Tan, DType::F32) => {
+            vector!(|x, _y| math::tan(x.token(), x), libm::tan(x.into()) as f32)
+        }
+        (Unary::Asin, DType::F32) => vector!(|x, _y| math::asin(x.token(), x), libm::asinf(x)),
+        (Unary::Acos, DType::F32) => vector!(|x, _y| math::acos(x.token(), x), libm::acosf(x)),
+        // Lowering leaves only the `f64` forms of the rest.
+        (Unary::Tan, _) => scalar!(|x: f64| libm::tan(x)),
+        (Unary::Asin, _) => scalar!(|x: f64| libm::asin(x)),
+        (Unary::Acos, _) => scalar!(|x: f64| libm::acos(x)),
+        (Unary::Atan, _) => scalar!(|x: f64| libm::atan(x)),
+        (Unary::Sinh, _) => scalar!(|x: f64| libm::sinh(x)),
+        (Unary::Cosh, _) => scalar!(|x: f64| libm::cosh(x)),
+        (Unary::Asinh, _) => scalar!(|x: f64| libm::asinh(x)),
+        (Unary::Acosh, _) => scalar!(|x: f64| acosh(x)),
+        (Unary::Atanh, _) => scalar!(|x: f64| libm::atanh(x)),
+        (Unary::Lgamma, DType::F64) => scalar!(|x: f64| libm::lgamma(x)),
         _ => return None,
     })
 }
@@ -126,7 +122,9 @@ pub fn binary(op: Binary, dtype: DType) -> Option<Map> {
     Some(match (op, dtype) {
         (Binary::Pow, DType::F32) => vector!(|x, y| math::pow(x.token(), x, y), libm::powf(x, y)),
         (Binary::Pow, DType::F64) => scalar!(|x: f64, y| Ok(libm::pow(x, y))),
-        (Binary::Atan2, DType::F32) => scalar!(|y: f32, x| Ok(libm::atan2f(y, x))),
+        (Binary::Atan2, DType::F32) => {
+            vector!(|y, x| math::atan2(x.token(), y, x), libm::atan2f(y, x))
+        }
         (Binary::Atan2, DType::F64) => scalar!(|y: f64, x| Ok(libm::atan2(y, x))),
         (Binary::Rem, DType::F32) => scalar!(|x: f32, y| Ok(x % y)),
         (Binary::Rem, DType::F64) => scalar!(|x: f64, y| Ok(x % y)),

@@ -3,9 +3,11 @@
 use super::chain::{Chain, Code, Mode, Operand};
 use super::lower::{Lowered, Node, operands};
 use super::maps::{self, Map};
+use super::picks::{self, Pick};
 use crate::reference::Value;
 use opsmith_model::DType;
 use opsmith_model::body::{Binary, Reg, Term, Unary};
+use rustc_hash::FxHashMap;
 
 /// Steps over a table of entries: first the inputs', then the outputs', then those of `places`.
 #[derive(Default)]
@@ -39,11 +41,12 @@ pub enum Place {
 
 impl Program {
     /// Compiles `formula` for inputs that are read in the given modes.
-    pub fn new(formula: &Lowered, inputs: &[Mode]) -> Self {
-        let nodes = &formula.nodes;
-        let order = schedule(formula);
+    pub fn new(mut formula: Lowered, inputs: &[Mode]) -> Self {
+        let picks = picks::find(&mut formula, inputs);
+        let (nodes, order) = (&formula.nodes, schedule(&formula));
         let mut writer = Writer {
             nodes,
+            picks,
             program: Self::default(),
             first_place: inputs.len() + formula.outputs.len(),
             homes: vec![None; nodes.len()],
@@ -90,7 +93,7 @@ impl Program {
             writer.write_op(reg);
             writer.copy(reg, &outputs[reg]);
             writer.homes[reg] = outputs[reg].first().copied();
-            let passed_on = order.get(index + 1).is_some_and(|&next| takes(&nodes[next], reg));
+            let passed_on = order.get(index + 1).is_some_and(|&next| writer.takes(next, reg));
             if outputs[reg].is_empty() && (escapes[reg] || writer.uses[reg] > 1 || !passed_on) {
                 let home = writer.allocate(if escapes[reg] { Mode::Stream } else { Mode::Block });
                 writer.copy(reg, &[home]);
@@ -124,19 +127,9 @@ fn distinct_operands(node: &Node) -> impl Iterator<Item = Reg> {
         .filter_map(move |at| Some(operands[at]).filter(|x| !operands[..at].contains(x)))
 }
 
-/// Whether `node` needs `reg` in the accumulator only.
-fn takes(node: &Node, reg: Reg) -> bool {
-    match node.term {
-        Term::Unary(_, x) => x == reg,
-        Term::Binary(op, x, y) if x == y => x == reg && op == Binary::Mul,
-        Term::Binary(_, x, y) => x == reg || y == reg,
-        Term::Select(condition, x, y) => condition == reg && x != reg && y != reg,
-        _ => false,
-    }
-}
-
 struct Writer<'a> {
     nodes: &'a [Node],
+    picks: FxHashMap<Reg, Pick>,
     program: Program,
     first_place: usize,
     /// Where each node's value is stored.
@@ -155,6 +148,20 @@ impl Writer<'_> {
             Term::Unary(op, _) => maps::unary(op, dtype),
             Term::Binary(op, ..) => maps::binary(op, dtype),
             _ => None,
+        }
+    }
+
+    /// Whether `reader` needs `reg` in the accumulator only.
+    fn takes(&self, reader: Reg, reg: Reg) -> bool {
+        match self.nodes[reader].term {
+            Term::Unary(_, x) => x == reg,
+            Term::Binary(op, x, y) if x == y => x == reg && op == Binary::Mul,
+            Term::Binary(_, x, y) => x == reg || y == reg,
+            Term::Select(x, y, tested) if self.picks.contains_key(&reader) => {
+                (x == reg) != (y == reg) && tested != reg
+            }
+            Term::Select(condition, x, y) => condition == reg && x != reg && y != reg,
+            _ => false,
         }
     }
 
@@ -226,7 +233,7 @@ impl Writer<'_> {
     }
 
     fn write_op(&mut self, reg: Reg) {
-        let Node { dtype, term } = self.nodes[reg];
+        let (Node { dtype, term }, pick) = (self.nodes[reg], self.picks.get(&reg).copied());
         let (code, taken, others) = match term {
             Term::Unary(op, x) => (unary_code(op), x, vec![]),
             Term::Binary(Binary::Mul, x, y) if x == y => (Code::Square, x, vec![]),
@@ -238,11 +245,18 @@ impl Writer<'_> {
                 (binary_codes(op)[1], y, vec![x])
             }
             Term::Binary(op, x, y) => (binary_codes(op)[0], x, vec![y]),
+            Term::Select(x, y, tested) if let Some(pick) = pick => {
+                match self.accumulator == Some(y) {
+                    true => (pick.codes[1], y, vec![tested, x]),
+                    false => (pick.codes[0], x, vec![tested, y]),
+                }
+            }
             Term::Select(condition, x, y) => (Code::Select, condition, vec![x, y]),
             _ => unreachable!("{term:?} is not for a chain"),
         };
         self.load(taken);
-        let others: Vec<_> = others.into_iter().map(|x| self.home(x)).collect();
+        let mut others: Vec<_> = others.into_iter().map(|x| self.home(x)).collect();
+        others.extend(pick.map(|pick| self.add_place(Place::Const(pick.bound), Mode::Splat)));
         self.emit(dtype, code, &others);
         self.program.cost += if code.is_long() { 3 } else { 0 };
         self.accumulator = Some(reg);

@@ -68,7 +68,7 @@ impl Stage {
         }
         let layout = Layout::new(&inputs, shape);
         let program =
-            Program::new(&formula, &Vec::from_iter(layout.inputs.iter().map(Access::mode)));
+            Program::new(formula, &Vec::from_iter(layout.inputs.iter().map(Access::mode)));
 
         let len: usize = shape.iter().product();
         let is_gathered = |&input: &usize| matches!(layout.inputs[input], Access::Gathered(_));
@@ -90,6 +90,12 @@ impl Stage {
     /// The work for one position, where copying an element is 1.
     pub fn cost(&self) -> usize {
         self.program.cost
+    }
+
+    /// Whether its only output is at `base`, and is stored once all else is read of those positions.
+    pub fn stores_last_to(&self, base: usize) -> bool {
+        matches!(&self.operands[self.inputs.len()..], [output] if output.base == base)
+            && matches!(self.program.steps.last(), Some(Step::Chain(_)))
     }
 
     /// Computes a part of each output.

@@ -1,6 +1,6 @@
 //! The loops that a pipeline is made of, as its user describes them.
 
-use super::gcd;
+use super::sequence::gcd;
 use crate::elementwise::check;
 use crate::{Gather, Reduction, View};
 use opsmith_model::body::{Formula, Term};
@@ -117,6 +117,12 @@ impl Loop {
     /// The tensors that it writes.
     pub fn outputs(&self) -> impl Iterator<Item = usize> {
         self.outputs.iter().map(|output| output.0)
+    }
+
+    /// Whether each position reads only its own element of `tensor`, if any.
+    pub(super) fn streams(&self, tensor: usize) -> bool {
+        let is_gather = matches!(self.work, Work::Gather(_));
+        self.inputs.iter().all(|it| it.tensor != tensor || (it.view.is_whole() && !is_gather))
     }
 
     pub(super) fn len(&self) -> usize {

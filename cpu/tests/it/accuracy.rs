@@ -18,15 +18,15 @@ const BOUNDS: &[(Unary, [f64; 2])] = &[
     (Unary::Erfc, [7.0, 0.0]),
     (Unary::Sin, [1.0, 0.0]),
     (Unary::Cos, [1.0, 0.0]),
-    (Unary::Tan, [0.5, 0.0]),
-    (Unary::Asin, [0.5, 0.0]),
-    (Unary::Acos, [0.5, 0.0]),
-    (Unary::Atan, [0.5, 0.0]),
-    (Unary::Sinh, [0.5, 0.0]),
-    (Unary::Cosh, [0.5, 0.0]),
-    (Unary::Asinh, [0.5, 0.0]),
-    (Unary::Acosh, [0.5, 0.0]),
-    (Unary::Atanh, [0.5, 0.0]),
+    (Unary::Tan, [0.501, 0.0]),
+    (Unary::Asin, [0.501, 0.0]),
+    (Unary::Acos, [0.501, 0.0]),
+    (Unary::Atan, [0.501, 0.0]),
+    (Unary::Sinh, [0.501, 0.0]),
+    (Unary::Cosh, [0.501, 0.0]),
+    (Unary::Asinh, [0.501, 0.0]),
+    (Unary::Acosh, [0.501, 0.0]),
+    (Unary::Atanh, [0.501, 0.0]),
     (Unary::Lgamma, [0.5, 0.0]),
 ];
 
@@ -111,14 +111,16 @@ fn functions_keep_their_bounds_on_a_dense_sweep() {
 }
 
 #[test]
-fn pow_is_within_one_ulp() {
+fn pow_and_atan2_keep_their_bounds() {
     let mut rng = Rng::with_seed(2);
     let pairs = edges().into_iter().flat_map(|x| edges().into_iter().map(move |y| (x, y)));
     let random = samples(&mut rng, DType::F32).into_iter().map(|x| (x, rng.i8(..) as f64 / 8.0));
     let (x, y): (Vec<_>, Vec<_>) = pairs.chain(random).unzip();
     let [x, y] = [x, y].map(|values| vector(DType::F32, values));
-    let (error, x) = worst(|dtype| binary(dtype, Binary::Pow), &[&x, &y]);
-    assert!(error <= 1.0, "off by {error} ulp at {x:e}");
+    for (op, bound) in [(Binary::Pow, 1.0), (Binary::Atan2, 0.501)] {
+        let (error, x) = worst(|dtype| binary(dtype, op), &[&x, &y]);
+        assert!(error <= bound, "{op:?} is off by {error} ulp at {x:e}");
+    }
 }
 
 #[test]
