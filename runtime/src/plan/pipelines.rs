@@ -172,7 +172,8 @@ impl Writer<'_, '_> {
     fn push(&mut self, task: Option<Task>, inputs: Vec<Source>, outputs: Vec<usize>, nodes: Nodes) {
         let (Nodes { mut all, mut suspects }, op) =
             (nodes, |&at: &usize| self.tensors.program.nodes[at].op);
-        all.dedup();
+        let mut seen = FxHashSet::default();
+        all.retain(|&node| seen.insert(node));
         let names: Vec<_> = all
             .iter()
             .take(MAX_NAMED)

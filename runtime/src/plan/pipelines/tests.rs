@@ -1,6 +1,6 @@
 //! Optimised plans against those that run each op on its own.
 
-use crate::{Cpu, Level, Profile, Runtime};
+use crate::{Cpu, Eager, Level, Profile, Runtime};
 use fastrand::Rng;
 use opsmith_generated::tf;
 use opsmith_ir::{DType, Graph, Result, Tensor, Value};
@@ -9,16 +9,24 @@ use opsmith_ir::{DType, Graph, Result, Tensor, Value};
 struct Draw {
     rng: Rng,
     graph: Graph,
+    eager: Eager,
     dtype: DType,
     feeds: Vec<(Value, Tensor)>,
     values: Vec<Value>,
 }
 
 impl Draw {
-    fn new(seed: u64) -> Result<Self> {
+    fn new(seed: u64, runtime: &Runtime) -> Result<Self> {
         let mut rng = Rng::with_seed(seed);
         let dtype = [DType::F32, DType::F32, DType::F64, DType::I32][rng.usize(..4)];
-        let mut draw = Self { rng, graph: Graph::new(), dtype, feeds: vec![], values: vec![] };
+        let mut draw = Self {
+            rng,
+            eager: runtime.eager(),
+            graph: Graph::new(),
+            dtype,
+            feeds: vec![],
+            values: vec![],
+        };
         let shape = draw.shape();
         let first = draw.input(&shape)?;
         draw.values.push(first);
@@ -46,7 +54,7 @@ impl Draw {
     fn input(&mut self, shape: &[usize]) -> Result<Value> {
         let phase = self.rng.f64();
         let wave = Tensor::from_fn(shape, |at| (at as f64 * 0.7 + phase).sin() * 4.0)?;
-        let tensor = tf::cast(wave, self.dtype).build(&mut Runtime::new().eager())?;
+        let tensor = tf::cast(wave, self.dtype).build(&mut self.eager)?;
         let sizes = opsmith_ir::Shape::of(shape);
         let value = tf::placeholder(self.dtype).shape(sizes).build(&mut self.graph)?;
         self.feeds.push((value, tensor));
@@ -174,6 +182,9 @@ impl Draw {
 
 /// Equal bits, except that all NaNs are alike.
 fn are_same(a: &Tensor, b: &Tensor) -> Result<bool> {
+    if a == b {
+        return Ok(true);
+    }
     let eager = &mut Runtime::new().eager();
     let [a, b] = [a, b].map(|it| tf::cast(it, opsmith_ir::of::<f64>()).build(eager));
     let (a, b) = (a?, b?);
@@ -183,13 +194,14 @@ fn are_same(a: &Tensor, b: &Tensor) -> Result<bool> {
 
 #[test]
 fn random_graphs_give_the_same_bits_with_and_without_optimisation() -> Result<()> {
-    let (alone, several, levels) = (Cpu::new(1), Cpu::new(2), Level::available());
+    let on = |threads, level| Runtime::on(Cpu::new(threads).with_level(level));
+    let pairs =
+        Level::available().into_iter().map(|level| (on(2, level), on(1, level).unoptimized()));
+    let pairs: Vec<_> = pairs.collect();
     let seeds = std::env::var("OPSMITH_SEEDS").map_or(120, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
-        let on =
-            |cpu: &Cpu| Runtime::on(cpu.clone().with_level(levels[seed as usize % levels.len()]));
-        let plain = Draw::new(seed)?.run(&on(&alone).unoptimized())?;
-        for (fused, plain) in Draw::new(seed)?.run(&on(&several))?.iter().zip(&plain) {
+    for (seed, (fused, plain)) in (0..seeds).zip(pairs.iter().cycle()) {
+        let plain = Draw::new(seed, fused)?.run(plain)?;
+        for (fused, plain) in Draw::new(seed, fused)?.run(fused)?.iter().zip(&plain) {
             assert!(are_same(fused, plain)?, "seed {seed}: {fused:?}\nagainst {plain:?}");
         }
     }
