@@ -44,14 +44,16 @@ pub(crate) use lanes::{Scan, find_extreme};
 pub(crate) use levels::Levels;
 pub(crate) use local_norm::{LOCAL_NORM_COST, LocalNorm};
 pub(crate) use number::Number;
-pub(crate) use padding::{Border, blocks_first, mirrored, pad};
+pub(crate) use padding::{Border, mirrored, pad};
 pub(crate) use precision::{cast_into, computed};
 pub(crate) use product::{Form, PlanProduct, Product, multiply};
 pub(crate) use random::{Distribution, Philox};
 pub(crate) use resample::{Resampling, Taps, between, blend, cubic, normalized};
 pub(crate) use resize::Anchors;
 pub(crate) use role::{FindRole, Role, Use, copy, known_type};
-pub(crate) use slices::{Scatter, Slices, copy_rows, fold_sorted, fold_unsorted, gather};
+pub(crate) use slices::{
+    Scatter, Slices, copy_grid, copy_rows, fold_sorted, fold_unsorted, gather,
+};
 pub(crate) use sliding::{
     convolve, convolve_depthwise, expect_channels_last, filter_channels, pool, sliding, windows,
 };
@@ -69,6 +71,7 @@ use opsmith_model::rule::position;
 use opsmith_model::{
     AttrValue, BString, DType, Element, Error, Native, Result, Tensor, bail, with_element,
 };
+use std::borrow::Cow;
 
 /// Adds a kernel for each dtype of a list, or of a class that [`with_element`] knows.
 macro_rules! add_each {
@@ -111,6 +114,15 @@ pub(crate) fn axis_in<T: Element>(axis: &Tensor<T>, rank: usize) -> Result<usize
 /// The number of elements before, along and after an axis.
 pub(crate) fn around(shape: &[usize], axis: usize) -> [usize; 3] {
     [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
+}
+
+/// Like [`Tensor::to_ints`], but quick for many indices.
+pub(crate) fn ints(tensor: &Tensor) -> Result<Cow<'_, [i64]>> {
+    Ok(match tensor.dtype() {
+        DType::I64 => tensor.elements()?.into(),
+        DType::I32 => tensor.elements::<i32>()?.iter().map(|&int| i64::from(int)).collect(),
+        _ => tensor.to_ints()?.into_vec().into(),
+    })
 }
 
 /// Fills a tensor of any integer dtype.

@@ -11,7 +11,7 @@ pub(crate) fn sum_picked<T: Number>(
     data: &Tensor<T>,
     [indices, ids]: [&Tensor; 2],
     output: OpenOutput<'_, T>,
-    finish: impl Fn(T, usize) -> T,
+    finish: impl Fn(T, usize) -> T + Sync,
 ) -> Result<()> {
     let ([_, len, width], indices) = (around(data.shape(), 0), indices.to_ints()?);
     if let Some(index) = indices.iter().find(|index| !(0..len as i64).contains(index)) {
@@ -19,5 +19,5 @@ pub(crate) fn sum_picked<T: Number>(
     }
     let mut picked = Tensor::from_fn([&[indices.len()], &data.shape()[1..]].concat(), |_| T::ZERO)?;
     copy_rows(cpu, data.data(), width, picked.data_mut(), |row| Some(indices[row] as usize));
-    fold_sorted(&picked, ids, output, T::ZERO, T::plus, finish)
+    fold_sorted(cpu, &picked, ids, output, T::ZERO, T::plus, finish)
 }

@@ -75,9 +75,3 @@ pub(crate) fn mirrored(at: usize, size: usize, before: usize, skipped: usize) ->
         Some(at) => 2 * size - 1 - at - skipped,
     }
 }
-
-/// The order in which `SpaceToBatchND` writes the axes `[batch, (count, block)…, rest]`.
-pub(crate) fn blocks_first(spatial: usize) -> Sizes {
-    let (blocks, counts) = ((1..=spatial).map(|it| 2 * it), (1..=spatial).map(|it| 2 * it - 1));
-    blocks.chain([0]).chain(counts).chain([2 * spatial + 1]).collect()
-}

@@ -1,11 +1,11 @@
 //! Reading and updating the slices that indices pick.
 
-use super::{Number, around};
+use super::{Number, around, ints};
 use crate::Cpu;
 use opsmith_cpu::Gather;
 use opsmith_ir::shapes::GatherAxes;
 use opsmith_ir::{OpenOutput, Output};
-use opsmith_model::{BStr, Native, Result, Tensor, ensure};
+use opsmith_model::{BStr, Native, Result, Tensor, bail, ensure};
 
 pub(crate) fn gather<T: Native>(
     cpu: &Cpu,
@@ -29,8 +29,38 @@ pub(crate) fn copy_rows<T: Native>(
     cpu.for_each_chunk(output, width, 1, |start, chunk| {
         for (row, output) in (start / width..).zip(chunk.chunks_exact_mut(width)) {
             match source(row) {
+                Some(row) if width == 1 => output[0].clone_from(&input[row]),
                 Some(row) => output.clone_from_slice(&input[row * width..][..width]),
                 None => output.fill(T::default()),
+            }
+        }
+    });
+}
+
+/// Like [`copy_rows`] for a grid of rows. Each axis lists what its positions add to the source.
+pub(crate) fn copy_grid<T: Native>(
+    cpu: &Cpu,
+    input: &[T],
+    width: usize,
+    output: &mut [T],
+    axes: &[Vec<Option<usize>>],
+) {
+    let (last, outer) = axes.split_last().expect("a grid has an axis");
+    let line_len = last.len() * width;
+    cpu.for_each_chunk(output, line_len, 1, |start, lines| {
+        for (mut line, rows) in (start / line_len..).zip(lines.chunks_exact_mut(line_len)) {
+            let first = outer.iter().rev().try_fold(0, |first, axis| {
+                let at = line % axis.len();
+                line /= axis.len();
+                Some(first + axis[at]?)
+            });
+            for (row, step) in rows.chunks_exact_mut(width).zip(last) {
+                match first.zip(*step) {
+                    Some((first, step)) => {
+                        row.clone_from_slice(&input[(first + step) * width..][..width])
+                    }
+                    None => row.fill(T::default()),
+                }
             }
         }
     });
@@ -48,21 +78,19 @@ impl Slices {
         let is_known = ["", "DEFAULT", "ERROR", "IGNORE"].iter().any(|it| policy == it);
         ensure!(is_known, "`bad_indices_policy` must be DEFAULT, ERROR or IGNORE");
         let (&depth, outer) = indices.shape().split_last().unwrap_or((&0, &[]));
-        let (count, ints) = (outer.iter().product(), indices.to_ints()?);
+        let (count, ints) = (outer.iter().product(), ints(indices)?);
         Tensor::checked_len(opsmith_model::DType::I64, &[count])?;
-        let row = |at: usize| {
-            let coordinates = &ints[at * depth..][..depth];
-            let row = coordinates.iter().zip(shape).try_fold(0, |row, (&index, &size)| {
-                (0..size as i64).contains(&index).then(|| row * size + index as usize)
-            });
-            let is_fine = row.is_some() || policy == "IGNORE";
-            ensure!(is_fine, "index {coordinates:?} is out of range for shape {shape:?}");
-            Ok(row)
+        let coordinates = |at: usize| &ints[at * depth..][..depth];
+        let row = |at| {
+            coordinates(at).iter().zip(shape).try_fold(0, |row, (&index, &size)| {
+                ((index as u64) < size as u64).then(|| row * size + index as usize)
+            })
         };
-        Ok(Self {
-            rows: (0..count).map(row).collect::<Result<_>>()?,
-            width: shape[depth..].iter().product(),
-        })
+        let rows: Vec<_> = (0..count).map(row).collect();
+        if let Some(at) = rows.iter().position(Option::is_none).filter(|_| policy != "IGNORE") {
+            bail!("index {:?} is out of range for shape {shape:?}", coordinates(at));
+        }
+        Ok(Self { rows, width: shape[depth..].iter().product() })
     }
 
     /// Changes each element of the slices of `target` by its element of `updates`, in order.
@@ -113,7 +141,7 @@ pub(crate) fn fold_unsorted<T: Number>(
         ensure!(id < count as i64, "id {id} is out of range for {count} segments");
         Ok(usize::try_from(id).ok())
     };
-    let rows = ids.to_ints()?.into_iter().map(row).collect::<Result<_>>()?;
+    let rows = ints(ids)?.iter().copied().map(row).collect::<Result<_>>()?;
     let output = output.overwrite();
     output.fill(start);
     Slices { rows, width }
@@ -123,27 +151,37 @@ pub(crate) fn fold_unsorted<T: Number>(
 
 /// Reduces each run of rows that share an id, column by column. An id with no row gives `absent`.
 pub(crate) fn fold_sorted<T: Number>(
+    cpu: &Cpu,
     data: &Tensor<T>,
     ids: &Tensor,
     output: OpenOutput<'_, T>,
     absent: T,
-    combine: impl Fn(T, T) -> T,
-    finish: impl Fn(T, usize) -> T,
+    combine: impl Fn(T, T) -> T + Sync,
+    finish: impl Fn(T, usize) -> T + Sync,
 ) -> Result<()> {
-    let (ids, [_, _, width]) = (ids.to_ints()?, around(data.shape(), 0));
+    let (ids, [_, _, width]) = (ints(ids)?, around(data.shape(), 0));
     let is_valid = ids.is_sorted() && ids.first().is_none_or(|&id| id >= 0);
     ensure!(is_valid, "`segment_ids` must not be negative, and must not fall");
     let count = ids.last().map_or(0, |&last| last as usize + 1);
     let mut result = Tensor::from_fn([&[count], &data.shape()[1..]].concat(), |_| absent)?;
-    let (totals, mut rows) = (result.data_mut(), data.data().chunks_exact(width.max(1)));
-    for run in ids.chunk_by(i64::eq) {
-        let totals = &mut totals[run[0] as usize * width..][..width];
-        totals.copy_from_slice(rows.next().unwrap_or_default());
-        for row in rows.by_ref().take(run.len() - 1) {
-            totals.iter_mut().zip(row).for_each(|(total, &next)| *total = combine(*total, next));
+    let (data, cost) = (data.data(), ids.len().div_ceil(count.max(1)));
+    cpu.for_each_chunk(result.data_mut(), width, cost, |start, totals| {
+        let first = start / width;
+        let [from, to] = [first, first + totals.len() / width]
+            .map(|id| ids.partition_point(|&it| it < id as i64));
+        let mut rows = data[from * width..].chunks_exact(width);
+        for run in ids[from..to].chunk_by(i64::eq) {
+            let totals = &mut totals[(run[0] as usize - first) * width..][..width];
+            totals.copy_from_slice(rows.next().unwrap_or_default());
+            for row in rows.by_ref().take(run.len() - 1) {
+                totals
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(total, &next)| *total = combine(*total, next));
+            }
+            totals.iter_mut().for_each(|total| *total = finish(*total, run.len()));
         }
-        totals.iter_mut().for_each(|total| *total = finish(*total, run.len()));
-    }
+    });
     output.set(result);
     Ok(())
 }

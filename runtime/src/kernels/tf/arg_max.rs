@@ -7,9 +7,9 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, plain T => ops::ArgMaxArgs::kernel(run::<T>))
 }
 
-fn run<T: ir::Native + PartialOrd>(
+fn run<T: ir::Native + Copy + PartialOrd>(
     args: ops::ArgMaxArgs<'_, T, ir::Dyn, ir::Dyn>,
-    _: &Cpu,
+    cpu: &Cpu,
 ) -> ir::Result<()> {
-    find_extreme(args.input, args.dimension, args.output, T::gt)
+    find_extreme(cpu, args.input, args.dimension, args.output, T::gt)
 }

@@ -1,19 +1,25 @@
 //! The kernel of `tf.InvertPermutation`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::write_ints;
-use opsmith_model::ensure;
+use crate::routines::Number;
+use opsmith_model::bail;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
-    runtime.add(ops::InvertPermutationArgs::kernel(run))
+    runtime.add(ops::InvertPermutationArgs::kernel(run::<i32>))?;
+    runtime.add(ops::InvertPermutationArgs::kernel(run::<i64>))
 }
 
-fn run(args: ops::InvertPermutationArgs<'_, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
-    let mut inverse = vec![None; args.x.len()];
-    for (at, index) in (0..).zip(args.x.to_ints()?) {
-        let slot = usize::try_from(index).ok().and_then(|index| inverse.get_mut(index));
-        let is_new = slot.is_some_and(|slot| slot.replace(at).is_none());
-        ensure!(is_new, "`x` is no permutation: {index} is out of range or repeated");
+fn run<T: Number + TryInto<usize>>(
+    args: ops::InvertPermutationArgs<'_, T>,
+    _: &Cpu,
+) -> ir::Result<()> {
+    let (inverse, [unset, _]) = (args.y.overwrite(), T::LIMITS);
+    inverse.fill(unset);
+    for (at, &index) in args.x.data().iter().enumerate() {
+        match index.try_into().ok().and_then(|index| inverse.get_mut(index)) {
+            Some(slot) if *slot == unset => *slot = T::of(at),
+            _ => bail!("`x` is no permutation: {index:?} is out of range or repeated"),
+        }
     }
-    write_ints(args.y.tensor(), inverse.into_iter().flatten())
+    Ok(())
 }

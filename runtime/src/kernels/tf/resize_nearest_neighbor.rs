@@ -1,7 +1,7 @@
 //! The kernel of `tf.ResizeNearestNeighbor`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{Anchors, copy_rows};
+use crate::routines::{Anchors, copy_grid};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     runtime.add(ops::ResizeNearestNeighborArgs::kernel(run))
@@ -12,18 +12,13 @@ fn run(args: ops::ResizeNearestNeighborArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Resu
         Anchors { align_corners: args.align_corners, half_pixel_centers: args.half_pixel_centers };
     let shape = args.images.shape();
     let [ys, xs] = anchors.coordinates(shape, args.resized_images.shape())?;
-    let nearest = |at: f32, size: usize| anchors.nearest_pixel(at, size);
-    let width = shape[3] * args.images.dtype().size();
-    copy_rows(
-        cpu,
-        args.images.bytes(),
-        width,
-        args.resized_images.tensor().bytes_mut()?,
-        |pixel| {
-            let (line, x) = (pixel / xs.len(), nearest(xs[pixel % xs.len()], shape[2]));
-            let (image, y) = (line / ys.len(), nearest(ys[line % ys.len()], shape[1]));
-            Some((image * shape[1] + y) * shape[2] + x)
-        },
-    );
+    let [images, height, width] = [shape[0], shape[1], shape[2]];
+    let steps = |coordinates: Vec<f32>, size: usize, stride: usize| {
+        coordinates.into_iter().map(|at| Some(anchors.nearest_pixel(at, size) * stride)).collect()
+    };
+    let images = (0..images).map(|image| Some(image * height * width)).collect();
+    let axes = [images, steps(ys, height, width), steps(xs, width, 1)];
+    let (pixel, output) = (shape[3] * args.images.dtype().size(), args.resized_images.tensor());
+    copy_grid(cpu, args.images.bytes(), pixel, output.bytes_mut()?, &axes);
     Ok(())
 }

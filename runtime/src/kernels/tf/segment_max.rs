@@ -7,6 +7,8 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, number T => ops::SegmentMaxArgs::kernel(run::<T>))
 }
 
-fn run<T: Number>(args: ops::SegmentMaxArgs<'_, T, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
-    fold_sorted(args.data, args.segment_ids, args.output, T::ZERO, T::larger, |largest, _| largest)
+fn run<T: Number>(args: ops::SegmentMaxArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    fold_sorted(cpu, args.data, args.segment_ids, args.output, T::ZERO, T::larger, |largest, _| {
+        largest
+    })
 }

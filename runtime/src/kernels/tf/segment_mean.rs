@@ -7,6 +7,6 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, number T => ops::SegmentMeanArgs::kernel(run::<T>))
 }
 
-fn run<T: Number>(args: ops::SegmentMeanArgs<'_, T, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
-    fold_sorted(args.data, args.segment_ids, args.output, T::ZERO, T::plus, T::over)
+fn run<T: Number>(args: ops::SegmentMeanArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    fold_sorted(cpu, args.data, args.segment_ids, args.output, T::ZERO, T::plus, T::over)
 }

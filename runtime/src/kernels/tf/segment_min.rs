@@ -7,8 +7,14 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, number T => ops::SegmentMinArgs::kernel(run::<T>))
 }
 
-fn run<T: Number>(args: ops::SegmentMinArgs<'_, T, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
-    fold_sorted(args.data, args.segment_ids, args.output, T::ZERO, T::smaller, |smallest, _| {
-        smallest
-    })
+fn run<T: Number>(args: ops::SegmentMinArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    fold_sorted(
+        cpu,
+        args.data,
+        args.segment_ids,
+        args.output,
+        T::ZERO,
+        T::smaller,
+        |smallest, _| smallest,
+    )
 }

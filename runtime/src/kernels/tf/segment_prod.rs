@@ -7,6 +7,8 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, number T => ops::SegmentProdArgs::kernel(run::<T>))
 }
 
-fn run<T: Number>(args: ops::SegmentProdArgs<'_, T, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
-    fold_sorted(args.data, args.segment_ids, args.output, T::ONE, T::times, |product, _| product)
+fn run<T: Number>(args: ops::SegmentProdArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    fold_sorted(cpu, args.data, args.segment_ids, args.output, T::ONE, T::times, |product, _| {
+        product
+    })
 }

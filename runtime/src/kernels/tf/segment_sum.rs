@@ -7,6 +7,6 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, number T => ops::SegmentSumArgs::kernel(run::<T>))
 }
 
-fn run<T: Number>(args: ops::SegmentSumArgs<'_, T, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
-    fold_sorted(args.data, args.segment_ids, args.output, T::ZERO, T::plus, |sum, _| sum)
+fn run<T: Number>(args: ops::SegmentSumArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
+    fold_sorted(cpu, args.data, args.segment_ids, args.output, T::ZERO, T::plus, |sum, _| sum)
 }

@@ -2,7 +2,7 @@
 
 use super::{Cpu, Runtime, ir, ops};
 use crate::Sizes;
-use crate::routines::{Border, add_each, blocks_first, pad, rearrange};
+use crate::routines::{add_each, copy_grid};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, native T => ops::SpaceToBatchNDArgs::kernel(run::<T>))
@@ -12,13 +12,30 @@ fn run<T: ir::Native>(
     args: ops::SpaceToBatchNDArgs<'_, T, ir::Dyn, ir::Dyn>,
     cpu: &Cpu,
 ) -> ir::Result<()> {
-    let (block, output) = (args.block_shape.to_ints()?, args.output.tensor());
-    let mut padded = ir::Tensor::zeros(T::NATIVE, &[output.len()])?;
-    let paddings = [&[0, 0], &args.paddings.to_ints()?[..]].concat();
-    pad(cpu, args.input, &paddings, Border::Constant(T::default()), padded.elements_mut()?)?;
-    let (counts, rest) = output.shape()[1..].split_at(block.len());
-    let mut shape = Sizes::from_elem(args.input.shape()[0], 1);
-    shape.extend(counts.iter().zip(&block).flat_map(|(&count, &side)| [count, side as usize]));
-    shape.push(rest.iter().product());
-    rearrange(cpu, &padded, &shape, &blocks_first(block.len()), output)
+    let (block, paddings) = (args.block_shape.to_ints()?, args.paddings.to_ints()?);
+    let (shape, counts) = (args.input.shape(), Sizes::from_slice(&args.output.shape()[1..]));
+    let output = args.output.overwrite();
+    if args.input.is_empty() {
+        output.fill(T::default());
+        return Ok(());
+    }
+    let (sides, rest) = shape[1..].split_at(block.len());
+    let places = block.iter().product::<i64>() as usize;
+    // Each place within a block has a batch of its own.
+    for (mut place, batch) in output.chunks_exact_mut(output.len() / places).enumerate() {
+        let (mut axes, mut stride) = (Vec::new(), 1);
+        for axis in (0..block.len()).rev() {
+            let (side, before) = (block[axis] as usize, paddings[2 * axis] as usize);
+            let step = |count: usize| {
+                let at = (count * side + place % side).checked_sub(before)?;
+                (at < sides[axis]).then_some(at * stride)
+            };
+            axes.push((0..counts[axis]).map(step).collect());
+            (place, stride) = (place / side, stride * sides[axis]);
+        }
+        axes.push((0..shape[0]).map(|image| Some(image * stride)).collect());
+        axes.reverse();
+        copy_grid(cpu, args.input.data(), rest.iter().product(), batch, &axes);
+    }
+    Ok(())
 }
