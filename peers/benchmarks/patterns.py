@@ -127,7 +127,9 @@ def split_heads(random: Random, batch: int, tokens: int, heads: int, each: int) 
     bias = normal(random, heads * each)
 
     def function(x: Any) -> Any:
-        return tf.transpose(tf.reshape(x + bias, (batch, tokens, heads, each)), (0, 2, 1, 3)) * 0.125
+        return (
+            tf.transpose(tf.reshape(x + bias, (batch, tokens, heads, each)), (0, 2, 1, 3)) * 0.125
+        )
 
     return Program(function, [normal(random, batch, tokens, heads * each)])
 

@@ -5,6 +5,7 @@ mod generate;
 mod loading;
 mod passes;
 mod running;
+mod single_ops;
 mod tablegen;
 mod timing;
 mod training;
@@ -16,6 +17,8 @@ pub const SUITES: &[Suite] = &[
     ("models", running::models),
     ("start-up", running::start_up),
     ("training", training::run),
+    ("kernels", single_ops::kernels),
+    ("formulas", single_ops::formulas),
     ("compile", compile::run),
     ("generate", generate::run),
     ("loading", loading::run),

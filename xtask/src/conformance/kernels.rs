@@ -1,4 +1,4 @@
-//! Each op that runs, in each dtype, against TensorFlow's CPU kernels.
+//! Each op that runs, in each dtype, against TensorFlow's CPU kernels, with and without optimisation.
 //!
 //! `peers/kernel_cases` holds the cases. `OPSMITH_OPS="Pad Tile"` limits a run to those ops.
 
@@ -52,19 +52,23 @@ pub fn check() -> Result<()> {
     run(peer_script("kernels.py")?.env("TF_ENABLE_ONEDNN_OPTS", "0").arg(&folder).args(&ops))?;
     let (tried, untried): (Vec<_>, Vec<_>) =
         ops.into_iter().partition(|op| folder.join(op).exists());
-    let mut tally = Tally::default();
-    for op in &tried {
-        let before = tally.faults.len();
-        Trial::read(&opsmith, folder.join(op))?.judge_all(&mut tally)?;
-        tally.faults[before..].iter().take(SHOWN).for_each(|fault| println!("{op} {fault}"));
-    }
-    let Tally { matched, refused, errors, faults } = tally;
-    println!("{} ops: {matched} cases match, and both refuse {refused}", tried.len());
-    for (dtype, error) in errors.iter().filter(|(dtype, _)| dtype.contains("float")) {
-        println!("largest error in {dtype}: {error:.1e}");
-    }
     println!("ops that run, but have no case here: {}", untried.join(" "));
-    ensure!(faults.is_empty(), "{} cases differ", faults.len());
+    let mut differing = 0;
+    for (way, flags) in [("optimised", &[][..]), ("unoptimised", &["--unoptimized"])] {
+        let mut tally = Tally::default();
+        for op in &tried {
+            let before = tally.faults.len();
+            Trial::read(&opsmith, flags, folder.join(op))?.judge_all(&mut tally)?;
+            tally.faults[before..].iter().take(SHOWN).for_each(|fault| println!("{op} {fault}"));
+        }
+        let Tally { matched, refused, errors, faults } = tally;
+        println!("{} ops, {way}: {matched} cases match, and both refuse {refused}", tried.len());
+        for (dtype, error) in errors.iter().filter(|(dtype, _)| dtype.contains("float")) {
+            println!("largest error in {dtype}: {error:.1e}");
+        }
+        differing += faults.len();
+    }
+    ensure!(differing == 0, "{differing} cases differ");
     Ok(())
 }
 
@@ -98,15 +102,23 @@ impl Tally {
 /// The cases of one op, with TensorFlow's results.
 struct Trial<'a> {
     opsmith: &'a Path,
+    /// Further flags for `opsmith run`.
+    flags: &'a [&'a str],
     folder: PathBuf,
     graph: GraphDef,
     expected: HashMap<String, Array>,
 }
 
 impl<'a> Trial<'a> {
-    fn read(opsmith: &'a Path, folder: PathBuf) -> Result<Self> {
+    fn read(opsmith: &'a Path, flags: &'a [&'a str], folder: PathBuf) -> Result<Self> {
         let graph = proto::decode(fs::read(folder.join("graph.pb"))?.into())?;
-        Ok(Self { opsmith, graph, expected: arrays::read(&folder.join("expected.npz"))?, folder })
+        Ok(Self {
+            opsmith,
+            flags,
+            graph,
+            expected: arrays::read(&folder.join("expected.npz"))?,
+            folder,
+        })
     }
 
     fn judge_all(&self, tally: &mut Tally) -> Result<()> {
@@ -162,7 +174,10 @@ impl<'a> Trial<'a> {
         fs::write(self.folder.join("run.pb"), proto::encode(&graph))?;
         let fed = graph.node.iter().filter(|node| node.op == "Placeholder");
         let mut command = Command::new(self.opsmith);
-        command.current_dir(&self.folder).args(["run", "run.pb", "-o", "results.npz"]);
+        command
+            .current_dir(&self.folder)
+            .args(["run", "run.pb", "-o", "results.npz"])
+            .args(self.flags);
         command.args(fed.map(|node| format!("--feed={0}={0}.npy", node.name)));
         command.args(cases.iter().flat_map(Case::fetches).map(|name| format!("--fetch={name}")));
         Ok(command.output()?)

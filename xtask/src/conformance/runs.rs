@@ -31,13 +31,16 @@ impl Run {
         command
     }
 
-    /// Runs the program, and gives the largest error of its results.
+    /// Runs the program with and without optimisation, and gives the largest error of its results.
     pub fn repeat(&self, opsmith: &Path, tolerance: f64) -> Result<f64> {
         let mut command = self.command(opsmith, "run", &self.program);
         command.args(self.feeds.iter().map(|(name, file)| format!("--feed={name}={file}")));
         let fetches = arrays::read(&self.folder.join(&self.expected))?.into_keys();
         succeed(command.args(fetches.map(|it| format!("--fetch={it}"))).args(["-o", "ours.npz"]))?;
-        self.error_of("ours.npz", tolerance)
+        let optimized = self.error_of("ours.npz", tolerance)?;
+        let plain = succeed(command.arg("--unoptimized"))
+            .and_then(|()| self.error_of("ours.npz", tolerance));
+        Ok(optimized.max(plain.context("without optimisation")?))
     }
 
     /// Writes the program as a GraphDef, which is named for the results that it must give.
