@@ -138,7 +138,9 @@ fn eager_calls() -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    println!("| Op | Dtype | Elements | By hand, µs | From its body, µs | Ratio |\n|---|---|--:|--:|--:|--:|");
+    println!(
+        "| Op | Dtype | Elements | By hand, µs | From its body, µs | Ratio |\n|---|---|--:|--:|--:|--:|"
+    );
     formulas!(f32, f32s, 8);
     formulas!(f64, f64s, 14);
     println!("\n| Eager op on 2 × 2 elements | ns |\n|---|--:|");

@@ -18,6 +18,8 @@ use crate::memory::{LINE, expect, output_bytes, with_scratch, with_words};
 use crate::operand::{Input, Part};
 use opsmith_model::{DType, Result, Tensor, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::mem::swap;
 use std::ops::Range;
 use step::{Bases, Step};
 
@@ -137,7 +139,8 @@ impl Pipeline {
     ///
     /// Fails where a loop does: on an index out of range, or on faulty integer arithmetic.
     pub fn run(&self, cpu: &Cpu, inputs: &[&Tensor], outputs: &mut [Tensor]) -> Result<()> {
-        self.bind(cpu, inputs, None, outputs)
+        // SAFETY: the bases are those of the checked tensors, which are borrowed throughout.
+        self.bind(inputs, None, outputs, |bases| unsafe { self.run_once(cpu, bases) })
     }
 
     /// The positions of the inputs that [`Pipeline::run_in_place`] can write over.
@@ -158,23 +161,72 @@ impl Pipeline {
             self.reusable.contains(&reused),
             "the output cannot take the place of input {reused}"
         );
-        self.bind(cpu, others, Some(reused), std::slice::from_mut(output))
+        self.bind(others, Some(reused), std::slice::from_mut(output), |bases| {
+            bases[1 + reused] = bases[1 + self.inputs];
+            // SAFETY: as in `run`, and each element of that input is dead when it is written.
+            unsafe { self.run_once(cpu, bases) }
+        })
     }
 
-    #[inline]
-    fn bind(
+    /// Runs so many `times`, or at least once. After each run, each input that is `carried` takes the
+    /// value of an output. A pair has the positions of the input and the output.
+    pub fn repeat(
         &self,
         cpu: &Cpu,
         inputs: &[&Tensor],
-        reused: Option<usize>,
         outputs: &mut [Tensor],
+        carried: &[[usize; 2]],
+        times: usize,
+    ) -> Result<()> {
+        let (read, written) = self.tensors.split_at(self.inputs);
+        let are_alike = |&[input, output]: &[usize; 2]| {
+            read.get(input).is_some_and(|ty| written.get(output) == Some(ty))
+        };
+        ensure!(carried.iter().all(are_alike), "an input cannot take the value of its output");
+        let sizes = written
+            .iter()
+            .flatten()
+            .map(|(dtype, len)| (len * dtype.size()).next_multiple_of(LINE));
+        self.bind(inputs, None, outputs, |bases| {
+            with_scratch(sizes.clone().sum(), |room: &mut [u8]| {
+                // Runs write to the room and to the outputs in turn, and the last to the outputs.
+                let mut free = room.as_mut_ptr().expose_provenance();
+                let place = |bytes| {
+                    free += bytes;
+                    free - bytes
+                };
+                let mut idle: SmallVec<[usize; 4]> = sizes.clone().map(place).collect();
+                let own = 1 + self.inputs..1 + self.tensors.len();
+                for run in 0..times.max(1) {
+                    if run > 0 || times.max(1).is_multiple_of(2) {
+                        bases[own.clone()].iter_mut().zip(&mut idle).for_each(|(a, b)| swap(a, b));
+                    }
+                    // SAFETY: as in `run`. What is carried is of the right type, and is not written.
+                    unsafe { self.run_once(cpu, bases)? };
+                    carried
+                        .iter()
+                        .for_each(|[input, output]| bases[1 + input] = bases[own.start + output]);
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// Checks the tensors, less an input that is `absent`, and calls `run` with their bases.
+    #[inline]
+    fn bind(
+        &self,
+        inputs: &[&Tensor],
+        absent: Option<usize>,
+        outputs: &mut [Tensor],
+        run: impl FnOnce(&mut [usize]) -> Result<()>,
     ) -> Result<()> {
         let planned = (self.inputs, self.tensors.len() - self.inputs);
-        let given = (inputs.len() + usize::from(reused.is_some()), outputs.len());
+        let given = (inputs.len() + usize::from(absent.is_some()), outputs.len());
         ensure!(planned == given, "expected {planned:?} inputs and outputs, found {given:?}");
         with_words(self.hoisted.bases(), |bases| {
             let slots = self.tensors.iter().zip(&mut bases[1..]).enumerate();
-            let mut slots = slots.filter(|slot| Some(slot.0) != reused).map(|slot| slot.1);
+            let mut slots = slots.filter(|slot| Some(slot.0) != absent).map(|slot| slot.1);
             for (input, (ty, base)) in inputs.iter().zip(&mut slots) {
                 ty.map_or(Ok(()), |(dtype, len)| expect(input, dtype, len))?;
                 *base = input.bytes().as_ptr().expose_provenance();
@@ -185,23 +237,26 @@ impl Pipeline {
                 *base =
                     unsafe { output_bytes(output, dtype, len)? }.as_mut_ptr().expose_provenance();
             }
-            if let Some(reused) = reused {
-                bases[1 + reused] = bases[1 + self.inputs];
+            run(bases)
+        })
+    }
+
+    /// # Safety
+    /// The bases of the inputs and outputs must be set, and nothing else write to those.
+    unsafe fn run_once(&self, cpu: &Cpu, bases: &mut [usize]) -> Result<()> {
+        with_scratch(self.hoisted.bytes(), |room| {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { self.hoisted.run(cpu, room, bases)? };
+            if self.block == self.parts {
+                // SAFETY: as above.
+                return unsafe { self.run_blocks(cpu, bases, 0..self.parts) };
             }
-            with_scratch(self.hoisted.bytes(), |room| {
-                // SAFETY: the bases are those of the checked tensors, which are borrowed throughout.
-                unsafe { self.hoisted.run(cpu, room, bases)? };
-                if self.block == self.parts {
-                    // SAFETY: as above.
-                    return unsafe { self.run_blocks(cpu, bases, 0..self.parts) };
-                }
-                let alone = self.alone.clone().with_level(cpu.level());
-                cpu.try_for_each_range(self.parts, self.block.min(MAX_UNIT), self.cost, |parts| {
-                    with_words(bases.len(), |own| {
-                        own.copy_from_slice(bases);
-                        // SAFETY: as above, and no two threads have the same part.
-                        unsafe { self.run_blocks(&alone, own, parts) }
-                    })
+            let alone = self.alone.clone().with_level(cpu.level());
+            cpu.try_for_each_range(self.parts, self.block.min(MAX_UNIT), self.cost, |parts| {
+                with_words(bases.len(), |own| {
+                    own.copy_from_slice(bases);
+                    // SAFETY: as above, and no two threads have the same part.
+                    unsafe { self.run_blocks(&alone, own, parts) }
                 })
             })
         })

@@ -11,10 +11,15 @@ Runs = list[Callable[[], Any]]
 
 def in_tensorflow(case: Converted, threads: int, compiled: bool = False) -> Runs:
     import tensorflow as tf
+    from tensorflow.python.eager import context
 
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     inputs = {f"{name}:0": x for name, x in case.inputs().items()}
     graph_def = tf.compat.v1.GraphDef.FromString((case.folder / "model.pb").read_bytes())
+
+    # A compiled loop finds its body only among the functions of the eager context.
+    for function_def in graph_def.library.function:
+        context.context().add_function_def(function_def)
 
     def imported(*xs: Any) -> Any:
         feeds = dict(zip(inputs, xs, strict=True))

@@ -6,7 +6,6 @@ use crate::{Runtime, Sizes};
 use opsmith_ir::{Attrs, Call, Context, Definition, Results};
 use opsmith_model::{DType, Fact, Groups, OpDef, Result, Tensor, Trait};
 use rustc_hash::{FxHashMap, FxHasher};
-use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
 
 /// How many prepared uses are remembered.
@@ -32,7 +31,8 @@ struct Prepared {
     groups: Groups,
     operands: Vec<Seen>,
     task: Task,
-    result_groups: Groups,
+    /// The number of results for each output.
+    result_groups: Vec<usize>,
 }
 
 enum Seen {
@@ -47,6 +47,21 @@ impl Eager {
     }
 
     #[cold]
+    fn apply_anew(&mut self, key: u64, call: &Call<Tensor>) -> Result<Results<Tensor>> {
+        let prepared = self.prepare(call)?;
+        let results = prepared.run(&self.runtime, &mut self.large, call);
+        // Remembering a constant would keep its elements alive.
+        if call.results.is_empty() && !call.def.has(Trait::Constant) {
+            if self.prepared.len() == MAX_PREPARED {
+                self.prepared.clear();
+            }
+            let alike = self.prepared.entry(key).or_default();
+            alike.truncate(MAX_ALIKE - 1);
+            alike.insert(0, prepared);
+        }
+        results
+    }
+
     fn prepare(&self, call: &Call<Tensor>) -> Result<Prepared> {
         let def = &*call.def;
         let facts: Vec<_> = call.operands.iter().map(Fact::of).collect();
@@ -61,7 +76,7 @@ impl Eager {
             attrs: call.attrs.clone(),
             groups: call.groups.clone(),
             operands: call.operands.iter().zip(&facts).map(seen).collect(),
-            result_groups: bound.result_groups.clone(),
+            result_groups: bound.result_groups.ranges().map(|range| range.len()).collect(),
             task: match self.runtime.role(def, &bound, &facts) {
                 Some(role) => role.task(&facts, &bound.results),
                 None => Task::new(&self.runtime, def, bound, &facts),
@@ -75,21 +90,10 @@ impl Context<Tensor> for Eager {
     fn apply(&mut self, call: Call<Tensor>) -> Result<Results<Tensor>> {
         let key = key(&call);
         let alike = self.prepared.get(&key).map_or(&[][..], Vec::as_slice);
-        if let Some(prepared) = alike.iter().find(|prepared| prepared.fits(&call)) {
-            return prepared.run(&self.runtime, &mut self.large, &call);
+        match alike.iter().find(|prepared| prepared.fits(&call)) {
+            Some(prepared) => prepared.run(&self.runtime, &mut self.large, &call),
+            None => self.apply_anew(key, &call),
         }
-        let prepared = self.prepare(&call)?;
-        let results = prepared.run(&self.runtime, &mut self.large, &call);
-        // Remembering a constant would keep its elements alive.
-        if call.results.is_empty() && !call.def.has(Trait::Constant) {
-            if self.prepared.len() == MAX_PREPARED {
-                self.prepared.clear();
-            }
-            let alike = self.prepared.entry(key).or_default();
-            alike.truncate(MAX_ALIKE - 1);
-            alike.insert(0, prepared);
-        }
-        results
     }
 }
 
@@ -116,19 +120,32 @@ impl Prepared {
             && self.operands.iter().zip(&call.operands).all(is_seen)
     }
 
+    #[inline(always)]
     fn run(
         &self,
         runtime: &Runtime,
         large: &mut Large,
         call: &Call<Tensor>,
     ) -> Result<Results<Tensor>> {
-        let inputs: SmallVec<[_; 4]> = call.operands.iter().collect();
-        let outputs = self.task.run(runtime.cpu(), &inputs, large);
-        let outputs = outputs.map_err(|error| error.within(self.def.full_name()))?;
+        let many: Vec<_>;
+        let inputs: &[&Tensor] = match &call.operands[..] {
+            [x] => &[x],
+            [x, y] => &[x, y],
+            operands => {
+                many = operands.iter().collect();
+                &many
+            }
+        };
+        let outputs = match self.task.run(runtime.cpu(), inputs, large) {
+            Ok(outputs) => outputs,
+            Err(error) => return Err(error.within(self.def.full_name())),
+        };
         if !matches!(self.task, Task::View(_) | Task::Constant(_)) {
             outputs.iter().for_each(|output| large.lend(output));
         }
-        Ok(Results::new(outputs, self.result_groups.clone(), ()))
+        let mut groups = Groups::default();
+        self.result_groups.iter().for_each(|&size| groups.push(size));
+        Ok(Results::new(outputs, groups, ()))
     }
 }
 

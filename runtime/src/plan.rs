@@ -93,6 +93,8 @@ struct Step {
     outputs: Vec<usize>,
     /// The registers that no later step reads.
     frees: Vec<usize>,
+    /// The position of an input among those, whose memory the output can take.
+    reused: Option<usize>,
 }
 
 impl Planner {

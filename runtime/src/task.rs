@@ -100,9 +100,6 @@ impl Task {
         inputs: &[&Tensor],
         buffers: &mut impl Allocate,
     ) -> Result<Outputs> {
-        let mut allocate_all = |dtypes: &[DType], shape: &[usize]| -> Result<Outputs> {
-            dtypes.iter().map(|&dtype| buffers.allocate(dtype, shape)).collect()
-        };
         match self {
             Self::Action(action) => action.run_alone(cpu, inputs, buffers),
             Self::Constant(outputs) => Ok(outputs.clone()),
@@ -116,18 +113,19 @@ impl Task {
                 inputs.iter().zip(shapes).map(view).collect()
             }
             Self::Elementwise(formula, dtypes, shape) => {
-                let mut outputs = allocate_all(dtypes, shape)?;
-                formula.run(cpu, inputs, &mut outputs).map(|()| outputs)
+                let types = dtypes.iter().map(|&dtype| (dtype, &shape[..]));
+                fill(buffers, types, |outputs| formula.run(cpu, inputs, outputs))
             }
             Self::Pipeline(loops, types) => {
-                let outputs = types.iter().map(|(dtype, shape)| buffers.allocate(*dtype, shape));
-                let mut outputs = outputs.collect::<Result<Outputs>>()?;
-                loops.run(cpu, inputs, &mut outputs).map(|()| outputs)
+                let types = types.iter().map(|(dtype, shape)| (*dtype, &shape[..]));
+                fill(buffers, types, |outputs| loops.run(cpu, inputs, outputs))
             }
             Self::Product(product, packed, dtypes) => {
-                let mut outputs = allocate_all(dtypes, product.shape())?;
+                let types = dtypes.iter().map(|&dtype| (dtype, product.shape()));
                 let b = packed.as_deref().map_or(Rhs::Tensor(inputs[1]), Rhs::Packed);
-                product.run(cpu, inputs[0], b, &inputs[2..], &mut outputs).map(|()| outputs)
+                fill(buffers, types, |outputs| {
+                    product.run(cpu, inputs[0], b, &inputs[2..], outputs)
+                })
             }
             Self::Kernel(kernel, bound) => {
                 let slots = bound.results.iter().map(|Fact { ty, .. }| {
@@ -143,6 +141,22 @@ impl Task {
             }
         }
     }
+}
+
+/// Has `write` fill new tensors of these dtypes and shapes.
+#[inline(always)]
+pub(crate) fn fill<'a>(
+    buffers: &mut impl Allocate,
+    types: impl Iterator<Item = (DType, &'a [usize])>,
+    write: impl FnOnce(&mut [Tensor]) -> Result<()>,
+) -> Result<Outputs> {
+    // Collecting results would move each tensor several times, which a tiny op would feel.
+    let mut outputs = Outputs::new();
+    for (dtype, shape) in types {
+        outputs.push(buffers.allocate(dtype, shape)?);
+    }
+    write(&mut outputs)?;
+    Ok(outputs)
 }
 
 /// A source of tensors for tasks to fill.

@@ -14,6 +14,7 @@ mod kernels;
 mod loading;
 mod passes;
 mod products;
+mod loops;
 mod register_op;
 mod sessions;
 mod state;

@@ -101,7 +101,7 @@ impl Hoisted {
     /// The bases of the inputs that are not split must be set, as for [`Stage::run`].
     #[inline]
     pub unsafe fn run(&self, cpu: &Cpu, room: &mut [u8], bases: &mut [usize]) -> Result<()> {
-        debug_assert!(room.len() >= self.bytes());
+        assert!(room.len() >= self.bytes());
         let mut free = room.as_mut_ptr().expose_provenance();
         for (bytes, base) in self.temporaries.iter().zip(&mut bases[self.first_base..]) {
             (*base, free) = (free, free + bytes);

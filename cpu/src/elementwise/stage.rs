@@ -105,6 +105,11 @@ impl Stage {
     #[inline]
     pub unsafe fn run(&self, cpu: &Cpu, bases: &[usize], part: Part) -> Result<()> {
         let all = part.of(self.len);
+        if (1..=TILE).contains(&all.len()) {
+            // SAFETY: the caller's promise is passed on.
+            return self
+                .with_cursor_in(bases, part, |it| unsafe { it.run(cpu.level(), None, all) });
+        }
         cpu.try_for_each_range(all.len(), TILE, self.program.cost, |range| {
             let range = all.start + range.start..all.start + range.end;
             // SAFETY: the ranges do not overlap, and the caller vouches for the rest.

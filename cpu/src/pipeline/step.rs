@@ -12,7 +12,7 @@ use opsmith_model::{DType, Result};
 pub enum Step {
     Map(Stage),
     Reduce(Passes),
-    Softmax(Softmax, Stream),
+    Softmax(Box<Softmax>, Stream),
     Copy(StridedCopy, Stream),
     /// With the indices, and their dtype.
     Gather(Gather, Stream, Input, DType),
@@ -56,8 +56,12 @@ impl Step {
                     .chain(after.map(Self::Map))
                     .collect());
             }
-            Work::Softmax { log: false } => Self::Softmax(Softmax::new(dtype, shape)?, stream()),
-            Work::Softmax { log: true } => Self::Softmax(Softmax::log(dtype, shape)?, stream()),
+            Work::Softmax { log: false } => {
+                Self::Softmax(Softmax::new(dtype, shape)?.into(), stream())
+            }
+            Work::Softmax { log: true } => {
+                Self::Softmax(Softmax::log(dtype, shape)?.into(), stream())
+            }
             Work::Copy => Self::Copy(StridedCopy::of(&inputs[0].view)?, stream()),
             Work::Gather(gather) => {
                 Self::Gather(gather.clone(), stream(), inputs[1].clone(), of.inputs[1].dtype)

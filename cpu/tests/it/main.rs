@@ -6,6 +6,7 @@ mod copy;
 mod elementwise;
 mod matmul;
 mod products;
+mod pipeline;
 mod reduce;
 mod softmax;
 mod support;

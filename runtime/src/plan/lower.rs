@@ -40,6 +40,11 @@ pub(super) fn steps(
         let touched = step.inputs.iter().filter_map(Source::register).chain(step.outputs.clone());
         step.frees =
             touched.filter(|&register| !std::mem::replace(&mut is_kept[register], true)).collect();
+        if let Some(Task::Pipeline(loops, _)) = &step.task {
+            let is_freed =
+                |&at: &usize| step.inputs[at].register().is_some_and(|it| step.frees.contains(&it));
+            step.reused = loops.reusable().iter().copied().find(is_freed);
+        }
     }
     Ok(steps)
 }

@@ -4,6 +4,9 @@
 //! top of it, and leaves its results in their place.
 
 mod ahead;
+mod pipelines;
+
+pub(super) use pipelines::Counted;
 
 use super::routine::{Control, Opaque, Rebound, Routine};
 use super::scalars::Running;
@@ -175,7 +178,9 @@ impl Machine<'_, '_> {
     fn step(&mut self, step: &Step, opaque: Option<&Opaque>, base: usize) -> Result<()> {
         let start = self.profile.is_some().then(Instant::now);
         let outputs = match (&step.task, opaque) {
-            (Some(task), _) => self.task(step, task, base),
+            (Some(task), _) => {
+                self.in_place(step, base).unwrap_or_else(|| self.task(step, task, base))
+            }
             (_, Some(Opaque::Indexed(task))) => self.task(step, task, base),
             (_, Some(Opaque::Action(action))) => self.act(step, action, base),
             (_, Some(Opaque::Rebound(last))) => {
@@ -325,8 +330,13 @@ impl Machine<'_, '_> {
         self.steps(&stage.hoisted, base)?;
         let mut scalars = stage.scalars.as_ref().map(|it| it.start(&self.workspace.stack[base..]));
         let goes_on = loop {
-            let known = self.scalars(step, scalars.as_mut(), base)?;
-            self.steps(&stage.steps, base)?;
+            let known = if let (Some(counted), Some(scalars)) = (&stage.counted, &mut scalars) {
+                Some(self.counted_rounds(step, (stage, counted), scalars, base)?)
+            } else {
+                let known = self.scalars(step, scalars.as_mut(), base)?;
+                self.steps(&stage.steps, base)?;
+                known
+            };
             self.push_outputs(stage, base);
             self.finish(stage.rest.as_ref(), top)?;
             let goes_on = match known {

@@ -185,7 +185,16 @@ impl Writer<'_, '_> {
         };
         let last = op(&suspects.pop().unwrap_or(all[all.len() - 1])).id();
         let fused = suspects.iter().map(|node| op(node).id()).collect();
-        self.steps.push(Step { task, op: last, fused, label, inputs, outputs, frees: Vec::new() });
+        self.steps.push(Step {
+            task,
+            op: last,
+            fused,
+            label,
+            inputs,
+            outputs,
+            frees: Vec::new(),
+            reused: None,
+        });
     }
 }
 

@@ -99,6 +99,20 @@ impl Scalars {
         (scalars.code.len() > 0 || scalars.condition.is_some()).then_some(scalars)
     }
 
+    /// Whether it decides when the loop ends, and neither reads from the steps nor gives to them.
+    pub fn stands_apart(&self) -> bool {
+        let is_read = self.carried.iter().any(|it| it.1) || !self.stores.is_empty();
+        self.condition.is_some() && self.loads.is_empty() && !is_read
+    }
+
+    #[cold]
+    fn fault(&self, graph: &Graph, instruction: usize) -> Error {
+        match graph.op(self.ops[instruction]) {
+            Ok(op) => Error::invalid("integer division by zero").within(op),
+            Err(error) => error,
+        }
+    }
+
     /// The words before the first round.
     pub fn start(&self, registers: &[Option<Tensor>]) -> Running<'_> {
         let mut words = Box::new(self.code.start());
@@ -131,11 +145,8 @@ impl Running<'_> {
         buffers: &mut Buffers,
         limits: Limits,
     ) -> Result<Option<bool>> {
-        let Scalars { code, ops, loads, carried, stores, condition, is_whole, .. } = self.scalars;
-        let fault = |at: usize| match graph.op(ops[at]) {
-            Ok(op) => Error::invalid("integer division by zero").within(op),
-            Err(error) => error,
-        };
+        let Scalars { code, loads, carried, stores, condition, is_whole, .. } = self.scalars;
+        let fault = |at| self.scalars.fault(graph, at);
         if let Some(condition) = condition.filter(|_| *is_whole) {
             while code.repeat(&mut self.words, condition, ROUNDS_PER_CHECK).map_err(fault)? {
                 limits.check_deadline()?;
@@ -147,6 +158,18 @@ impl Running<'_> {
         code.run(&mut self.words).map_err(fault)?;
         self.store(stores.iter(), registers, buffers)?;
         Ok(condition.map(|word| self.words[usize::from(word)] != 0))
+    }
+
+    /// Runs the code of some rounds, if it [stands apart](Scalars::stands_apart). Says how many, and
+    /// whether the loop goes on.
+    pub fn count(&mut self, graph: &Graph) -> Result<(usize, bool)> {
+        for rounds in 1..=ROUNDS_PER_CHECK {
+            self.scalars.code.run(&mut self.words).map_err(|at| self.scalars.fault(graph, at))?;
+            if self.scalars.condition.is_none_or(|word| self.words[usize::from(word)] == 0) {
+                return Ok((rounds, false));
+            }
+        }
+        Ok((ROUNDS_PER_CHECK, true))
     }
 
     /// Puts the loop's values back in their registers.

@@ -1,5 +1,6 @@
 //! A routine compiled for the shapes of its inputs, as far as those decide all other shapes.
 
+use super::machine::Counted;
 use super::routine::{Opaque, Routine};
 use super::scalars::Scalars;
 use super::specialize::{Node, Program, specialize};
@@ -24,6 +25,8 @@ pub(super) struct Stage {
     /// In the round of a loop, the formulas of single numbers. They run before the other steps.
     pub scalars: Option<Scalars>,
     pub steps: Vec<Work>,
+    /// In the round of a loop, whether many can run at once.
+    pub counted: Option<Counted>,
     /// The routine's results, or the inputs of `rest`, each with whether it may leave its register.
     pub outputs: Vec<(Source, bool)>,
     /// In the round of a loop, the registers that the results go to. The last result is the
@@ -67,7 +70,19 @@ impl Stage {
         outputs.reverse();
         outputs.truncate(results);
         let (registers, rest) = (facts.len(), rest.map(Arc::new));
-        Ok(Self { routine, shapes, hoisted, scalars, steps, outputs, replaced, registers, rest })
+        let stage = Self {
+            routine,
+            shapes,
+            hoisted,
+            scalars,
+            steps,
+            counted: None,
+            outputs,
+            replaced,
+            registers,
+            rest,
+        };
+        Ok(Self { counted: Counted::find(&stage, &facts), ..stage })
     }
 
     #[inline]

@@ -81,7 +81,7 @@ fn extreme_of_row<T: Copy + PartialOrd>(
     const LANES: usize = 16;
     let better = |best: T, next: &T| if beats(next, &best) { *next } else { best };
     let (chunks, rest) = row.as_chunks::<LANES>();
-    let first = [*row.iter().find(|x| is_number(x))?; LANES];
+    let first = [row.iter().copied().find(is_number)?; LANES];
     let lanes = chunks
         .iter()
         .fold(first, |best, next| std::array::from_fn(|at| better(best[at], &next[at])));
