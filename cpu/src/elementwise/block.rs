@@ -4,7 +4,9 @@
 
 use super::chain::{Code, Entry, Mode, Op, Operand};
 use crate::math::{self, Floats, Real};
-use crate::simd::{Lane, has_many_registers, load_masked, load_partial, store_partial, unroll};
+use crate::simd::{
+    Lane, has_many_registers, has_masks, load_masked, load_partial, store_partial, unroll,
+};
 use fearless_simd::prelude::*;
 use std::hint::black_box;
 use std::ptr::with_exposed_provenance_mut;
@@ -28,15 +30,20 @@ pub struct Block<'a, S, const N: usize, const SPREAD: bool> {
     pub len: usize,
 }
 
-/// Evaluates an expression in one copy for each way in which a [`Source`] is read.
-macro_rules! specialize {
-    ($source:ident => $body:expr) => {
+/// Evaluates an expression for each position in a block, with the name of a [`Source`] bound to its
+/// vector there. Each way of reading the source has a loop of its own.
+macro_rules! for_each {
+    ($at:ident, $source:ident => $body:expr) => {
         if $source.is_splat {
-            let $source = Source { is_splat: true, ..$source };
-            $body
+            for $at in 0..N {
+                let $source = $source.splat($at);
+                $body
+            }
         } else {
-            let $source = Source { is_splat: false, ..$source };
-            $body
+            for $at in 0..N {
+                let $source = $source.vector($at);
+                $body
+            }
         }
     };
 }
@@ -51,16 +58,23 @@ macro_rules! update {
         }
     };
     ($values:ident, |$x:pat_param, $y:ident| $result:expr) => {
-        specialize!($y => for at in 0..N {
-            let ($x, $y) = ($values[at], $y.get(at));
+        for_each!(at, $y => {
+            let $x = $values[at];
             $values[at] = $result
         })
     };
     ($values:ident, |$x:pat_param, $y:ident, $z:ident| $result:expr) => {
-        specialize!($y => specialize!($z => for at in 0..N {
-            let ($x, $y, $z) = ($values[at], $y.get(at), $z.get(at));
+        if $z.is_splat {
+            update!(@ $values, splat, |$x, $y, $z| $result)
+        } else {
+            update!(@ $values, vector, |$x, $y, $z| $result)
+        }
+    };
+    (@ $values:ident, $read:ident, |$x:pat_param, $y:ident, $z:ident| $result:expr) => {
+        for_each!(at, $y => {
+            let ($x, $z) = ($values[at], $z.$read(at));
             $values[at] = $result
-        }))
+        })
     };
 }
 
@@ -84,8 +98,10 @@ macro_rules! apply {
 }
 
 /// The vectors of an operand, for one block.
+///
+/// Its ways of reading are chosen by constants, so that the optimiser never sees the others.
 #[derive(Clone, Copy)]
-struct Source<S: Simd, V: SimdBase<S>> {
+struct Source<S: Simd, V: SimdBase<S>, const N: usize, const SPREAD: bool> {
     simd: S,
     first: *mut V::Element,
     /// The elements from one vector to the next.
@@ -94,46 +110,44 @@ struct Source<S: Simd, V: SimdBase<S>> {
     len: usize,
     /// Whether each vector is one element, repeated.
     is_splat: bool,
-    reach: Reach,
 }
 
-/// How much of a vector may be empty, which is known at compile time.
-#[derive(Clone, Copy)]
-enum Reach {
-    Full,
-    Masked,
-    Partial,
-}
+impl<S: Simd, V: SimdBase<S, Element: Lane>, const N: usize, const SPREAD: bool>
+    Source<S, V, N, SPREAD>
+{
+    const MAY_BE_PARTIAL: bool = N == 1 || (SPREAD && has_masks::<S>());
 
-impl<S: Simd, V: SimdBase<S, Element: Lane>> Source<S, V> {
     #[inline(always)]
     fn pointer(self, at: usize) -> *mut V::Element {
         self.first.wrapping_offset(at as isize * self.step)
     }
 
     #[inline(always)]
-    fn get(self, at: usize) -> V {
-        if self.is_splat {
-            let pointer =
-                if matches!(self.reach, Reach::Full) { self.first } else { self.pointer(at) };
-            // SAFETY: the element is there, by the promise made to `run`.
-            return V::splat(self.simd, unsafe { pointer.read() });
-        }
-        // SAFETY: the block's elements are there, by the promise made to `run`.
-        let items = unsafe { from_raw_parts(self.pointer(at), self.len) };
-        let zero = V::splat(self.simd, false.into());
-        match self.reach {
-            Reach::Full => V::from_slice(self.simd, items),
-            Reach::Masked => load_masked(items, zero),
-            Reach::Partial => load_partial(items, zero),
+    fn splat(self, at: usize) -> V {
+        let pointer = if SPREAD { self.pointer(at) } else { self.first };
+        // SAFETY: the element is there, by the block's promise.
+        V::splat(self.simd, unsafe { pointer.read() })
+    }
+
+    #[inline(always)]
+    fn vector(self, at: usize) -> V {
+        let len = if Self::MAY_BE_PARTIAL { self.len } else { V::LEN };
+        // SAFETY: the elements are there, by the block's promise.
+        let items = unsafe { from_raw_parts(self.pointer(at), len) };
+        if const { N == 1 } {
+            load_partial(items, V::splat(self.simd, false.into()))
+        } else if const { Self::MAY_BE_PARTIAL } {
+            load_masked(items, V::splat(self.simd, false.into()))
+        } else {
+            V::from_slice(self.simd, items)
         }
     }
 
     #[inline(always)]
-    fn set<const N: usize>(self, values: [V; N]) {
-        // SAFETY: the block's elements are there and are ours, by the promise made to `run`.
+    fn set(self, values: [V; N]) {
+        // SAFETY: the elements are there and are ours, by the block's promise.
         let items = |at, len| unsafe { from_raw_parts_mut(self.pointer(at), len) };
-        if self.len < V::LEN {
+        if const { Self::MAY_BE_PARTIAL } && self.len < V::LEN {
             for at in 0..N {
                 store_partial(values[at], items(at, self.len));
             }
@@ -202,11 +216,11 @@ impl<S: Simd, const N: usize, const SPREAD: bool> Block<'_, S, N, SPREAD> {
         }
         macro_rules! pick {
             ($test:ident, |$x:ident, $y:ident| $passed:expr, $failed:expr) => {{
-                let tested = Source { is_splat: false, ..self.source::<V>(op.operands[0]) };
-                let (other, bound) = (self.source::<V>(op.operands[1]), self.constant::<V>(op.operands[2]));
-                specialize!(other => for at in 0..N {
-                    let ($x, $y) = (values[at], other.get(at));
-                    values[at] = tested.get(at).$test(bound).select($passed, $failed);
+                let (tested, $y) = (self.source::<V>(op.operands[0]), self.source::<V>(op.operands[1]));
+                let bound = self.constant::<V>(op.operands[2]);
+                for_each!(at, $y => {
+                    let $x = values[at];
+                    values[at] = tested.vector(at).$test(bound).select($passed, $failed)
                 })
             }};
         }
@@ -257,29 +271,25 @@ impl<S: Simd, const N: usize, const SPREAD: bool> Block<'_, S, N, SPREAD> {
 
     #[inline(always)]
     fn constant<V: SimdBase<S, Element: Lane>>(self, operand: Operand) -> V {
-        self.source::<V>(Operand { mode: Mode::Splat, ..operand }).get(0)
+        self.source::<V>(Operand { mode: Mode::Splat, ..operand }).splat(0)
     }
 
     #[inline(always)]
-    fn source<V: SimdBase<S>>(self, Operand { place, mode }: Operand) -> Source<S, V> {
+    fn source<V: SimdBase<S>>(self, Operand { place, mode }: Operand) -> Source<S, V, N, SPREAD> {
         let Self { simd, corner: [row, column], step: [rows, columns], len, .. } = self;
         // SAFETY: the place is in the table, by the promise made to `run`.
         let entry = unsafe { *self.table.get_unchecked(place as usize) };
         let first =
             with_exposed_provenance_mut::<V::Element>(entry.row(row, size_of::<V::Element>()));
         let down = rows as isize * entry.stride;
-        let reach = match N {
-            1 => Reach::Partial,
-            _ if SPREAD => Reach::Masked,
-            _ => Reach::Full,
-        };
         let (first, step, len) = match mode {
             Mode::Stream => (first.wrapping_add(column), down + columns as isize, len),
             Mode::Block => (first, V::LEN as isize, V::LEN),
-            Mode::Splat if matches!(reach, Reach::Full) => (first, V::LEN as isize, len),
+            // A step that is the same in every mode is a constant.
+            Mode::Splat if !SPREAD => (first, V::LEN as isize, len),
             Mode::Splat => (first, down, len),
         };
-        Source { simd, first, step, len, is_splat: mode == Mode::Splat, reach }
+        Source { simd, first, step, len, is_splat: mode == Mode::Splat }
     }
 }
 

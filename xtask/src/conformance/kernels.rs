@@ -54,7 +54,7 @@ pub fn check() -> Result<()> {
         ops.into_iter().partition(|op| folder.join(op).exists());
     println!("ops that run, but have no case here: {}", untried.join(" "));
     let mut differing = 0;
-    for (way, flags) in [("optimised", &[][..]), ("unoptimised", &["--unoptimized"])] {
+    for (way, flags) in [("optimised", &[][..]), ("unoptimised", &["--unoptimized"][..])] {
         let mut tally = Tally::default();
         for op in &tried {
             let before = tally.faults.len();
