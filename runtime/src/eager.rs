@@ -3,7 +3,7 @@
 use crate::buffers::Buffers;
 use crate::task::{Allocate, Task};
 use crate::{Runtime, Sizes};
-use opsmith_ir::{Attrs, Call, Context, Definition, Results};
+use opsmith_ir::{Attrs, Bound, Call, Context, Definition, Results};
 use opsmith_model::{DType, Fact, Groups, OpDef, Result, Tensor, Trait};
 use rustc_hash::{FxHashMap, FxHasher};
 use std::hash::{Hash, Hasher};
@@ -62,6 +62,18 @@ impl Eager {
         results
     }
 
+    /// Plans ahead what a kernel would plan in each call.
+    fn task(&self, def: &Definition, bound: Bound, operands: &[Fact]) -> Result<Task> {
+        let product = self.runtime.product(def, &bound, operands).filter(|it| !it.is_swapped);
+        if let Some(product) = product {
+            Ok(Task::Product(product.routine()?.into(), None, vec![product.dtype]))
+        } else if let Some(role) = self.runtime.role(def, &bound, operands) {
+            role.task(operands, &bound.results)
+        } else {
+            Task::new(&self.runtime, def, bound, operands)
+        }
+    }
+
     fn prepare(&self, call: &Call<Tensor>) -> Result<Prepared> {
         let def = &*call.def;
         let facts: Vec<_> = call.operands.iter().map(Fact::of).collect();
@@ -77,11 +89,7 @@ impl Eager {
             groups: call.groups.clone(),
             operands: call.operands.iter().zip(&facts).map(seen).collect(),
             result_groups: bound.result_groups.ranges().map(|range| range.len()).collect(),
-            task: match self.runtime.role(def, &bound, &facts) {
-                Some(role) => role.task(&facts, &bound.results),
-                None => Task::new(&self.runtime, def, bound, &facts),
-            }
-            .map_err(|it| it.within(def.full_name()))?,
+            task: self.task(def, bound, &facts).map_err(|it| it.within(def.full_name()))?,
         })
     }
 }
