@@ -1,6 +1,6 @@
 //! Counting elements into bins, and finding their places in sorted rows.
 
-use super::{Number, write_ints};
+use super::{Number, ints, write_ints};
 use opsmith_model::{Result, Tensor, ensure};
 
 /// Fills each row of `size` bins from its share of `numbers`. One that is too large is left out.
@@ -16,16 +16,18 @@ pub(crate) fn count_into<T: Number>(
         !are_weighted || weights.shape() == numbers.shape(),
         "`weights` must be empty, or match the input"
     );
-    let numbers = numbers.to_ints()?;
+    let numbers = ints(numbers)?;
     ensure!(numbers.iter().all(|&number| number >= 0), "a number to count is negative");
     let Some(len) = bins.len().checked_div(size).and_then(|rows| numbers.len().checked_div(rows))
     else {
         return Ok(());
     };
-    for (at, &number) in numbers.iter().enumerate().filter(|it| *it.1 < size as i64) {
-        let bin = &mut bins[at / len * size + number as usize];
-        let weight = if are_weighted { weights.data()[at] } else { T::ONE };
-        *bin = if is_binary { T::ONE } else { bin.plus(weight) };
+    for (row, bins) in bins.chunks_exact_mut(size).enumerate() {
+        for (at, &number) in (row * len..).zip(&numbers[row * len..][..len]) {
+            let Some(bin) = bins.get_mut(number as usize) else { continue };
+            let weight = if are_weighted { weights.data()[at] } else { T::ONE };
+            *bin = if is_binary { T::ONE } else { bin.plus(weight) };
+        }
     }
     Ok(())
 }

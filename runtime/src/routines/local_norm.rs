@@ -24,6 +24,16 @@ impl LocalNorm {
         channel.saturating_sub(self.radius)..len.min(channel + self.radius + 1)
     }
 
+    /// The [`LocalNorm::base`] of each channel, in loops that the compiler vectorizes.
+    pub fn bases(&self, pixel: &[f32], bases: &mut [f32]) {
+        let (radius, add) =
+            (self.radius.min(pixel.len()), |(sum, x): (&mut f32, &f32)| *sum += x * x);
+        bases.fill(0.0);
+        (1..=radius).rev().for_each(|below| bases[below..].iter_mut().zip(pixel).for_each(add));
+        (0..=radius).for_each(|above| bases.iter_mut().zip(&pixel[above..]).for_each(add));
+        bases.iter_mut().for_each(|base| *base = self.bias + self.alpha * *base);
+    }
+
     /// What a channel is divided by, before the power is taken.
     pub fn base(&self, pixel: &[f32], channel: usize) -> f32 {
         let squares = pixel[self.near(channel, pixel.len())].iter().map(|x| x * x);

@@ -13,9 +13,11 @@ fn run(args: ops::BucketizeArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
     let dtype = if args.input.dtype() == ir::DType::F64 { ir::DType::F64 } else { ir::DType::F32 };
     // An integer is compared as an `f32`, as in TensorFlow.
     let input = cast(cpu, &cast(cpu, args.input, dtype)?, ir::DType::F64)?;
-    for (bucket, &x) in args.output.overwrite().iter_mut().zip(input.elements::<f64>()?) {
-        *bucket =
-            args.boundaries.partition_point(|&edge| f64::from(edge) <= x || x.is_nan()) as i32;
-    }
+    let (input, boundaries) = (input.elements::<f64>()?, &args.boundaries);
+    cpu.for_each_chunk(args.output.overwrite(), 1, 8, |start, buckets| {
+        for (bucket, &x) in buckets.iter_mut().zip(&input[start..]) {
+            *bucket = boundaries.partition_point(|&edge| f64::from(edge) <= x || x.is_nan()) as i32;
+        }
+    });
     Ok(())
 }

@@ -22,6 +22,7 @@ fn run(args: ops::CropAndResizeArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
         bail!("index {index} is out of range for {batch} images");
     }
     let images = cast(cpu, args.image, ir::DType::F32)?.typed::<f32>()?;
+    let images = images.data();
     // The pixels around the sample `at` of `len` from `start` to `end`, unless it lies outside.
     let sample = |[start, end]: [f32; 2], at: usize, len: usize, size: usize| {
         let last = (size - 1) as f32;
@@ -46,10 +47,12 @@ fn run(args: ops::CropAndResizeArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
                 continue;
             };
             let image = args.box_ind.data()[crop] as usize * height;
-            let corners =
-                ys.map(|y| xs.map(|x| &images.data()[((image + y) * width + x) * channels..]));
-            for (channel, value) in pixel.iter_mut().enumerate() {
-                *value = blend(corners.map(|row| blend(row.map(|it| it[channel]), across)), down);
+            let [[a, b], [c, d]] =
+                ys.map(|y| xs.map(|x| &images[((image + y) * width + x) * channels..]));
+            for (value, ((&a, &b), (&c, &d))) in
+                pixel.iter_mut().zip(a.iter().zip(b).zip(c.iter().zip(d)))
+            {
+                *value = blend([blend([a, b], across), blend([c, d], across)], down);
             }
         }
     });

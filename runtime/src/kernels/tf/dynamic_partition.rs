@@ -11,15 +11,18 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
 fn run<T: ir::Native>(args: ops::DynamicPartitionArgs<'_, T>, _: &Cpu) -> ir::Result<()> {
     let slice = slice_shape(args.data, args.partitions)?;
     let (width, count): (usize, _) = (slice.iter().product(), args.outputs.len());
-    let mut parts = vec![(0, Vec::new()); count];
-    for (row, &id) in args.partitions.data().iter().enumerate() {
-        let Some((rows, elements)) = parts.get_mut(id as usize) else {
+    let (data, ids, mut rows) = (args.data.data(), args.partitions.data(), vec![0; count]);
+    for &id in ids {
+        let Some(rows) = rows.get_mut(id as usize) else {
             bail!("id {id} is out of range for {count} partitions");
         };
         *rows += 1;
-        elements.extend_from_slice(&args.data.data()[row * width..][..width]);
     }
-    for (output, (rows, elements)) in args.outputs.into_iter().zip(parts) {
+    let mut parts: Vec<_> = rows.iter().map(|rows| Vec::with_capacity(rows * width)).collect();
+    for (row, &id) in ids.iter().enumerate() {
+        parts[id as usize].extend_from_slice(&data[row * width..][..width]);
+    }
+    for ((output, rows), elements) in args.outputs.into_iter().zip(rows).zip(parts) {
         output.set(ir::Tensor::new([&[rows], slice].concat(), elements)?);
     }
     Ok(())

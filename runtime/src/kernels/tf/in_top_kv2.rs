@@ -13,8 +13,8 @@ fn run(args: ops::InTopKV2Args<'_, ir::Dyn>, _: &Cpu) -> ir::Result<()> {
     {
         let row = &args.predictions.data()[at * classes..][..classes];
         let is_in_top = |own: &f32| (row.iter().filter(|&other| other > own).count() as i64) < k;
-        *hit =
-            row.iter().all(|it| it.is_finite()) && row.get(target as usize).is_some_and(is_in_top);
+        let is_finite = || row.iter().fold(true, |all, it| all & it.is_finite());
+        *hit = row.get(target as usize).is_some_and(is_in_top) && is_finite();
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! The kernel of `tf.LRN`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{LOCAL_NORM_COST, LocalNorm, cast, cast_into};
+use crate::routines::{LOCAL_NORM_COST, LocalNorm, cast, evaluate};
+use opsmith_model::body::{Binary, Term};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     runtime.add(ops::LRNArgs::kernel(run))
@@ -11,16 +12,14 @@ fn run(args: ops::LRNArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
     let norm = LocalNorm::new(args.depth_radius, args.bias, args.alpha)?;
     let (input, len) =
         (cast(cpu, args.input, ir::DType::F32)?.typed::<f32>()?, args.input.shape()[3]);
-    cast_into(cpu, ir::DType::F32, args.output.tensor(), |output| {
-        cpu.for_each_chunk(output.elements_mut::<f32>()?, len, LOCAL_NORM_COST, |start, chunk| {
-            for (output, pixel) in
-                chunk.chunks_exact_mut(len).zip(input.data()[start..].chunks_exact(len))
-            {
-                for (channel, output) in output.iter_mut().enumerate() {
-                    *output = pixel[channel] * norm.base(pixel, channel).powf(-args.beta);
-                }
-            }
-        });
-        Ok(())
+    let mut bases = ir::Tensor::zeros(ir::DType::F32, input.shape())?;
+    cpu.for_each_chunk(bases.elements_mut::<f32>()?, len, LOCAL_NORM_COST, |start, chunk| {
+        let pixels = input.data()[start..].chunks_exact(len).zip(chunk.chunks_exact_mut(len));
+        pixels.for_each(|(pixel, bases)| norm.bases(pixel, bases));
+    });
+    let exponent = ir::Tensor::scalar(-args.beta).into_dyn();
+    evaluate(cpu, &[input.as_dyn(), &bases, &exponent], args.output.tensor(), |formula, regs| {
+        let factor = formula.push(ir::DType::F32, Term::Binary(Binary::Pow, regs[1], regs[2]));
+        formula.push(ir::DType::F32, Term::Binary(Binary::Mul, regs[0], factor))
     })
 }
