@@ -45,10 +45,13 @@ def erf_gelu(x: Any, approximate: bool = False, gelu: Any = tf.nn.gelu) -> Any:
 
 
 def to_onnx(program: Program) -> bytes:
+    if program.onnx:
+        return bytes(program.onnx.SerializeToString())
+    # From a function, the converter would make inputs of the tensors that it captures.
     with mock.patch.object(tf.nn, "gelu", erf_gelu):
-        model = (
-            program.onnx or tf2onnx.convert.from_function(traced(program), signature(program))[0]
-        )
+        graph_def = freeze(program).graph.as_graph_def()
+    inputs = [f"{spec.name}:0" for spec in signature(program)]
+    model, _ = tf2onnx.convert.from_graph_def(graph_def, None, inputs, ["Identity:0"])
     return bytes(model.SerializeToString())
 
 
