@@ -1,6 +1,6 @@
 """Keras models of the kinds that users bring. Each function gives a model and inputs for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -32,7 +32,9 @@ def of_tokens(random: Random, body: Callable[[Any], Any]) -> Built:
     return model, batches
 
 
-def of_signals(random: Random, shapes: list[tuple[int, ...]], body: Callable[[Any], Any]) -> Built:
+def of_signals(
+    random: Random, shapes: Sequence[tuple[int, ...]], body: Callable[[Any], Any]
+) -> Built:
     """Each size in which the shapes differ is left open."""
     sizes = [it[0] if len(set(it)) == 1 else None for it in zip(*shapes, strict=True)]
     x = keras.Input(sizes[1:], name="x")

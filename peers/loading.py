@@ -51,7 +51,7 @@ def keras_export(folder: Path) -> None:
 @case
 def signatures(folder: Path) -> None:
     module = tf.Module()
-    values = [[3.0, 4.0], ["ab", "", "c" * 200], [True, False], np.float16([[1], [2]]), 7]
+    values = [[3.0, 4.0], ["ab", "", "c" * 200], [True, False], np.array([[1], [2]], np.float16), 7]
     module.all = weights, *others = [tf.Variable(value) for value in values]
 
     def count(x: Any) -> Arrays:

@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 v1 = tf.compat.v1
-FEEDS = [np.float32([0.5, -1.5, 2]), np.float32([-2, 0.25, -0.75])]
+FEEDS = list(np.array([[0.5, -1.5, 2], [-2, 0.25, -0.75]], np.float32))
 
 TO_REGIONS = "tf-functional-control-flow-to-regions"
 TO_FUNCTIONS = "tf-region-control-flow-to-functional"
@@ -62,7 +62,8 @@ class Program:
         return lambda *own: Program(seed, self.handles).block([*values, *own], depth - 1)
 
     def block(self, values: list[Any], depth: int) -> list[Any]:
-        values, effects = list(values), []
+        values = list(values)
+        effects: list[Any] = []
         for _ in range(self.random.randint(2, 4)):
             with tf.control_dependencies(effects):
                 if depth > 0 and self.random.random() < 0.6:

@@ -60,6 +60,11 @@ impl Definition {
         &self.0.full_name
     }
 
+    /// Whether both have one signature, so that code made for one suits the other.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.signature() == other.signature()
+    }
+
     /// The element-wise body.
     pub fn body(&self) -> Option<&Body> {
         self.0.body.as_ref()

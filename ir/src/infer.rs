@@ -7,7 +7,7 @@ use crate::{Block, BlockId, Builtin, Flow, Graph, MAX_NESTING, Op, ValueId};
 use opsmith_model::{Fact, Result, Type};
 use rustc_hash::FxHashMap;
 
-/// How many times the ops of a program are visited on average before bodies are no longer entered.
+/// How many times the ops and values of a program are visited on average before bodies are no longer entered.
 const VISITS_PER_OP: usize = 32;
 /// How many calls of one function are remembered.
 const MAX_REMEMBERED: usize = 8;
@@ -42,7 +42,7 @@ impl Graph {
             common: vec![None; self.value_count()],
             calls: FxHashMap::default(),
             active: Vec::new(),
-            budget: VISITS_PER_OP * (self.ops().len() + 1000),
+            budget: VISITS_PER_OP * (self.ops().len() + self.value_count() + 1000),
             is_cut_short: false,
         };
         self.top_level().for_each(|op| walk.visit(op));
@@ -176,6 +176,7 @@ impl<'a> Walk<'a> {
 
     fn walk(&mut self, block: Block<'a>, arguments: &[Fact]) -> Given {
         let outer = self.trail.len();
+        self.budget = self.budget.saturating_sub(block.arguments().len());
         self.active.push(block.id());
         self.set(block.arguments().iter().map(|it| it.id()), Some(arguments.into()));
         block.ops().for_each(|op| self.visit(op));

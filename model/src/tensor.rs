@@ -21,13 +21,21 @@ use std::{marker::PhantomData, ops::Range, sync::Arc};
 pub struct Tensor<T = Dyn>(Untyped, PhantomData<T>);
 
 #[doc(hidden)]
-#[derive(Clone)]
 pub struct Untyped {
     dtype: DType,
     shape: SmallVec<[usize; 4]>,
     storage: Arc<Storage>,
     /// The part of `storage` in use: elements, or bytes of [`Storage::Raw`].
     range: Range<usize>,
+}
+
+impl Clone for Untyped {
+    #[inline]
+    fn clone(&self) -> Self {
+        // `SmallVec`'s own `clone` would copy the sizes one by one.
+        let (shape, storage) = (SmallVec::from_slice(&self.shape), Arc::clone(&self.storage));
+        Self { dtype: self.dtype, shape, storage, range: self.range.clone() }
+    }
 }
 
 /// Vector loads are fastest from the start of a cache line.

@@ -32,7 +32,7 @@ def area(d: Data) -> Uses:
 @cases("ScaleAndTranslate")
 def scale_and_translate(d: Data) -> Uses:
     for kernel in KERNELS.split():
-        for scale, shift in [([0.4, 1.7], [0, 0]), ([1.3, 0.6], [1.2, -0.7])]:
+        for scale, shift in [([0.4, 1.7], [0.0, 0.0]), ([1.3, 0.6], [1.2, -0.7])]:
             moves = np.array(scale, np.float32), np.array(shift, np.float32)
             yield Use(d(2, 9, 7, 3), [4, 12], *moves, kernel_type=kernel, antialias=shift[0] == 0)
 

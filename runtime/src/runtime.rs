@@ -155,7 +155,7 @@ impl Runtime {
             ty.dtype().is_some_and(Loop::takes) && ty.shape().sizes().is_some()
         };
         let results = &bound.results[..];
-        let is_same = std::ptr::eq(&**own, &**def) || own.signature() == def.signature();
+        let is_same = own.agrees_with(def);
         let fits = is_same && !results.is_empty() && operands.iter().chain(results).all(is_plain);
         fits.then(|| find(&Use { cx: bound.shape_context(def, operands), results }))?
     }

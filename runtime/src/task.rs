@@ -42,8 +42,7 @@ impl Task {
         operands: &[Fact],
     ) -> Result<Self> {
         if let Some(kernel) = runtime.kernel(def, &bound.attrs) {
-            let own = kernel.def().get();
-            let same = std::ptr::eq(&**own, &**def) || own.signature() == def.signature();
+            let same = kernel.def().get().agrees_with(def);
             ensure!(same, "the kernel was made for another definition of {}", def.full_name());
             Ok(Self::Kernel(Arc::clone(kernel), bound))
         } else if let Some(action) = (Use { runtime, def, bound: &bound, node: None }).action() {

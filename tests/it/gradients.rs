@@ -62,9 +62,8 @@ fn check(
                 };
                 let expected = (moved(STEP)? - moved(-STEP)?) / (2.0 * STEP);
                 let slope: f64 = gradient.data().iter().zip(way.data()).map(|(a, b)| a * b).sum();
-                if gradient.shape() != shapes[at]
-                    || !((slope - expected).abs() <= 1e-5 * expected.abs().max(1.0))
-                {
+                let is_close = (slope - expected).abs() <= 1e-5 * expected.abs().max(1.0);
+                if gradient.shape() != shapes[at] || !is_close {
                     let message = format!(
                         "input {at}, view {seed}: {gradient} has slope {slope}, not {expected}"
                     );

@@ -244,9 +244,7 @@ impl<'a> Verified<'a> {
     pub fn new(op: Op<'a>, wanted: &'static Embedded) -> Result<Self> {
         let (def, name) = (op.definition()?, wanted.full_name());
         ensure!(op.is(wanted), "{op} is a {}, not a {name}", def.full_name());
-        let same =
-            std::ptr::eq(&**def, &**wanted.get()) || def.signature() == wanted.get().signature();
-        ensure!(same, "{op} follows another definition of {name}");
+        ensure!(def.agrees_with(wanted.get()), "{op} follows another definition of {name}");
         let bound = op.bind().map_err(|error| error.within(op))?;
         for (attr, value) in
             def.attrs.iter().zip(&bound.attrs).filter(|it| it.0.kind != AttrKind::Any)

@@ -2,7 +2,9 @@
 
 use super::reverse::{Flowing, Reverse, Step};
 use opsmith_generated::tf;
-use opsmith_ir::{Block, BlockId, Builtin, Embedded, Flow, Graph, Op, OpId, Value, ValueId};
+use opsmith_ir::{
+    Block, BlockId, Builtin, Embedded, Flow, Graph, Handles, Op, OpId, Value, ValueId,
+};
 use opsmith_model::{DType, Error, FromAttr, FuncRef, Result, Trait, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -109,6 +111,18 @@ impl<'a> Bodies<'a> {
                 pending.extend(op.controls().iter().flat_map(|&it| graph.op(it)));
             }
         }
+        // Another handle may stand for the same variable: one of its name, or a function's result.
+        let handles = Handles::new(graph);
+        let is_returned = |it: ValueId| graph.producer(it).is_ok_and(|op| op.flow().is_some());
+        let named: FxHashSet<_> = changed.iter().filter_map(|&it| handles.resource(it)).collect();
+        let (has_any, is_vague) = (!changed.is_empty(), changed.iter().any(|&it| is_returned(it)));
+        let is_alias = |&it: &ValueId| {
+            graph.ty(it).is_ok_and(|ty| ty.dtype() == Some(DType::Resource))
+                && (is_vague
+                    || (has_any && is_returned(origin(graph, it)))
+                    || handles.resource(it).is_some_and(|it| named.contains(&it)))
+        };
+        changed.extend(graph.ops().flat_map(Op::results).map(Value::id).filter(is_alias));
         Ok(changed)
     }
 
@@ -273,6 +287,9 @@ impl<'a> Reverse<'a> {
         let op = self.draft.op(op)?;
         let is_changing = |&it: &ValueId| self.changing.contains(&origin(&self.draft, it));
         let reason = match effect {
+            Some(effect) if effect.starts_with("tf.Assign") && effect.ends_with("VariableOp") => {
+                format!("the stateful {effect}; run `inline` and `tf-resource-op-lifting` first")
+            }
             Some(effect) => {
                 format!("the stateful {effect}; move it out, or run `inline` and `decompose` first")
             }

@@ -283,6 +283,12 @@ impl<'a> Reverse<'a> {
 
     fn plain(&mut self, step: &Step) -> Result<Flowing> {
         let op = self.draft.op(step.op)?;
+        // TensorFlow's `gradient_override_map`, for a straight-through estimate.
+        if op.stored_attrs().get("_gradient_op_type") == Some(&"Identity".into())
+            && (step.operands.len(), step.results.len()) == (1, 1)
+        {
+            return Ok(step.seeds.clone());
+        }
         let (def, bound) = (op.definition()?.clone(), op.bind()?);
         if let Some(function) = self.gradients.functions.get(def.full_name()) {
             let seeds = step

@@ -152,7 +152,7 @@ impl<'a, 'g> Net<'a, 'g> {
 pub(super) fn is_one_of(runtime: &Runtime, node: &Node<'_>, names: &[&str]) -> bool {
     let kernel = || runtime.kernel(node.def, &node.bound.as_ref()?.attrs);
     names.contains(&node.def.full_name())
-        && kernel().is_some_and(|it| it.def().get().signature() == node.def.signature())
+        && kernel().is_some_and(|it| it.def().get().agrees_with(node.def))
 }
 
 pub(super) fn ints(source: &Source) -> Option<Vec<i64>> {

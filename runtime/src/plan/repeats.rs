@@ -13,7 +13,9 @@ const MAX_COMPARED: usize = 64;
 
 /// The positions of a program's nodes, by their op and the registers that they read.
 #[derive(Default)]
-pub(super) struct Repeats<'g>(FxHashMap<(&'g str, SmallVec<[Option<usize>; 4]>), Vec<usize>>);
+pub(super) struct Repeats<'g>(FxHashMap<(&'g str, Registers), Vec<usize>>);
+
+type Registers = SmallVec<[Option<usize>; 4]>;
 
 impl<'g> Repeats<'g> {
     /// The results of an earlier node that is this same use of an op with no effects. If there is

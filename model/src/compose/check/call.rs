@@ -107,8 +107,8 @@ impl<'a> Checker<'a> {
         let is_missing = |attr: &&AttrDef| {
             let is_forwarded = call.forwards && self.subject.forwards(&attr.name, callee);
             let is_implied = attr.default.is_some() || attr.optional || attr.derived.is_some();
-            !(call.sets(&attr.name) || is_forwarded || is_implied)
-                && !follows_from_operands(callee, attr)
+            let is_given = call.sets(&attr.name) || is_forwarded;
+            !(is_given || is_implied || follows_from_operands(callee, attr))
         };
         if let Some(AttrDef { name: attr, .. }) = callee.attrs.iter().find(is_missing) {
             let help = format!("set it after the operands: `; {attr} = ...`");
