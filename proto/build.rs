@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     )?;
     prost_build::Config::new()
         .btree_map(["."])
-        .bytes([".tensorflow.TensorProto.tensor_content"])
+        .bytes([".tensorflow.TensorProto.tensor_content", ".tensorflow.EncodedNodes.node"])
         // Each node's map of attrs has room for several values, so they must be small.
         .boxed(".tensorflow.AttrValue.value.list")
         .boxed(".tensorflow.AttrValue.value.tensor")

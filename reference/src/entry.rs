@@ -43,13 +43,15 @@ impl<'a> Entry<'a> {
 
         let coverage = runtime.coverage(def);
         let runs = coverage.is_complete() || !coverage.runs.is_empty();
+        // The signature shows one that is declared.
+        let gradient = Gradients::default().describe(def).filter(|_| def.gradient.is_none());
         let traits = def.traits.iter().map(|it| it.name());
         let unshaped = def.outputs.iter().filter(|it| !def.states_shape_of(it));
         let notes = [
             ("Deprecated", def.deprecation.iter().map(|it| it.explanation.clone()).collect()),
             ("Runs", coverage.to_string()),
             ("No kernel for", commas(coverage.lacks.iter().filter(|_| runs))),
-            ("Gradient", Gradients::default().describe(def).filter(|_| runs).unwrap_or_default()),
+            ("Gradient", gradient.filter(|_| runs).unwrap_or_default()),
             ("Shape not stated", commas(unshaped.filter(|_| runs).map(|it| &it.name))),
             ("Traits", commas(traits.chain(def.ods_traits.iter().map(|it| &*it.name)))),
             ("Unchecked", commas(opsmith_ir::unchecked(def))),

@@ -111,3 +111,21 @@ fn a_name_that_two_dialects_have_is_refused() -> Result<()> {
     assert_eq!(registry.resolve("Neg")?.dialect, "tf", "TensorFlow's names are its own");
     Ok(())
 }
+
+#[test]
+fn a_large_file_reads_alike_in_order_and_reversed() {
+    let mut graph = Graph::new();
+    let mut x = tf::placeholder(of::<f32>()).build(&mut graph).unwrap();
+    for _ in 0..5000 {
+        let before = graph.producer(x).unwrap().id();
+        x = tf::add_v2(x, x).build(&mut graph.place().after(before)).unwrap();
+    }
+    let (bytes, mut reversed) = (graph.to_bytes().unwrap(), graph.to_graph_def().unwrap());
+    reversed.node.reverse();
+    let (folder, registry) = (tempfile::tempdir().unwrap(), Registry::of(&[&tf::DIALECT]).unwrap());
+    let path = folder.path().join("chain.pb");
+    for content in [&bytes, &opsmith_proto::encode(&reversed)] {
+        fs::write(&path, content).unwrap();
+        assert!(Graph::read(&path, &registry).unwrap().to_bytes().unwrap() == bytes);
+    }
+}

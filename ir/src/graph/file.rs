@@ -4,7 +4,7 @@ use super::Graph;
 use crate::saved_model::Endpoints;
 use crate::{Attrs, Registry, SavedModel};
 use opsmith_model::{Error, Result, bail};
-use opsmith_proto::{FunctionDefLibrary, VersionDef, decode, encode, parse_text, to_text};
+use opsmith_proto::{FunctionDefLibrary, VersionDef, encode, parse_text, to_text};
 use std::{fs, path::Path};
 
 /// The GraphDef version of TensorFlow 2.22.1, whose op definitions the built-in ones follow.
@@ -72,7 +72,7 @@ impl Graph {
         let read = || match format()? {
             Format::GraphDef => {
                 let bytes = fs::read(path).map_err(Error::invalid)?;
-                Self::from_graph_def(decode(bytes.into())?, registry)
+                Self::decode_graph_def(bytes.into(), registry)
             }
             Format::GraphDefText => Self::from_graph_def(parse_text(&text()?)?, registry),
             Format::Mlir => Self::from_mlir(text()?.trim_start_matches('\u{feff}'), registry),

@@ -1,5 +1,7 @@
 //! Reading the nodes of a GraphDef, or of one of its functions.
 
+mod stream;
+
 use crate::bind::MAX_RESULTS;
 use crate::graph::{Kind, Node, dependency_order, split_tensor_name};
 use crate::{Attrs, Builtin, Graph, Op, OpId, Registry, ValueId};
@@ -12,10 +14,20 @@ use smallvec::SmallVec;
 impl Graph {
     /// Makes a graph of the nodes and functions just as they are.
     pub(super) fn import(graph_def: GraphDef, registry: &Registry) -> Result<Self> {
+        Self::import_after(graph_def, registry, |_| Ok(()))
+    }
+
+    /// Like [`Graph::import`], but lets `first` add nodes once the functions are declared.
+    fn import_after(
+        graph_def: GraphDef,
+        registry: &Registry,
+        first: impl FnOnce(&mut Importer) -> Result<()>,
+    ) -> Result<Self> {
         let (graph, kinds, callees) = Default::default();
         let mut importer = Importer { graph, registry, kinds, callees };
         let library = graph_def.library.unwrap_or_default();
         importer.declare_functions(&library);
+        first(&mut importer)?;
         importer.nodes(graph_def.node, None, &[])?;
         let library = importer.library(library)?;
         let mut graph = importer.graph;
@@ -86,25 +98,34 @@ impl Importer<'_> {
         self.graph.reserve(nodes.len());
         let mut ids = vec![None; nodes.len()];
         for at in order {
-            let NodeDef { name, op, device, attr, .. } = std::mem::take(&mut nodes[at]);
-            let results =
-                self.callees.get(&op).map(|it| it.iter().map(|it| it.1.clone()).collect());
-            let kind =
-                if results.is_some() { Builtin::LegacyCall.node().kind } else { self.kind(&op) };
-            let mut node = Node { name, device, ..Node::new(kind) };
-            self.connect(&mut node, &edges[at], &ids)
-                .and_then(|()| read_attrs(attr).map(|attrs| node.attrs = attrs))
-                .map_err(|error| error.within(format_args!("node `{}`", node.name)))?;
-            ids[at] = Some(match results {
-                Some(results) => {
-                    node.attrs.set("f", FuncRef::from(&*op));
-                    self.graph.push_written(node, results)
-                }
-                None => self.graph.push_read(node, results_used[at]),
-            });
+            let node = std::mem::take(&mut nodes[at]);
+            ids[at] = Some(self.node(node, &edges[at], &ids, results_used[at])?);
         }
         let mut end = Builtin::Return.node();
         self.connect(&mut end, &returned, &ids).map(|()| end)
+    }
+
+    /// Adds one node. If it is invalid, it has as many results as are used.
+    fn node(
+        &mut self,
+        NodeDef { name, op, device, attr, .. }: NodeDef,
+        edges: &[Edge],
+        ids: &[Option<OpId>],
+        results_used: usize,
+    ) -> Result<OpId> {
+        let results = self.callees.get(&op).map(|it| it.iter().map(|it| it.1.clone()).collect());
+        let kind = if results.is_some() { Builtin::LegacyCall.node().kind } else { self.kind(&op) };
+        let mut node = Node { name, device, ..Node::new(kind) };
+        self.connect(&mut node, edges, ids)
+            .and_then(|()| read_attrs(attr).map(|attrs| node.attrs = attrs))
+            .map_err(|error| error.within(format_args!("node `{}`", node.name)))?;
+        Ok(match results {
+            Some(results) => {
+                node.attrs.set("f", FuncRef::from(&*op));
+                self.graph.push_written(node, results)
+            }
+            None => self.graph.push_read(node, results_used),
+        })
     }
 
     fn kind(&mut self, op: &str) -> Kind {

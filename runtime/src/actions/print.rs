@@ -43,7 +43,13 @@ impl Summary<'_> {
     /// Writes the slice at `position` among all that have the axes from `axis` on.
     fn write(&self, text: &mut Vec<u8>, axis: usize, position: usize) -> Result<()> {
         let (ends, shape) = (self.ends, self.tensor.shape());
-        let Some(&len) = shape.get(axis) else { return self.write_element(text, position) };
+        let Some(&len) = shape.get(axis) else {
+            if ends == 0 {
+                text.extend(b"...");
+                return Ok(());
+            }
+            return self.write_element(text, position);
+        };
         let gap = match shape.len() - axis - 1 {
             0 => " ".into(),
             inner => "\n".repeat(inner) + &" ".repeat(axis + 1),
