@@ -95,7 +95,12 @@ impl<'a> Rewriter<'a> {
             waits = self.joined(waits)?;
             gates = self.gate(op, &mut values, &waits)?;
         }
-        let bearer = match (heir, &gates[..]) {
+        // TensorFlow inlines a call under its name, and aborts if it meets a node such as
+        // `cond/Identity` there.
+        let is_call = |op: Op<'_>| op.full_name().ends_with("Call");
+        let call = heir.filter(|&heir| is_call(Op::new(&self.target, heir)) && !is_call(op));
+        self.wishes.extend(call.map(|call| (call, format!("{}/call", op.name()))));
+        let bearer = match (heir.filter(|_| call.is_none()), &gates[..]) {
             (Some(heir), _) if gates.is_empty() || !self.is_kept(op) => Some(heir),
             (_, &[gate]) if wanted == 1 => Some(gate),
             _ if self.is_kept(op) => self.bearer(op, &mut values, &waits)?,
