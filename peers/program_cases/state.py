@@ -30,7 +30,9 @@ def slices(x: Any) -> Any:
 @each_dtype(DTYPES)
 def formats(x: Any) -> Any:
     tensors = [x, x[0, 0], x[:, :0], tf.stack([x] * 5)]
-    return [tf.strings.format("{}, {}{}.{}", tensors, summarize=it) for it in [-1, 0, 1, 3]]
+    # TensorFlow garbles a tensor of bool that it cuts short.
+    ends = [-1] if x.dtype == tf.bool else [-1, 0, 1, 3]
+    return [tf.strings.format("{}, {}{}.{}", tensors, summarize=it) for it in ends]
 
 
 @each_dtype(DTYPES)
