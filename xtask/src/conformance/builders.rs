@@ -35,10 +35,12 @@ pub fn upstream() -> Result<()> {
     judge(&module)
 }
 
-/// The builders of the catalogue compile with no warning.
+/// The builders of all TensorFlow's ops are short, and compile with no warning.
 pub fn catalogue() -> Result<()> {
-    let catalogue = Sources::in_folder(&tools::root().join("ops/catalogue"))?;
-    report_size(&Config { kernels: None, ..Config::new(catalogue, "") })?;
+    let files =
+        [tools::definition_files("ops")?, tools::definition_files("ops/catalogue")?].concat();
+    let all = Sources { files, ..Sources::default() };
+    report_size(&Config { kernels: None, ..Config::new(all, "") })?;
     lint(
         tools::cargo,
         &[
