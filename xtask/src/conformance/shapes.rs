@@ -19,6 +19,10 @@ use std::{env, fmt::Write, fs};
 
 const LEAST_CHECKED_IN_CATALOGUE: usize = 700;
 
+/// TensorFlow's inference cannot judge these. For two it takes a handle's own shape for that of
+/// what it holds; for the last it keeps the axes of indices that its kernel flattens.
+const MISINFERRED: [&str; 3] = ["QueueSizeV2", "ResourceGatherNd", "TensorListGather"];
+
 /// A folder of definitions, and what its rules must achieve.
 struct Folder {
     path: &'static str,
@@ -88,7 +92,7 @@ pub fn check() -> Result<()> {
     for folder in FOLDERS {
         let defs = load(folder.path, only.as_deref())?;
         let (mut uses, mut checked, mut with_results, mut exact) = (0, 0, 0, 0);
-        for def in defs.iter().filter(|def| has_rule(def)) {
+        for def in defs.iter().filter(|def| has_rule(def) && !MISINFERRED.contains(&&*def.name)) {
             let drawer = Drawer::new(def, seed);
             let verdict = Verdict::of(def, drawer, folder.draws_per_op, &mut peer)?;
             uses += verdict.uses;

@@ -188,7 +188,9 @@ fn is_guessed_at(def: &Definition, view: &Case) -> bool {
 }
 
 fn is_about_fit(error: &Error) -> bool {
-    ["must have shape", "but must be [n,"].iter().any(|it| error.to_string().contains(it))
+    ["must have shape", "but must be [n,", "but must be [_,", "is negative"]
+        .iter()
+        .any(|it| error.to_string().contains(it))
 }
 
 fn is_about_sign(error: &Error) -> bool {
