@@ -2,7 +2,7 @@
 
 use crate::{Bound, Embedded};
 use opsmith_model::{
-    AttrValue, DType, Element, Error, FromAttr, Native, OpDef, Result, Side, Tensor, bail,
+    AttrValue, DType, Element, Error, FromAttr, Native, OpDef, Result, Side, Tensor,
 };
 use std::marker::PhantomData;
 
@@ -70,11 +70,12 @@ impl<C> Kernel<C> {
         for (position, (slot, inferred)) in slots.iter().zip(&bound.results).enumerate() {
             let name = || def.value_name(Side::Output, &bound.result_groups, position);
             let Some(tensor) = slot.tensor.as_ref().filter(|_| slot.is_written) else {
-                bail!("the kernel did not write {}", name());
+                return Err(Error::defect(format_args!("the kernel did not write {}", name())));
             };
             let (dtype, shape, ty) = (tensor.dtype(), tensor.shape(), &inferred.ty);
             if !ty.admits(dtype, shape) {
-                bail!("the kernel made {} {dtype}{shape:?}, but it must be {ty}", name());
+                let made = format!("the kernel made {} {dtype}{shape:?}", name());
+                return Err(Error::defect(format_args!("{made}, but it must be {ty}")));
             }
         }
         Ok(())
@@ -204,7 +205,7 @@ impl<'a> Frame<'a> {
 
 fn allocated<T: Element>(slot: &mut Slot) -> Result<Output<'_, T>> {
     let Some(tensor) = &mut slot.tensor else {
-        bail!("the shape rule left an output's shape unknown")
+        return Err(Error::defect("the shape rule left an output's shape unknown"));
     };
     tensor.as_typed::<T>()?;
     Ok(Output { tensor, is_written: &mut slot.is_written, element: PhantomData })

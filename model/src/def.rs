@@ -118,7 +118,10 @@ impl OpDef {
         let given =
             [Trait::View, Trait::Constant, Trait::Placeholder].iter().any(|&it| self.has(it));
         let is_bare = self.inputs.is_empty() && self.outputs.is_empty() && self.attrs.is_empty();
-        let idle = is_bare && !self.has(Trait::Stateful);
+        let steers = !self.regions.is_empty()
+            || !self.successors.is_empty()
+            || self.ods_traits.iter().any(|it| it.name == "Terminator");
+        let idle = is_bare && !steers && !self.has(Trait::Stateful);
         !(given || idle || self.any_body().is_some())
     }
 

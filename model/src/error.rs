@@ -17,6 +17,8 @@ pub enum ErrorKind {
     TimedOut,
     /// A queue is closed, so it takes no more elements or has too few left.
     Closed,
+    /// An op's kernel or body does not give what its definition says.
+    Defect,
 }
 
 /// A fault, in words that name its place and cause.
@@ -43,6 +45,12 @@ impl Error {
     #[cold]
     pub fn not_implemented(what: impl fmt::Display) -> Self {
         Self { kind: ErrorKind::NotImplemented, message: format!("not implemented: {what}").into() }
+    }
+
+    /// An error of kind [`ErrorKind::Defect`].
+    #[cold]
+    pub fn defect(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Defect, message)
     }
 
     /// One error that lists these, a line each; `None` if there are none.

@@ -215,6 +215,6 @@ pub(crate) fn elementwise_shapes(
         (Some(shapes), Some(shape)) if results.all(|it| it.as_ref() == Some(&shape)) => {
             Ok((shapes, shape))
         }
-        _ => bail!("a body needs its shape rule to give all outputs one known shape"),
+        _ => Err(Error::defect("a body needs its shape rule to give all outputs one known shape")),
     }
 }
