@@ -18,6 +18,8 @@ op! {
         if rate == 0.1 && most / 2 * 2 != most { min(x, most) } else { x }
     }
 
+    Dot(a: f32[n], b: f32[n]) -> (y: f32) { Sum(a * b, 0) }
+
     Diagonal<T>(x: T[n]; scale: float = 1.0) -> (y: T[n, n]);
 
     Positive<T>(x: T[_]) -> (y: T[_]);
@@ -74,6 +76,17 @@ fn a_kernel_may_size_its_output() -> Result<()> {
 }
 
 #[test]
+fn an_empty_transpose_fuses_with_its_readers() -> Result<()> {
+    let graph = &mut Graph::new();
+    let x = tf::placeholder(of::<f32>()).build(graph)?;
+    let turned = tf::transpose(x, tf::constant([0, 2, 1]).build(graph)?).build(graph)?;
+    let y = tf::sum(tf::exp(turned).build(graph)?, tf::constant(2).build(graph)?).build(graph)?;
+    let session = Runtime::new().session(graph.clone());
+    assert_eq!(session.feed(x, Tensor::new([0, 2, 2], [0f32; 0])?).fetch(y)?.shape(), [0, 2]);
+    Ok(())
+}
+
+#[test]
 fn a_kernel_must_write_what_its_definition_says() -> Result<()> {
     let mut runtime = Runtime::new();
     runtime.add(demo::DiagonalArgs::<f32>::kernel(|_, _| Ok(())))?;
@@ -94,6 +107,17 @@ fn a_stub_says_that_it_is_not_implemented() -> Result<()> {
     let error = cards::tune(Tensor::scalar(1f32), &[]).build(&mut runtime.eager()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotImplemented);
     assert_snapshot!(error, @"cards.Tune: not implemented: the kernel of cards.Tune");
+    Ok(())
+}
+
+#[test]
+fn a_run_holds_a_composite_op_to_its_rule_where_the_graph_could_not() -> Result<()> {
+    let mut graph = Graph::new();
+    let x = tf::placeholder(of::<f32>()).build(&mut graph)?;
+    let y = demo::dot(x, tf::constant([1.0, 2.0]).build(&mut graph)?).build(&mut graph)?;
+    let session = Runtime::new().session(graph);
+    assert_eq!(session.feed(x, Tensor::from([3.0, 4.0])).fetch(y)?.data(), [11.0]);
+    assert!(refusal(session.feed(x, Tensor::from([3.0])).fetch(y)).contains("must be [n]"));
     Ok(())
 }
 

@@ -75,7 +75,7 @@ impl Sequence {
         let least = transposed.map(|view| {
             let is_outermost = view.axes.iter().find(|axis| axis.0 > 1).is_some_and(|it| it.1 == 1);
             let rows = if is_outermost { MIN_TRANSPOSED_ROWS } else { 1 };
-            (rows * self.parts).div_ceil(crate::copy::parts(view))
+            (rows * self.parts).div_ceil(crate::copy::parts(view).max(1))
         });
         if self.loops.len() == 1 {
             self.parts

@@ -7,7 +7,7 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.GatherNd", JSON, Some(ir::shapes::gather_nd))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"GatherNd","summary":"Takes the slices whose leading coordinates lie along the last axis of `indices`.","inputs":[{"name":"params","ty":{"attr":"Tparams"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"},"shape":{"list":[{"spread":{"name":"at"}},"unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"}}],"attrs":[{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::gather_nd"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ScatterNd","operands":[{"name":"indices"},{"name":"g"},{"call":["shape",[{"name":"params"}]]}],"forwards":true}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"GatherNd","summary":"Takes the slices whose leading coordinates lie along the last axis of `indices`.","inputs":[{"name":"params","ty":{"attr":"Tparams"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"},"shape":{"list":[{"spread":{"name":"at"}},"unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"Tparams"}}],"attrs":[{"name":"Tparams","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::gather_nd"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ScatterNd","operands":[{"op":{"name":"ExpandDims","operands":[{"name":"indices"},{"int":0}]}},{"op":{"name":"ExpandDims","operands":[{"name":"g"},{"int":0}]}},{"call":["shape",[{"name":"params"}]]}],"forwards":true}},"unknown"]}}}"#;
 
 /// Takes the slices whose leading coordinates lie along the last axis of `indices`.
 ///
@@ -16,7 +16,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"GatherNd","summary":"Takes the sli
 ///     params: Tparams[_, ..s], indices: Tindices[..at, _];
 ///     bad_indices_policy: string = "",
 /// ) -> (output: Tparams);
-/// gradient |g| (ScatterNd(indices, g, shape(params); ..), _);
+/// gradient |g| (ScatterNd(ExpandDims(indices, 0), ExpandDims(g, 0), shape(params); ..), _);
 /// ```
 pub fn gather_nd<Tparams: ir::Element, Tindices: dtypes::I16OrI32OrI64, H: ir::Handle>(
     params: impl ir::Operand<Tparams, H>,

@@ -36,6 +36,8 @@ pub(super) struct Instr {
     /// Whether it must keep its order with others of which this holds.
     pub is_ordered: bool,
     pub looped: Option<Arc<Loop>>,
+    /// Whether it only holds its inputs to the op's shape rule, as the op's body is listed too.
+    pub only_checks: bool,
 }
 
 /// What a `While` repeats.
@@ -209,6 +211,7 @@ impl<'a> Lister<'a> {
         let body = self.library.composites.get(&op.id()).map(|&it| op.graph().block_with(it));
         let looped = match needed::callees(op)?.or(body.transpose()?.map(Flow::Call)) {
             Some(Flow::Call(body)) if self.may_inline(body) => {
+                self.check(op, &operands, frame.site);
                 let site = FxBuildHasher.hash_one((frame.site, op.id()));
                 return Ok(Some(Frame {
                     call: Some((op, body)),
@@ -237,8 +240,26 @@ impl<'a> Lister<'a> {
             is_root,
             is_ordered: is_root || op.has_effects() || !op.controls().is_empty(),
             looped,
+            only_checks: false,
         });
         Ok(None)
+    }
+
+    /// Keeps the shape rule of a composite op, whose body may well take operands that break it.
+    fn check(&mut self, op: Op<'_>, operands: &[usize], site: u64) {
+        let Some(def) = op.definition().ok().filter(|def| def.composite.is_some()) else { return };
+        if def.inputs.iter().any(|input| input.shape.is_some()) || !def.conditions.is_empty() {
+            self.listing.instrs.push(Instr {
+                op: op.id(),
+                site,
+                inputs: operands.iter().copied().map(Source::Register).collect(),
+                outputs: 0..0,
+                is_root: true,
+                is_ordered: false,
+                looped: None,
+                only_checks: true,
+            });
+        }
     }
 
     fn define(&mut self, op: Op<'_>, slots: Vec<usize>) {

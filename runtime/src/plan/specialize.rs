@@ -198,6 +198,9 @@ impl<'g> Specializer<'g> {
         let runtime = &self.planner.runtime;
         let (def, operands) = (op.definition()?, self.program.operands(&inputs));
         let bound = op.rebind(&operands)?;
+        if instr.only_checks {
+            return Ok(Some(Vec::new()));
+        }
         ensure!(op.is_bound() && op.regions().is_empty(), "this op cannot run on its own");
         let node = Some((op, instr.site));
         let has_kernel = runtime.kernel(def, &bound.attrs).is_some();

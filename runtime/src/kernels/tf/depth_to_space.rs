@@ -4,7 +4,8 @@ use super::{Cpu, Runtime, ir, ops};
 use crate::routines::{expect_channels_last, rearrange, spelling};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
-    runtime.add(ops::DepthToSpaceArgs::kernel(run))
+    // The shape rule leaves the result open for `NCHW_VECT_C`.
+    runtime.add(ops::DepthToSpaceArgs::kernel(run).only("data_format", ["NHWC", "NCHW"]))
 }
 
 fn run(args: ops::DepthToSpaceArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
