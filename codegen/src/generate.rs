@@ -80,15 +80,7 @@ impl Config {
     /// date. It lists the changes on standard error, and gives the definitions.
     pub fn run(&self, only_check: bool) -> Result<Vec<Located>, Diagnostics> {
         let definitions = self.sources.load_all()?;
-        let changes = self.changes_for(&definitions)?;
-        if !only_check {
-            Change::apply_all(&changes)?;
-        }
-        eprint!("{}", changes.iter().map(|change| format!("{change}\n")).collect::<String>());
-        if only_check && !changes.is_empty() {
-            let help = "run `gen` without `--check`".to_owned();
-            return Err(Diagnostic::general("generated files are out of date").help(help).into());
-        }
+        Change::settle(&self.changes_for(&definitions)?, only_check)?;
         Ok(definitions.ops)
     }
 }

@@ -109,6 +109,18 @@ fn a_stub_is_never_changed_or_removed() {
 }
 
 #[test]
+fn only_files_that_were_generated_are_removed() {
+    let project = Project::new();
+    project.generate("A(x: f32) -> (y: f32) { x } B(x: f32) -> (y: f32) { -x } C();");
+    // The user has taken over one file, and has kept a copy of another.
+    fs::write(project.path("out/demo/a.rs"), "// mine now").unwrap();
+    fs::copy(project.path("out/demo/b.rs"), project.path("out/demo/old_b.rs")).unwrap();
+    assert_eq!(project.generate("C();")[..2], ["Detach demo/a.rs", "Remove demo/b.rs"]);
+    let exists = |name| project.path(&format!("out/demo/{name}.rs")).exists();
+    assert_eq!(["a", "b", "old_b"].map(exists), [true, false, true]);
+}
+
+#[test]
 fn a_file_of_the_user_stops_everything() {
     let project = Project::new();
     fs::create_dir(project.path("out")).unwrap();

@@ -1,7 +1,7 @@
 //! Making the files on disk equal the generated ones, and harming no other.
 
 use super::File;
-use crate::atomic::{create_atomically, write_atomically};
+use crate::atomic::{create_atomically, leftovers, write_atomically};
 use opsmith_syntax::{Diagnostic, Diagnostics, Source};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -29,7 +29,7 @@ pub enum ChangeKind {
     Create,
     /// It is out of date.
     Update,
-    /// Its op is gone.
+    /// Its op is gone, or an interrupted run left it behind.
     Remove,
     /// It is a stub that no op uses any more. It stays as it is, but is no longer compiled.
     Detach,
@@ -41,6 +41,19 @@ impl Change {
         let is_module = |change: &&Self| change.path.ends_with("mod.rs");
         changes.par_iter().filter(|change| !is_module(change)).try_for_each(Self::apply)?;
         changes.iter().filter(is_module).try_for_each(Self::apply)
+    }
+
+    /// Makes changes, or with `only_check` fails if there are any. It lists them on standard error.
+    pub fn settle(changes: &[Self], only_check: bool) -> Result<(), Diagnostic> {
+        if !only_check {
+            Self::apply_all(changes)?;
+        }
+        eprint!("{}", changes.iter().map(|change| format!("{change}\n")).collect::<String>());
+        if only_check && !changes.is_empty() {
+            let help = "run `gen` without `--check`".to_owned();
+            return Err(Diagnostic::general("generated files are out of date").help(help));
+        }
+        Ok(())
     }
 
     fn apply(&self) -> Result<(), Diagnostic> {
@@ -62,6 +75,9 @@ impl fmt::Display for Change {
 
 pub(super) fn changes(files: Vec<File>, roots: Vec<PathBuf>) -> Result<Vec<Change>, Diagnostics> {
     let mut stale = written_before(roots);
+    let folders: BTreeSet<_> =
+        files.iter().map(|it| &it.path).chain(&stale).filter_map(|it| it.parent()).collect();
+    let unfinished: Vec<_> = folders.into_iter().flat_map(leftovers).collect();
     let (mut changes, mut errors) = (Vec::new(), Diagnostics::default());
     for File { path, text, is_stub } in files {
         stale.remove(&path);
@@ -82,11 +98,12 @@ pub(super) fn changes(files: Vec<File>, roots: Vec<PathBuf>) -> Result<Vec<Chang
         }
     }
     // Removals go first: once the modules are rewritten, nothing leads to these files.
-    let removals = stale.into_iter().map(|path| {
-        let kind =
-            if generated_text(&path).is_some() { ChangeKind::Remove } else { ChangeKind::Detach };
-        Change { path, kind, text: String::new() }
+    let stale = stale.into_iter().map(|path| match generated_text(&path) {
+        Some(_) => (path, ChangeKind::Remove),
+        None => (path, ChangeKind::Detach),
     });
+    let removals = stale.chain(unfinished.into_iter().map(|path| (path, ChangeKind::Remove)));
+    let removals = removals.map(|(path, kind)| Change { path, kind, text: String::new() });
     errors.or(removals.chain(changes).collect())
 }
 
