@@ -1,11 +1,35 @@
-//! The options of every subcommand that reads a program.
+//! The options of the subcommands that read definitions or a program.
 
+use crate::{Toolkit, progress};
 use anyhow::Result;
 use opsmith::ir::Definition;
-use opsmith::{Graph, Registry, SavedModel, passes, tf, tf_executor};
+use opsmith::{Graph, Registry, SavedModel, passes};
 use opsmith_codegen::load::Sources;
 use std::path::{Path, PathBuf};
 
+/// How to read files of definitions.
+#[derive(clap::Args)]
+pub struct Reading {
+    /// Adds a folder for TableGen and C++ includes
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include_dirs: Vec<PathBuf>,
+    /// The dialect of ops whose file names none [default: tf]
+    #[arg(long, value_name = "NAME")]
+    pub dialect: Option<String>,
+}
+
+impl Reading {
+    pub fn sources(self, files: Vec<PathBuf>) -> Sources {
+        Sources { files, include_dirs: self.include_dirs, dialect: self.dialect }
+    }
+
+    pub fn load(self, files: Vec<PathBuf>) -> Result<Vec<Definition>> {
+        let ops = progress::during("reading definitions", || self.sources(files).load())?;
+        Ok(ops.into_iter().map(|op| Definition::new(op.def, None)).collect::<Result<_, _>>()?)
+    }
+}
+
+/// How to read a program.
 #[derive(clap::Args)]
 pub struct Dialects {
     /// The signature of a SavedModel [default: serving_default]
@@ -14,24 +38,14 @@ pub struct Dialects {
     /// Loads more op definitions
     #[arg(long = "ops", value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Adds a folder for TableGen and C++ includes
-    #[arg(short = 'I', value_name = "DIR")]
-    include_dirs: Vec<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 impl Dialects {
-    /// The built-in ops, and those of `--ops`.
-    pub fn registry(self) -> Result<Registry> {
-        let mut registry = built_in()?;
-        let sources = Sources { files: self.files, include_dirs: self.include_dirs, dialect: None };
-        let loaded = sources.load()?.into_iter().map(|op| Definition::new(op.def, None));
-        registry.define_all(loaded.collect::<Result<Vec<_>, _>>()?)?;
-        Ok(registry)
-    }
-
-    /// The program as its file has it.
-    pub fn read(self, program: &Path) -> Result<Graph> {
-        self.read_with_registry(program).map(|(graph, _)| graph)
+    /// The toolkit's ops, and those of `--ops`.
+    pub fn registry(self, toolkit: &Toolkit) -> Result<Registry> {
+        toolkit.registry(&self.reading.load(self.files)?)
     }
 
     /// The files that reading `program` reads.
@@ -39,18 +53,19 @@ impl Dialects {
         [&self.files[..], &[program.into()]].concat()
     }
 
-    pub fn read_with_registry(mut self, program: &Path) -> Result<(Graph, Registry)> {
-        let (signature, registry) = (self.signature.take(), self.registry()?);
-        let graph = match signature {
-            Some(signature) => SavedModel::open(program)?.load(&signature, &registry)?,
-            None => Graph::read(program, &registry)?,
+    /// The program as its file has it, and the ops that it may use.
+    pub fn read(mut self, toolkit: &Toolkit, program: &Path) -> Result<(Graph, Registry)> {
+        let (signature, registry) = (self.signature.take(), self.registry(toolkit)?);
+        let read = || match signature {
+            Some(signature) => SavedModel::open(program)?.load(&signature, &registry),
+            None => Graph::read(program, &registry),
         };
-        Ok((graph, registry))
+        Ok((progress::during(format_args!("reading {}", program.display()), read)?, registry))
     }
 
     /// The program as named nodes: those of its entry function, if it has nothing but functions.
-    pub fn read_nodes(self, program: &Path) -> Result<Graph> {
-        let (graph, registry) = self.read_with_registry(program)?;
+    pub fn read_nodes(self, toolkit: &Toolkit, program: &Path) -> Result<Graph> {
+        let (graph, registry) = self.read(toolkit, program)?;
         Ok(nodes(&graph, &registry)?.unwrap_or(graph))
     }
 }
@@ -64,9 +79,4 @@ pub fn nodes(graph: &Graph, registry: &Registry) -> Result<Option<Graph>> {
     }
     graph.verify()?;
     Ok(Some(Graph::from_graph_def(flat.to_graph_def()?, registry)?))
-}
-
-/// The ops that every subcommand knows.
-pub fn built_in() -> Result<Registry> {
-    Ok(Registry::of(&[&tf::DIALECT, &tf::CATALOGUE, &tf_executor::DIALECT])?)
 }

@@ -28,8 +28,7 @@ const FILES: &[(&str, &str)] = templates! {
 };
 
 /// Names that the new crate already uses for something else.
-const TAKEN: [&str; 10] =
-    ["alloc", "core", "insta", "kernels", "ops", "opsmith", "std", "test", "tf", "xtask"];
+const TAKEN: [&str; 9] = ["alloc", "core", "insta", "kernels", "ops", "std", "test", "tf", "xtask"];
 
 /// Where a new crate gets opsmith from.
 #[derive(Clone, Debug)]
@@ -67,11 +66,15 @@ impl Origin {
 /// The folder appears whole or not at all.
 pub fn create(folder: &Path, origin: &Origin) -> Result<(), Diagnostics> {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let dialect = dialect(&name)?;
-    let (facade, codegen) = (origin.dependency("")?, origin.dependency("codegen")?);
-    let words =
-        [("$NAME", &*name), ("$DIALECT", &dialect), ("$OPSMITH", &facade), ("$CODEGEN", &codegen)];
-    let fill = |text: &str| words.iter().fold(text.to_owned(), |text, it| text.replace(it.0, it.1));
+    let words = [
+        ("$NAME", name.to_string()),
+        ("$DIALECT", dialect(&name)?),
+        ("$OPSMITH", origin.dependency("")?),
+        ("$CHECK", origin.dependency("check")?),
+        ("$CODEGEN", origin.dependency("codegen")?),
+    ];
+    let fill =
+        |text: &str| words.iter().fold(text.into(), |it: String, word| it.replace(word.0, &word.1));
 
     let failed = |error: io::Error| {
         Diagnostic::general(format!("cannot make {}: {error}", folder.display()))
@@ -96,7 +99,8 @@ fn dialect(name: &str) -> Result<String, Diagnostic> {
         !word.is_empty() && word.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
     };
     let is_free = syn::parse_str::<syn::Ident>(&dialect).is_ok() && dialect != "gen";
-    if dialect.split('_').all(is_word) && is_free && !TAKEN.contains(&&*dialect) {
+    let is_taken = TAKEN.contains(&&*dialect) || dialect.split('_').next() == Some("opsmith");
+    if dialect.split('_').all(is_word) && is_free && !is_taken {
         return Ok(dialect);
     }
     Err(Diagnostic::general(format!("`{name}` cannot name a crate of ops"))

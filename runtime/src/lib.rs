@@ -12,6 +12,7 @@ mod folding;
 mod kernels;
 pub mod npy;
 mod plan;
+pub mod probe;
 mod routines;
 mod runtime;
 mod session;

@@ -52,6 +52,11 @@ impl Runtime {
         Self { optimizes: false, ..self }
     }
 
+    /// The same kernels, on other threads or another instruction set.
+    pub fn with_cpu(self, cpu: Cpu) -> Self {
+        Self { cpu, ..self }
+    }
+
     pub(crate) fn optimizes(&self) -> bool {
         self.optimizes
     }

@@ -11,7 +11,9 @@ pub fn run(check: bool) -> Result<()> {
     std::env::set_current_dir(tools::root())?;
     let generate = |folder: &str| Config::read(&Path::new(folder).join(Config::FILE))?.run(check);
     write_signatures(&generate("")?, check)?;
-    generate("tests/fixtures")?;
+    for folder in ["tests/fixtures", "examples/custom_model", "examples/tutorial"] {
+        generate(folder)?;
+    }
     Ok(())
 }
 

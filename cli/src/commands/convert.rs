@@ -1,9 +1,11 @@
 //! `opsmith convert`
 
 use crate::output::Output;
+use crate::program::Reading;
+use crate::progress;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use opsmith_codegen::{Form, convert::convert, load::Sources};
+use opsmith_codegen::{Form, convert::convert};
 use std::{io::Write, path::PathBuf};
 
 /// Writes op definitions in another form, and says what that form cannot hold
@@ -20,12 +22,8 @@ pub struct Args {
     /// The file to write [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Adds a folder for TableGen and C++ includes
-    #[arg(short = 'I', value_name = "DIR")]
-    include_dirs: Vec<PathBuf>,
-    /// The dialect of ops whose file names none [default: tf]
-    #[arg(long, value_name = "NAME")]
-    dialect: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 fn form() -> impl TypedValueParser<Value = Form> {
@@ -35,10 +33,12 @@ fn form() -> impl TypedValueParser<Value = Form> {
 
 impl Args {
     pub fn run(self, stdout: &mut dyn Write) -> Result<()> {
-        let Self { files, to, out, include_dirs, dialect } = self;
+        let Self { files, to, out, reading } = self;
         let output = Output::new(out, &files)?;
-        let ops = Sources { files, include_dirs, dialect }.load()?;
-        let converted = convert(&ops.into_iter().map(|op| op.def).collect::<Vec<_>>(), to)?;
+        let converted = progress::during("converting", || {
+            let ops = reading.sources(files).load()?;
+            convert(&ops.into_iter().map(|op| op.def).collect::<Vec<_>>(), to)
+        })?;
         converted.losses.iter().for_each(|loss| eprintln!("warning: {to} cannot hold {loss}"));
         output.write(&converted.bytes, stdout)
     }

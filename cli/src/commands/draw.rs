@@ -1,5 +1,6 @@
 //! `opsmith draw`
 
+use crate::Toolkit;
 use crate::output::Output;
 use crate::program::Dialects;
 use anyhow::{Result, ensure};
@@ -20,10 +21,11 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let output = Output::new(self.output, [&self.program])?;
+    pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
+        let output = Output::new(self.output, &self.dialects.inputs(&self.program))?;
         let is_dot = output.suffix().is_none_or(|it| it == "dot" || it == "gv");
         ensure!(is_dot, "a picture is written as .dot; Graphviz's `dot` makes other formats of it");
-        output.write(self.dialects.read(&self.program)?.to_dot().as_bytes(), out)
+        let (graph, _) = self.dialects.read(toolkit, &self.program)?;
+        output.write(graph.to_dot().as_bytes(), out)
     }
 }

@@ -1,9 +1,11 @@
 //! `opsmith gen`
 
+use crate::program::Reading;
+use crate::progress;
 use anyhow::Result;
 use opsmith::ir::unchecked;
 use opsmith::model::words::count;
-use opsmith_codegen::generate::Config;
+use opsmith_codegen::generate::{Change, Config};
 use opsmith_codegen::load::Sources;
 use std::path::PathBuf;
 
@@ -19,12 +21,8 @@ pub struct Args {
     /// The folder of the generated module [default: src/ops]
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Adds a folder for TableGen and C++ includes
-    #[arg(short = 'I', value_name = "DIR")]
-    include_dirs: Vec<PathBuf>,
-    /// The dialect of ops whose file names none [default: tf]
-    #[arg(long, value_name = "NAME")]
-    dialect: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// Writes no kernel stubs
     #[arg(long)]
     no_stubs: bool,
@@ -39,12 +37,16 @@ impl Args {
             true => Config::read(Config::FILE.as_ref())?,
             false => Config::new(Sources { files: self.files, ..Sources::default() }, "src/ops"),
         };
-        config.sources.include_dirs.extend(self.include_dirs);
-        config.sources.dialect = self.dialect.or(config.sources.dialect);
+        config.sources.include_dirs.extend(self.reading.include_dirs);
+        config.sources.dialect = self.reading.dialect.or(config.sources.dialect);
         config.output = self.out.unwrap_or(config.output);
         config.kernels.take_if(|_| self.no_stubs);
 
-        let ops = config.run(self.check)?;
+        let definitions = progress::during("reading definitions", || config.sources.load_all())?;
+        let changes = progress::during("generating", || config.changes_for(&definitions))?;
+        Change::settle(&changes, self.check)?;
+
+        let ops = definitions.ops;
         let open = ops.iter().map(|op| unchecked(&op.def).len()).filter(|&len| len > 0);
         if let open @ [_, ..] = &open.collect::<Vec<_>>()[..] {
             let (constraints, all) =

@@ -2,6 +2,7 @@
 
 use crate::output::Output;
 use crate::program::Dialects;
+use crate::{Toolkit, progress};
 use anyhow::{Context, Result};
 use opsmith::ir::Format;
 use opsmith::{Dyn, gradients, tf};
@@ -28,17 +29,18 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(mut self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(mut self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
         let format = Format::of(&self.output).with_context(|| self.output.display().to_string())?;
         let output = Output::new(Some(self.output), &self.dialects.inputs(&self.program))?;
-        let mut graph = self.dialects.read_nodes(&self.program)?;
+        let mut graph = self.dialects.read_nodes(toolkit, &self.program)?;
         graph.verify()?;
         let mut seen = HashSet::new();
         self.wrt.retain(|name| seen.insert(node_name(name)));
         let of = graph.output::<Dyn>(&self.of)?;
         let wrt =
             self.wrt.iter().map(|name| graph.input::<Dyn>(name)).collect::<Result<Vec<_>, _>>()?;
-        for (name, gradient) in self.wrt.iter().zip(gradients(&mut graph, of, wrt)?) {
+        let built = progress::during("differentiating", || gradients(&mut graph, of, wrt))?;
+        for (name, gradient) in self.wrt.iter().zip(built) {
             let name = node_name(name);
             if let Some(moved) = graph.vacate(&name) {
                 eprintln!("note: the earlier `{name}` is now `{moved}`");

@@ -1,11 +1,12 @@
 //! `opsmith ops`
 
+use crate::Toolkit;
 use crate::program::Dialects;
 use anyhow::Result;
 use opsmith::ir::Definition;
 use opsmith::model::{ArgDef, words::commas};
 use opsmith::passes::Gradients;
-use opsmith::{Error, Runtime};
+use opsmith::{Cpu, Error, Runtime};
 use std::{io::Write, path::PathBuf};
 
 /// Lists each op with its shape rule, kernels and gradient; for a program, all that it lacks
@@ -19,13 +20,13 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let runtime = Runtime::new();
+    pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
+        let runtime = toolkit.runtime(Cpu::default())?;
         let Some(program) = self.program else {
-            let registry = self.dialects.registry()?;
+            let registry = self.dialects.registry(toolkit)?;
             return registry.ops().into_iter().try_for_each(|def| describe(out, &runtime, def));
         };
-        let graph = self.dialects.read_nodes(&program)?;
+        let graph = self.dialects.read_nodes(toolkit, &program)?;
         match Error::all(runtime.lacks(graph.ops())) {
             Some(lacks) => Err(lacks.into()),
             None => Ok(writeln!(out, "all {} nodes can run", graph.ops().len())?),

@@ -2,10 +2,11 @@
 
 use crate::output::Output;
 use crate::program::{Dialects, nodes};
+use crate::{Toolkit, progress};
 use anyhow::{Context, Result};
 use opsmith::ir::{Dyn, Format};
 use opsmith::passes::{self, PassContext, PassRegistry, Step};
-use opsmith::{Graph, Registry, Runtime};
+use opsmith::{Cpu, Graph, Registry};
 use std::{io::Write, path::PathBuf};
 
 /// Runs passes on a program, and writes it as a GraphDef or as MLIR text
@@ -41,7 +42,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
         let known = PassRegistry::new();
         let Some(program) = &self.program else {
             return Ok(known.passes().try_for_each(|pass| writeln!(out, "{pass:#}"))?);
@@ -52,17 +53,17 @@ impl Args {
         };
         let output = Output::new(self.output, &self.dialects.inputs(program))?;
         let manager = known.pipeline(&self.passes.join(","))?;
-        let (graph, registry) = self.dialects.read_with_registry(program)?;
+        let (graph, registry) = self.dialects.read(toolkit, program)?;
         if graph.entry_function().is_some() && !self.fetches.is_empty() {
             check_entry(&graph, &registry, &self.fetches)?;
         }
-        let evaluator = Runtime::new().evaluator();
+        let evaluator = toolkit.runtime(Cpu::default())?.evaluator();
         let context = PassContext {
             registry: &registry,
             fetches: &self.fetches,
             evaluator: Some(&evaluator),
         };
-        let graph = manager.run_with(graph, &context, |Step { pass, graph, time }| {
+        let report = |Step { pass, graph, time }: Step<'_>| {
             if self.timing {
                 eprintln!("{:10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name);
             }
@@ -70,7 +71,10 @@ impl Args {
                 eprintln!("// After {}\n{}", pass.name, graph.to_mlir()?);
             }
             Ok(())
-        })?;
+        };
+        let run = || manager.run_with(graph, &context, report);
+        let is_quiet = !self.timing && !self.print_ir_after_all;
+        let graph = if is_quiet { progress::during("running passes", run) } else { run() }?;
         let lowered = if format == Format::Mlir { None } else { passes::lower(&graph)? };
         output.write(&lowered.unwrap_or(graph).encode(format)?, out)
     }

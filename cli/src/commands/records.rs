@@ -1,6 +1,7 @@
 //! `opsmith records`
 
 use crate::output::Output;
+use crate::progress;
 use anyhow::Result;
 use opsmith_codegen::tablegen;
 use std::{io::Write, path::PathBuf};
@@ -23,7 +24,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, stdout: &mut dyn Write) -> Result<()> {
         let output = Output::new(self.out, [&self.file])?;
-        let records = tablegen::evaluate(&self.file, &self.include_dirs)?;
+        let evaluate = || tablegen::evaluate(&self.file, &self.include_dirs);
+        let records = progress::during("evaluating", evaluate)?;
         records.dumps().for_each(|(span, text)| eprintln!("note: {span:?}: {text}"));
         output.write((records.to_json() + "\n").as_bytes(), stdout)
     }

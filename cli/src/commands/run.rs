@@ -2,9 +2,10 @@
 
 use crate::output::Output;
 use crate::program::Dialects;
+use crate::{Toolkit, progress};
 use anyhow::{Result, ensure};
 use opsmith::runtime::Profile;
-use opsmith::{Cpu, Graph, Runtime, Session, Tensor, Value, npy};
+use opsmith::{Cpu, Graph, Session, Tensor, Value, npy};
 use serde_json::json;
 use std::io::{Cursor, Write};
 use std::time::{Duration, Instant};
@@ -82,7 +83,7 @@ impl Job {
     }
 
     /// The seconds that each run took, from the least.
-    fn time(&self, runs: usize) -> opsmith::Result<Vec<f64>> {
+    fn time(&self, runs: usize, after_each: impl Fn()) -> opsmith::Result<Vec<f64>> {
         let start = Instant::now();
         (0..runs)
             .take_while(|_| start.elapsed() < WARM_UP)
@@ -91,18 +92,20 @@ impl Job {
             let start = Instant::now();
             self.run(None).map(|_| start.elapsed().as_secs_f64())
         };
-        let mut seconds = (0..runs).map(timed).collect::<opsmith::Result<Vec<_>>>()?;
+        let seconds = (0..runs).map(timed).inspect(|_| after_each());
+        let mut seconds = seconds.collect::<opsmith::Result<Vec<_>>>()?;
         seconds.sort_by(f64::total_cmp);
         Ok(seconds)
     }
 }
 
 impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let inputs = self.feeds.iter().map(|(_, file)| file).chain([&self.program]);
-        let output = Output::new(self.output, inputs)?;
+    pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
+        let mut inputs = self.dialects.inputs(&self.program);
+        inputs.extend(self.feeds.iter().map(|(_, file)| file.clone()));
+        let output = Output::new(self.output, &inputs)?;
         let start = Instant::now();
-        let graph = self.dialects.read_nodes(&self.program)?;
+        let graph = self.dialects.read_nodes(toolkit, &self.program)?;
         graph.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         let mut names = if self.fetches.is_empty() { outputs(&graph)? } else { self.fetches };
         let mut seen = HashSet::new();
@@ -112,16 +115,16 @@ impl Args {
         let feeds = feeds.collect::<Result<_>>()?;
         let fetches = names.iter().map(|name| graph.output(name)).collect::<Result<_, _>>()?;
         let cpu = Cpu::new(self.threads.map_or(0, |threads| threads.get().into()));
-        let runtime = Runtime::on(cpu.clone());
+        let runtime = toolkit.runtime(cpu.clone())?;
         let runtime = if self.unoptimized { runtime.unoptimized() } else { runtime };
         let job = Job { session: runtime.session(graph), feeds, fetches, timeout: self.timeout };
-        let tensors = job.run(None)?;
+        let tensors = progress::during("running", || job.run(None))?;
         let load_seconds = start.elapsed().as_secs_f64();
 
         let runs = self.repeat.map_or(1, NonZero::get);
         let is_timed = self.repeat.is_some() || self.json;
         if is_timed {
-            let seconds = job.time(runs)?;
+            let seconds = progress::counting("timing", runs, |bar| job.time(runs, || bar.inc(1)))?;
             let (median, least, simd) = (seconds[runs / 2], seconds[0], cpu.level().name());
             if self.json {
                 let timings = json!({
@@ -140,7 +143,9 @@ impl Args {
         }
         if self.profile {
             let mut profile = Profile::default();
-            (0..runs).try_for_each(|_| job.run(Some(&mut profile)).map(drop))?;
+            progress::counting("profiling", runs, |bar| {
+                (0..runs).try_for_each(|_| job.run(Some(&mut profile)).map(|_| bar.inc(1)))
+            })?;
             eprintln!("{profile}");
         }
 

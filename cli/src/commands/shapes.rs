@@ -1,5 +1,6 @@
 //! `opsmith shapes`
 
+use crate::Toolkit;
 use crate::program::Dialects;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
@@ -19,8 +20,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let graph = self.dialects.read_nodes(&self.program)?;
+    pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
+        let graph = self.dialects.read_nodes(toolkit, &self.program)?;
         graph.verify()?;
         let (facts, mut types) = (graph.infer_shapes(), Map::new());
         for value in graph.top_level().flat_map(|op| op.results()) {

@@ -1,6 +1,7 @@
 //! `opsmith verify`
 
 use crate::program::Dialects;
+use crate::{Toolkit, progress};
 use anyhow::{Result, ensure};
 use opsmith::ir::{Finding, Severity};
 use opsmith::model::words::count;
@@ -9,7 +10,8 @@ use std::{io::Write, mem::ManuallyDrop, path::PathBuf};
 
 /// Reports every fault of a program
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  opsmith verify model.pb --ops my_ops.cc")]
+#[command(after_help = "Examples:\n  opsmith verify model.pb --ops my_ops.cc\n  \
+    opsmith verify kernel.mlir --ops dialect.td -I include --strict")]
 pub struct Args {
     /// A GraphDef (.pb, .pbtxt), a SavedModel folder or MLIR text (.mlir)
     program: PathBuf,
@@ -24,11 +26,12 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
         // The process is about to end, which frees a large graph far sooner than dropping it.
-        let findings = ManuallyDrop::new(self.dialects.read(&self.program)?).findings();
+        let graph = ManuallyDrop::new(self.dialects.read(toolkit, &self.program)?.0);
+        let findings = progress::during("verifying", || graph.findings());
         if self.json {
-            let entry = |it: &Finding| json!({"severity": it.severity.to_string(), "line": it.line, "message": it.message});
+            let entry = |Finding { severity, line, message, .. }: &Finding| json!({"severity": severity.to_string(), "line": line, "message": message});
             writeln!(out, "{:#}", findings.iter().map(entry).collect::<serde_json::Value>())?;
         } else {
             findings

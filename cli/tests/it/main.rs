@@ -1,5 +1,6 @@
 //! The command, run as users run it.
 
+mod examples;
 mod starting;
 
 use insta::assert_snapshot;

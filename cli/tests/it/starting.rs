@@ -2,7 +2,7 @@
 
 use super::{Folder, TRIPLE, USES_TRIPLE};
 use insta::assert_snapshot;
-use std::fs;
+use std::{collections::BTreeMap, fs, process::Command};
 
 #[test]
 fn a_new_crate_has_its_generated_code_and_no_stub() {
@@ -63,4 +63,59 @@ fn a_picture_shows_types_and_regions() {
 #[test]
 fn completions_know_the_commands() {
     assert!(Folder::new().run("completions bash", 0).contains("--strict"));
+}
+
+#[test]
+fn each_command_has_an_example_in_its_help() {
+    let folder = Folder::new();
+    let help = folder.run("--help", 0);
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands =
+        listed.map_while(|line| line.split_whitespace().next()).filter(|it| *it != "help");
+    let commands: Vec<_> = commands.collect();
+    assert!(commands.contains(&"completions"), "{help}");
+    for command in commands {
+        let help = folder.run(&format!("{command} --help"), 0);
+        let examples = help.split_once("Example").unwrap_or_default().1;
+        assert!(examples.contains(&format!("opsmith {command}")), "{help}");
+    }
+}
+
+#[test]
+fn a_bare_op_that_steers_a_program_does_not_run() {
+    let dialect = r#"include "mlir/IR/OpBase.td"
+        include "mlir/Interfaces/SideEffectInterfaces.td"
+        def Lab : Dialect { let name = "lab"; }
+        def EndOp : Op<Lab, "end", [Pure, Terminator]>;
+        def HoldOp : Op<Lab, "hold", [Pure]> { let regions = (region AnyRegion:$body); }
+        def RestOp : Op<Lab, "rest", [Pure]>;"#;
+    let folder = Folder::new().with("lab.td", dialect);
+    assert!(folder.run("doc lab.td", 0).contains("3 ops; 1 can run."));
+    assert!(folder.run("ops --ops lab.td", 0).contains("lab.hold\n  runs: no dtype"));
+}
+
+/// The system kills a process in the middle of writing a file that grows past a limit.
+#[cfg(unix)]
+#[test]
+fn an_interrupted_gen_spoils_no_file_and_the_next_one_tidies_up() {
+    let folder = Folder::new().with("t.op", TRIPLE);
+    folder.run("gen t.op --out out", 0);
+    let folder = folder.with("out/demo/.notes", "mine").with("t.op", &TRIPLE.replace('3', "4"));
+    let contents = || {
+        let paths =
+            folder.0.path().join("out/demo").read_dir().unwrap().map(|it| it.unwrap().path());
+        paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect::<BTreeMap<_, _>>()
+    };
+    let before = contents();
+
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"ulimit -c 0; ulimit -f 1; exec "$0" gen t.op --out out"#]);
+    let status = limited.arg(env!("CARGO_BIN_EXE_opsmith")).current_dir(&folder.0).status();
+    assert_eq!(status.unwrap().code(), None, "it must have been killed");
+    let mut after = contents();
+    assert_eq!(after.extract_if(.., |path, _| !before.contains_key(path)).count(), 1);
+    assert_eq!(after, before);
+
+    folder.run("gen t.op --out out", 0);
+    assert!(contents().keys().eq(before.keys()) && contents() != before);
 }

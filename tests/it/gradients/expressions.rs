@@ -1,4 +1,5 @@
-//! The built-in ops, each as the body of a composite op of `a`, `b` and `c`.
+//! The built-in ops in uses that chance seldom draws, each as the body of a composite op of `a`, `b`
+//! and `c`. `opsmith-check` tests each op on its own.
 
 use super::check;
 use opsmith::ir::Definition;
@@ -27,24 +28,7 @@ fn check_each(shapes: &[&[usize]], order: usize, bodies: &str) {
 }
 
 #[test]
-fn functions() {
-    let names = "Abs Acos Asin Asinh Atan Atanh Ceil Cos Cosh Digamma Elu Erf Erfc Exp Expm1 Floor Inv \
-        LeakyRelu Lgamma Log Log1p LogSoftmax L2Loss Neg OnesLike Reciprocal Relu Relu6 Rint Rsqrt \
-        Selu Sigmoid Sign Sin Sinh Snapshot Softmax Softplus Softsign Sqrt Square Tan Tanh";
-    let bodies: Vec<_> = names.split(' ').map(|name| format!("{name}(a)")).collect();
-    check_each(
-        &[&[2, 3]],
-        2,
-        &(bodies.join("\n") + "\nAcosh(a + 1)\nElu(-a) * Selu(-a) * LeakyRelu(-a)"),
-    );
-}
-
-#[test]
 fn arithmetic_with_broadcasts() {
-    let names = "Add AddV2 Atan2 Div DivNoNan FloorDiv FloorMod Maximum Minimum Mod Mul MulNoNan Pow \
-        RealDiv SquaredDifference Sub TruncateMod Xdivy Xlog1py Xlogy";
-    let bodies: Vec<_> = names.split(' ').map(|name| format!("{name}(a, b)")).collect();
-    check_each(&[&[2, 1, 3], &[4, 1]], 2, &bodies.join("\n"));
     check_each(
         &[&[2, 3, 2], &[3], &[]],
         2,

@@ -2,19 +2,19 @@
 //!
 //! `SHAPES_ONLY=MatMul,linalg` narrows the suite to some ops or files; `SHAPES_SEED` varies it.
 
-mod case;
-mod draw;
 mod judge;
 mod peer;
 
 use crate::tools::{definition_files, scratch};
 use anyhow::{Context, Result, ensure};
-use draw::Drawer;
+use fastrand::Rng;
 use judge::{Flaw, Verdict};
+use opsmith_cases::Drawer;
 use opsmith_codegen::load::Sources;
 use opsmith_ir::{Definition, ShapeFunction, shapes};
 use opsmith_model::{OpDef, ShapeFn, Trait};
 use peer::Peer;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::{env, fmt::Write, fs};
 
 const LEAST_CHECKED_IN_CATALOGUE: usize = 700;
@@ -85,7 +85,7 @@ const SHAPE_FUNCTIONS: &[(&str, ShapeFunction)] = shape_functions![
 /// No rule may be wrong, and those of ops with kernels must know all that TensorFlow knows.
 pub fn check() -> Result<()> {
     let only = env::var("SHAPES_ONLY").ok();
-    let seed = env::var("SHAPES_SEED").map_or(Ok(1), |seed| seed.parse())?;
+    let seed: u64 = env::var("SHAPES_SEED").map_or(Ok(1), |seed| seed.parse())?;
     let work = scratch("shapes")?;
     let mut peer = Peer::start(&work)?;
     let (mut failures, mut vague) = (0, String::new());
@@ -93,7 +93,8 @@ pub fn check() -> Result<()> {
         let defs = load(folder.path, only.as_deref())?;
         let (mut uses, mut checked, mut with_results, mut exact) = (0, 0, 0, 0);
         for def in defs.iter().filter(|def| has_rule(def) && !MISINFERRED.contains(&&*def.name)) {
-            let drawer = Drawer::new(def, seed);
+            let own = BuildHasherDefault::<DefaultHasher>::new().hash_one((&def.name, seed));
+            let drawer = Drawer::new(def, Rng::with_seed(own));
             let verdict = Verdict::of(def, drawer, folder.draws_per_op, &mut peer)?;
             uses += verdict.uses;
             for (flaw, example) in &verdict.flaws {

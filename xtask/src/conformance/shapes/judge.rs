@@ -1,9 +1,8 @@
 //! Comparing one op's rule with TensorFlow.
 
-use super::case::Case;
-use super::draw::Drawer;
 use super::peer::{Answer, Peer};
 use anyhow::Result;
+use opsmith_cases::{Case, Drawer};
 use opsmith_ir::Definition;
 use opsmith_model::words::commas;
 use opsmith_model::{DType, Error, Fact, Shape, Trait};

@@ -1,8 +1,8 @@
 //! TensorFlow, asked about one use at a time.
 
-use super::case::Case;
 use crate::tools::peer_script;
 use anyhow::{Context, Result};
+use opsmith_cases::Case;
 use opsmith_model::{ArgType, Arity, AttrValue, Fact, OpDef, Shape};
 use opsmith_proto as proto;
 use serde::Deserialize;

@@ -5,15 +5,19 @@ use opsmith_model::words::commas;
 use opsmith_model::{AttrValue, Fact, Groups, Result, Shape};
 use std::fmt;
 
+/// The attrs and operand types of one use of an op.
 #[derive(Clone)]
 pub struct Case {
+    /// Its attrs, with those that the operands imply.
     pub attrs: Attrs,
+    /// What is known of each operand.
     pub operands: Vec<Fact>,
+    /// How the operands divide among the inputs.
     pub groups: Groups,
 }
 
 impl Case {
-    /// What our rule says of the results.
+    /// What the definition says of the results.
     pub fn infer(&self, def: &Definition) -> Result<Vec<Fact>> {
         let Self { attrs, operands, groups } = self;
         Ok(bind(def, Usage { operands, groups: Some(groups), attrs, results: &[] })?.results)
@@ -29,6 +33,9 @@ impl fmt::Display for Case {
         });
         let attrs = self.attrs.iter().filter(|(_, value)| !matches!(value, AttrValue::Type(_)));
         let attrs = attrs.map(|(name, value)| format!("{name} = {value}"));
-        write!(f, "({}; {})", commas(operands), commas(attrs))
+        match commas(attrs) {
+            attrs if attrs.is_empty() => write!(f, "({})", commas(operands)),
+            attrs => write!(f, "({}; {attrs})", commas(operands)),
+        }
     }
 }

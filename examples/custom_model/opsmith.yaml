@@ -1,0 +1,3 @@
+sources: [audio_ops.cc]
+dialect: audio
+output: src/ops
