@@ -6,6 +6,7 @@ mod constants;
 mod forms;
 pub mod gradients;
 mod graphs;
+mod install;
 mod kernels;
 mod loading;
 mod mlir_text;
@@ -21,6 +22,7 @@ mod verifier;
 use crate::suites::Suite;
 
 pub const SUITES: &[Suite] = &[
+    ("install", install::check),
     ("dense", graphs::dense),
     ("export", graphs::export),
     ("mlir-tf", mlir_text::tensorflow),
