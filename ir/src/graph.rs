@@ -27,7 +27,7 @@ pub use symbols::{Builtin, Signature};
 pub use value::{Value, ValueId};
 
 pub(crate) use build::{Node, check_holdings};
-pub(crate) use file::Carried;
+pub(crate) use file::{Carried, MAX_FILE_BYTES};
 pub(crate) use names::may_follow;
 pub(crate) use order::dependency_order;
 pub(crate) use symbols::symbol_in;

@@ -7,13 +7,14 @@ mod signature;
 
 pub(crate) use signature::Endpoints;
 
+use crate::graph::MAX_FILE_BYTES;
 use crate::graph_def::INITIAL_VALUE;
 use crate::{Graph, OpId, Registry};
 use opsmith_model::words::{commas, hint};
-use opsmith_model::{AttrValue, DType, Error, Result, Shape, Tensor, bail, ensure};
+use opsmith_model::{AttrValue, DType, Error, Result, Shape, Tensor, bail, ensure, input};
 use opsmith_proto::{Checkpoint, MetaGraphDef, SignatureDef, decode, parse_text};
+use std::mem;
 use std::path::{Path, PathBuf};
-use std::{fs, mem};
 
 /// The signature that names the op which fills lookup tables. It is not for users to call.
 const INIT_SIGNATURE: &str = "__saved_model_init_op";
@@ -124,8 +125,8 @@ impl SavedModel {
 
 fn serving_graph(file: &Path) -> Result<MetaGraphDef> {
     let model: opsmith_proto::SavedModel = match file.extension().is_some_and(|it| it == "pb") {
-        true => decode(fs::read(file).map_err(Error::invalid)?.into())?,
-        false => parse_text(&fs::read_to_string(file).map_err(Error::invalid)?)?,
+        true => decode(input::read(file, MAX_FILE_BYTES)?.into())?,
+        false => parse_text(&input::read_text(file, MAX_FILE_BYTES)?)?,
     };
     let mut graphs = model.meta_graphs;
     ensure!(!graphs.is_empty(), "it holds no graph");

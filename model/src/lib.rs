@@ -12,6 +12,7 @@ pub mod element;
 mod error;
 mod expr;
 mod groups;
+pub mod input;
 pub mod ods;
 pub mod rule;
 mod shape;

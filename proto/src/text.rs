@@ -3,6 +3,7 @@
 use crate::{Message, Unread};
 use miette::Diagnostic;
 use opsmith_model::Error;
+use opsmith_model::input::{line_and_column, tidy};
 use prost_reflect::{DescriptorPool, DynamicMessage, Kind, MessageDescriptor, Value};
 use std::fmt::{self, Write};
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
@@ -24,7 +25,7 @@ fn descriptor<M: Message>() -> MessageDescriptor {
 pub struct TextError {
     /// What is wrong.
     pub message: String,
-    /// The bytes at fault, counted after any byte order mark.
+    /// The bytes at fault, in the [tidy] text.
     pub range: Range<usize>,
     /// The line, from 1.
     pub line: usize,
@@ -34,12 +35,7 @@ pub struct TextError {
 
 impl TextError {
     fn new(text: &str, range: Range<usize>, message: impl fmt::Display) -> Self {
-        let before = text.char_indices().take_while(|&(at, _)| at < range.start);
-        let (line, column) =
-            before.fold(
-                (1, 1),
-                |(line, column), (_, c)| if c == '\n' { (line + 1, 1) } else { (line, column + 1) },
-            );
+        let (line, column) = line_and_column(text, range.start);
         Self { message: message.to_string(), range, line, column }
     }
 }
@@ -60,8 +56,8 @@ impl From<TextError> for Error {
 
 /// Reads the text format.
 pub fn parse_text<M: Message>(text: &str) -> Result<M, TextError> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let text = &*without_unread(text);
+    let text = tidy(text);
+    let text = &*without_unread(&text);
     // The parser recurses with no limit of its own.
     if let Some((at, ..)) = brackets(text).find(|&(_, depth, _)| depth == MAX_DEPTH) {
         let message = format_args!("nesting is past the limit of {MAX_DEPTH} levels");

@@ -42,7 +42,7 @@ impl Diagnostic {
 
 fn snippet(span: &Span) -> Snippet<'_, Annotation<'_>> {
     let text = &span.source.text;
-    let boundary = |at: usize| (0..=at).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    let boundary = |at| text.floor_char_boundary(at);
     let range = boundary(span.range.start)..boundary(span.range.end.max(span.range.start));
     Snippet::source(text).path(&span.source.name).annotation(AnnotationKind::Primary.span(range))
 }

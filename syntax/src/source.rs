@@ -1,8 +1,8 @@
 //! Text files, and places in them.
 
 use crate::Diagnostic;
-use std::io::Read;
-use std::{fmt, fs::File, ops::Range, path::Path, sync::Arc};
+use opsmith_model::input;
+use std::{fmt, ops::Range, path::Path, sync::Arc};
 
 /// The text of a definition file, with no byte order mark and with `\n` line ends.
 #[derive(Debug, PartialEq, Eq)]
@@ -19,33 +19,18 @@ impl Source {
 
     /// A source from text in memory.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let text = if text.contains('\r') {
-            text.replace("\r\n", "\n").replace('\r', "\n")
-        } else {
-            text.into()
-        };
-        Arc::new(Self { name: name.into(), text })
+        Arc::new(Self { name: name.into(), text: input::tidy(text).into() })
     }
 
     /// Reads a UTF-8 file.
     pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
-        let text = String::from_utf8(Self::read_bytes(path)?).map_err(|it| unreadable(path, it))?;
+        let text = input::read_text(path, Self::MAX_BYTES).map_err(|it| unreadable(path, it))?;
         Ok(Self::new(path.display().to_string(), &text))
     }
 
     /// Reads a file of at most [`Source::MAX_BYTES`].
     pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
-        let mut bytes = Vec::new();
-        match File::open(path).and_then(|it| it.take(Self::MAX_BYTES + 1).read_to_end(&mut bytes)) {
-            Ok(size) if size as u64 > Self::MAX_BYTES => Err(Diagnostic::general(format!(
-                "{} is past the limit of {} MiB",
-                path.display(),
-                Self::MAX_BYTES >> 20
-            ))),
-            Ok(_) => Ok(bytes),
-            Err(error) => Err(unreadable(path, error)),
-        }
+        input::read(path, Self::MAX_BYTES).map_err(|error| unreadable(path, error))
     }
 
     /// These bytes of the text.
@@ -75,7 +60,7 @@ impl Span {
 
     /// The line that the span starts on, from 1.
     pub fn line(&self) -> usize {
-        self.source.text.bytes().take(self.range.start).filter(|&byte| byte == b'\n').count() + 1
+        input::line_and_column(&self.source.text, self.range.start).0
     }
 
     /// The first place inside the span where `word` stands alone.

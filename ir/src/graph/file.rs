@@ -3,12 +3,15 @@
 use super::Graph;
 use crate::saved_model::Endpoints;
 use crate::{Attrs, Registry, SavedModel};
-use opsmith_model::{Error, Result, bail};
+use opsmith_model::{Error, Result, bail, input};
 use opsmith_proto::{FunctionDefLibrary, VersionDef, encode, parse_text, to_text};
 use std::{fs, path::Path};
 
 /// The GraphDef version of TensorFlow 2.22.1, whose op definitions the built-in ones follow.
 const PRODUCER: i32 = 2474;
+
+/// The largest file of a program.
+pub(crate) const MAX_FILE_BYTES: u64 = 8 << 30;
 
 /// The parts of a file that a graph keeps only to write them back.
 #[derive(Clone, Default)]
@@ -46,7 +49,7 @@ pub enum Format {
 impl Format {
     /// The format that a file's suffix stands for.
     pub fn of(path: &Path) -> Result<Self> {
-        match path.extension().and_then(|suffix| suffix.to_str()) {
+        match path.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
             Some("pb") => Ok(Self::GraphDef),
             Some("pbtxt") => Ok(Self::GraphDefText),
             Some("mlir") => Ok(Self::Mlir),
@@ -67,15 +70,14 @@ impl Graph {
             let signature = model.default_signature().to_owned();
             return model.load(&signature, registry);
         }
-        let text = || fs::read_to_string(path).map_err(Error::invalid);
+        let text = || input::read_text(path, MAX_FILE_BYTES);
         let format = || fs::metadata(path).map_err(Error::invalid).and_then(|_| Format::of(path));
         let read = || match format()? {
             Format::GraphDef => {
-                let bytes = fs::read(path).map_err(Error::invalid)?;
-                Self::decode_graph_def(bytes.into(), registry)
+                Self::decode_graph_def(input::read(path, MAX_FILE_BYTES)?.into(), registry)
             }
             Format::GraphDefText => Self::from_graph_def(parse_text(&text()?)?, registry),
-            Format::Mlir => Self::from_mlir(text()?.trim_start_matches('\u{feff}'), registry),
+            Format::Mlir => Self::from_mlir(&text()?, registry),
         };
         let is_in_folder = path.file_stem().is_some_and(|stem| stem == "saved_model");
         read().map_err(|error| match error.within(path.display()) {

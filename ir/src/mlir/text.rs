@@ -17,6 +17,7 @@ mod tree;
 
 use crate::bind::segment_attr;
 use crate::{Graph, Registry};
+use opsmith_model::input::tidy;
 use opsmith_model::ods::AttrConstraint;
 use opsmith_model::{AttrDef, AttrKind, OpDef, Result, Side};
 use std::sync::LazyLock;
@@ -26,6 +27,7 @@ impl Graph {
     ///
     /// An op that is unknown or invalid is kept, for [`Graph::verify`] to report with all others.
     pub fn from_mlir(text: &str, registry: &Registry) -> Result<Self> {
+        let text = &*tidy(text);
         resolve::program(parse::file(text, registry)?, text, registry)
     }
 

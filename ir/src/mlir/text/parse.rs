@@ -27,7 +27,7 @@ pub fn file<'a>(text: &'a str, registry: &'a Registry) -> Result<File<'a>> {
     let (locations, kinds, types) = Default::default();
     let mut parser = Parser { lexer: Lexer::new(text), locations, registry, kinds, types };
     let is_whole_line = |&at: &usize| {
-        let after = text[at + SPLIT.len()..].trim_start_matches([' ', '\t', '\r']);
+        let after = text[at + SPLIT.len()..].trim_start_matches([' ', '\t']);
         (at == 0 || text[..at].ends_with('\n')) && (after.is_empty() || after.starts_with('\n'))
     };
     let splits = text.match_indices(SPLIT).map(|(at, _)| at).filter(is_whole_line);
