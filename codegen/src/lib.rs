@@ -9,10 +9,10 @@ pub mod generate;
 pub mod load;
 pub mod ods;
 pub mod oplist;
-pub mod passes;
+mod passes;
 pub mod scaffold;
 pub mod tablegen;
-pub mod yaml;
+mod yaml;
 
 pub use atomic::write_atomically;
 pub use build::Build;

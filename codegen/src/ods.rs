@@ -38,6 +38,7 @@ pub fn ops(records: &Records) -> Result<Vec<Located>, Diagnostics> {
                 classes.explain(&mut op.def, def);
                 ops.push(op);
             }
+            Err(error) if reader.flattener.is_full() => return Err(def.trace(error).into()),
             Err(error) => errors.add(def.trace(error)),
         }
     }

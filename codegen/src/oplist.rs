@@ -6,12 +6,17 @@ mod tests;
 
 pub use message::{from_message, to_message};
 
-use opsmith_proto::{self as proto, Bytes, OpList};
+use opsmith_model::input::Implied;
+use opsmith_proto::{self as proto, Bytes, Implies, OpList};
 use opsmith_syntax::{Diagnostic, Diagnostics, Located, Source};
 use std::sync::Arc;
 
 /// Reads the binary format. `name` is what messages call the file.
-pub fn read_binary(name: &str, bytes: Bytes, dialect: &str) -> Result<Vec<Located>, Diagnostics> {
+pub(crate) fn read_binary(
+    name: &str,
+    bytes: Bytes,
+    dialect: &str,
+) -> Result<Vec<Located>, Diagnostics> {
     let list: OpList = proto::decode(bytes)
         .map_err(|error| Diagnostic::general(format!("{name}: {error}")).help(HELP.to_owned()))?;
     // A binary file has no lines, so errors point into a list of its ops.
@@ -38,9 +43,12 @@ fn locate(list: &OpList, source: &Arc<Source>, dialect: &str) -> Result<Vec<Loca
         Some(start..*end - 1)
     });
     let (mut ops, mut errors) = (Vec::new(), Diagnostics::default());
+    let mut implied = Implied::default();
     for op in &list.op {
         let name = strings.find(|range| source.text.get(range.clone()) == Some(&op.name));
         let span = source.span(name.unwrap_or_default());
+        op.count_implied(&mut implied)
+            .map_err(|it| Diagnostic::new(span.clone(), it.to_string()))?;
         match from_message(op, dialect) {
             Ok(def) => ops.push(Located { def, span, parts: Vec::new() }),
             Err(error) => errors.add(Diagnostic::new(span, error.to_string())),

@@ -38,7 +38,7 @@ pub fn evaluate(path: &Path, include_dirs: &[PathBuf]) -> Result<Records, Diagno
     Loader::new(include_dirs).evaluate(path)
 }
 
-/// What one evaluation may ask for. `docs/ods.md` states the same figures.
+/// What one evaluation may ask for. `docs/limits.md` states the same figures.
 mod limit {
     /// Files inside one another.
     pub const INCLUDE_DEPTH: usize = 100;
@@ -54,6 +54,8 @@ mod limit {
     pub const STEPS: usize = 4_000_000;
     /// Further steps for each byte of source, so that a file is never refused for its length.
     pub const STEPS_PER_BYTE: usize = 32;
+    /// Steps of one statement, so that a runaway ends as soon in a long file as in a short one.
+    pub const STEPS_AT_ONCE: usize = 16_000_000;
     /// Bytes of values and records.
     pub const MEMORY: usize = 1 << 30;
     /// Errors after which reading stops.

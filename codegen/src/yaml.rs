@@ -9,5 +9,6 @@ mod tests;
 mod tree;
 mod write;
 
+pub use decode::decode;
 pub use read::{Overlay, read};
 pub use write::print;

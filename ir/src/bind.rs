@@ -145,6 +145,7 @@ fn bind_unnamed(def: &Definition, usage: Usage<'_>) -> Result<Bound> {
     if def.composite.is_some() {
         crate::Sketch::infer(def, &mut bound, usage.operands)?;
     }
+    infer::check_ranks(&bound.results)?;
     derive::fill_from_results(def, &mut bound);
     Ok(bound)
 }

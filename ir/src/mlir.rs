@@ -13,9 +13,11 @@ mod value;
 pub use affine::AffineMap;
 pub use attribute::Attribute;
 pub use dense::Dense;
-pub use lexer::{Lexer, Name, Quoted};
+pub use lexer::Lexer;
 pub use number::Scalar;
 pub use types::{Container, MlirType, ShapedType, Signedness};
+
+use lexer::{Name, Quoted};
 
 #[cfg(test)]
 mod attribute_tests;

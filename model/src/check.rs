@@ -71,8 +71,21 @@ impl Fault {
 }
 
 impl OpDef {
+    /// Refuses an op with this many inputs, outputs and attrs, as each may be compared with each.
+    pub fn check_size(parts: usize) -> Result<(), Fault> {
+        const MAX_PARTS: usize = 2_000;
+        if parts <= MAX_PARTS {
+            return Ok(());
+        }
+        let message = format!("this op is past the limit of {MAX_PARTS} inputs, outputs and attrs");
+        Err(Fault::new(Place::Op, message).help("put those that are alike in a list".to_owned()))
+    }
+
     /// Every rule that this definition breaks.
     pub fn check(&self) -> Vec<Fault> {
+        if let Err(fault) = Self::check_size(self.placed_args().count() + self.attrs.len()) {
+            return vec![fault];
+        }
         let mut faults = self.duplicate_names();
         for (place, arg) in self.placed_args() {
             faults.extend(self.check_arg(place, arg));

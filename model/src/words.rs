@@ -7,7 +7,8 @@ pub fn did_you_mean<S: AsRef<str>>(
     name: &str,
     candidates: impl IntoIterator<Item = S>,
 ) -> Option<String> {
-    let wanted = name.to_lowercase();
+    // A comparison takes the square of the length, and nobody types a longer name.
+    let wanted = (name.len() <= 256).then(|| name.to_lowercase())?;
     let tolerance = wanted.len().div_ceil(3).min(4);
     candidates
         .into_iter()

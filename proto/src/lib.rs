@@ -14,6 +14,7 @@
 //! ```
 
 mod checkpoint;
+mod implied;
 mod node;
 mod tensor;
 #[cfg(test)]
@@ -27,6 +28,7 @@ mod messages {
 }
 
 pub use checkpoint::Checkpoint;
+pub use implied::Implies;
 pub use messages::*;
 pub use prost::bytes::Bytes;
 pub use text::{TextError, parse_text, to_line, to_text};

@@ -1,6 +1,7 @@
 //! Tensors, to and from `TensorProto`.
 
-use crate::{Bytes, TensorProto, dtype};
+use crate::{Bytes, Implies, TensorProto, dtype};
+use opsmith_model::input::Implied;
 use opsmith_model::words::count;
 use opsmith_model::{
     BString, DType, Error, Native, Result, Shape, Tensor, bail, bf16, ensure, f16,
@@ -16,6 +17,7 @@ impl TryFrom<&TensorProto> for Tensor {
             bail!("a tensor's shape must be fully known, but is {shape}");
         };
         let len = Tensor::checked_len(dtype, &shape)?;
+        proto.count_implied(&mut Implied::default())?;
         match (dtype, &proto.tensor_content[..]) {
             (_, []) => Listed { dtype, shape: &shape, len }.read(proto),
             (DType::String, content) => Ok(Tensor::new(shape, strings(content, len)?)?.into_dyn()),

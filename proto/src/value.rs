@@ -2,7 +2,7 @@
 
 use crate::attr_value::{ListValue, Value};
 use crate::{AttrValue, DataType, NameAttrList, TensorShapeProto, tensor_shape_proto};
-use opsmith_model::{self as model, DType, Error, FuncRef, Real, Result, Shape, bail};
+use opsmith_model::{self as model, DType, Error, FuncRef, Real, Result, Shape, Tensor, bail};
 
 /// What a reference dtype's number adds to that of its value's dtype.
 const REF_OFFSET: i32 = 100;
@@ -55,6 +55,9 @@ impl TryFrom<&TensorShapeProto> for Shape {
         match (shape.unknown_rank, shape.dim.is_empty()) {
             (true, true) => Ok(Self::UNKNOWN),
             (true, false) => bail!("a shape of unknown rank cannot list dimensions"),
+            _ if shape.dim.len() > Tensor::MAX_RANK => {
+                bail!("rank {} is past the limit of {}", shape.dim.len(), Tensor::MAX_RANK)
+            }
             (false, _) => shape.dim.iter().map(size).collect(),
         }
     }

@@ -1,8 +1,9 @@
 //! The ops that definitions may call: one another, and the built-in ones.
 
+use crate::Diagnostics;
 use opsmith_model::OpDef;
 use opsmith_model::compose::{Library, STOCK};
-use std::cell::{LazyCell, OnceCell};
+use std::cell::{Cell, LazyCell, OnceCell};
 use std::collections::HashMap;
 
 /// The signatures of the built-in ops. The macro checks calls long before those ops are compiled.
@@ -31,6 +32,8 @@ type BuiltIn = HashMap<&'static str, (&'static str, OnceCell<OpDef>)>;
 pub struct Callable<'a> {
     own: HashMap<&'a str, HashMap<&'a str, &'a OpDef>>,
     built_in: LazyCell<BuiltIn>,
+    /// How often the names of a known dialect have been asked for, which only an error does.
+    suggestions: Cell<usize>,
 }
 
 impl<'a> Callable<'a> {
@@ -45,7 +48,7 @@ impl<'a> Callable<'a> {
                 |line: &'static str| Some((line.split('"').nth(1)?, (line, OnceCell::new())));
             BUILT_IN.lines().filter_map(entry).collect()
         };
-        Self { own, built_in: LazyCell::new(index) }
+        Self { own, built_in: LazyCell::new(index), suggestions: Cell::new(0) }
     }
 }
 
@@ -60,7 +63,13 @@ impl Library for Callable<'_> {
     }
 
     fn names(&self, dialect: &str) -> Vec<&str> {
+        let own = self.own.get(dialect).into_iter().flat_map(HashMap::keys).copied();
         let built_in = self.built_in.keys().copied().filter(|_| dialect == STOCK);
-        self.own.get(dialect).into_iter().flat_map(HashMap::keys).copied().chain(built_in).collect()
+        // A suggestion looks at each name. An error that will not be shown needs only one, which
+        // says that the dialect is known; one that is shown may ask about two dialects.
+        let most = if self.suggestions.get() < 2 * Diagnostics::SHOWN { usize::MAX } else { 1 };
+        let names: Vec<_> = own.chain(built_in).take(most).collect();
+        self.suggestions.update(|asked| asked + usize::from(!names.is_empty()));
+        names
     }
 }

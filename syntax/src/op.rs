@@ -19,6 +19,9 @@ use proc_macro2::{TokenStream, TokenTree};
 use std::sync::Arc;
 use syn::parse::{ParseStream, Parser};
 
+/// The longest text. All of it is made tokens, which take far more memory, before any is checked.
+const MAX_BYTES: usize = 16 << 20;
+
 /// A definition, with the tokens of each of its parts.
 pub(crate) struct Parsed {
     pub def: OpDef,
@@ -45,7 +48,7 @@ impl Parsed {
 
 /// Parses a block. An item with an error does not hide the errors of the others.
 pub(crate) fn parse_block(block: TokenStream) -> (Vec<Parsed>, Vec<syn::Error>) {
-    if let Err(error) = tokens::check_nesting(&block) {
+    if let Err(error) = tokens::check_limits(&block) {
         return (Vec::new(), vec![error]);
     }
     let (mut ops, mut errors) = (Vec::new(), Vec::new());
@@ -127,12 +130,17 @@ pub fn read_shape_fn(text: &str, origin: &Span) -> Result<ShapeFn, Diagnostic> {
 
 fn read_fragment<P: Parser>(text: &str, origin: &Span, parser: P) -> Result<P::Output, Diagnostic> {
     let tokens = lex(text, origin)?;
-    tokens::check_nesting(&tokens)
+    tokens::check_limits(&tokens)
         .and_then(|()| parser.parse2(tokens))
         .map_err(|error| diagnostic(&error, origin.clone()))
 }
 
 fn lex(text: &str, origin: &Span) -> Result<TokenStream, Diagnostic> {
+    if text.len() > MAX_BYTES {
+        let message = format!("this is past the limit of {} MiB", MAX_BYTES >> 20);
+        let start = origin.source.span(origin.range.start..origin.range.start);
+        return Err(Diagnostic::new(start, message).help("split it into several".to_owned()));
+    }
     text.parse().map_err(|error: proc_macro2::LexError| {
         let at = origin.range.start + error.span().byte_range().start;
         let span = if origin.text() == text { origin.source.span(at..at) } else { origin.clone() };

@@ -1,6 +1,7 @@
 //! The integer arithmetic of `#if`.
 
 use super::token::{Cursor, Kind, Token};
+use opsmith_syntax::Diagnostic;
 
 /// How deeply a condition may nest.
 const MAX_NESTING: usize = 100;
@@ -35,9 +36,15 @@ impl From<bool> for Number {
 }
 
 /// Whether a condition holds, once its macros are expanded; `None` if that cannot be told.
-pub fn holds(tokens: &[Token<'_>]) -> Option<bool> {
+pub fn holds(tokens: &[Token<'_>]) -> Result<Option<bool>, Diagnostic> {
     let mut cursor = Cursor(tokens);
-    truth(conditional(&mut cursor, 0)?).filter(|_| cursor.0.is_empty())
+    match (conditional(&mut cursor, 0), cursor.peek()) {
+        (Ok(value), None) => Ok(truth(value)),
+        (Err(Unread::TooDeep), Some(token)) => {
+            Err(token.error(format!("this nests past the limit of {MAX_NESTING} levels")))
+        }
+        _ => Ok(None),
+    }
 }
 
 /// The value of an integer literal.
@@ -57,20 +64,24 @@ fn truth(value: Value) -> Option<bool> {
     value.map(|number| number.bits != 0)
 }
 
-// The three functions below give `None` for a syntax error.
-
-fn conditional(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Value> {
-    let condition = binary(cursor, 0, depth)?;
-    if !cursor.eat("?") {
-        return Some(condition);
-    }
-    let yes = conditional(cursor, depth + 1)?;
-    cursor.expect(":")?;
-    let no = conditional(cursor, depth + 1)?;
-    Some(truth(condition).and_then(|holds| if holds { yes } else { no }))
+/// Why the tokens at the cursor cannot be read.
+enum Unread {
+    Malformed,
+    TooDeep,
 }
 
-fn binary(cursor: &mut Cursor<'_, '_>, loosest: usize, depth: usize) -> Option<Value> {
+fn conditional(cursor: &mut Cursor<'_, '_>, depth: usize) -> Result<Value, Unread> {
+    let condition = binary(cursor, 0, depth)?;
+    if !cursor.eat("?") {
+        return Ok(condition);
+    }
+    let yes = conditional(cursor, depth + 1)?;
+    cursor.expect(":").ok_or(Unread::Malformed)?;
+    let no = conditional(cursor, depth + 1)?;
+    Ok(truth(condition).and_then(|holds| if holds { yes } else { no }))
+}
+
+fn binary(cursor: &mut Cursor<'_, '_>, loosest: usize, depth: usize) -> Result<Value, Unread> {
     let mut left = unary(cursor, depth)?;
     while let Some(operator) = cursor.peek().map(|token| token.text)
         && let Some(level) = (loosest..LEVELS.len()).find(|&at| LEVELS[at].contains(&operator))
@@ -84,37 +95,43 @@ fn binary(cursor: &mut Cursor<'_, '_>, loosest: usize, depth: usize) -> Option<V
             _ => left.zip(right).and_then(|(left, right)| apply(operator, left, right)),
         };
     }
-    Some(left)
+    Ok(left)
 }
 
-fn unary(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Value> {
-    let token = cursor.take().filter(|_| depth < MAX_NESTING)?;
+fn unary(cursor: &mut Cursor<'_, '_>, depth: usize) -> Result<Value, Unread> {
+    if depth >= MAX_NESTING {
+        return Err(Unread::TooDeep);
+    }
+    let token = cursor.take().ok_or(Unread::Malformed)?;
     let mut map = |change: fn(i64) -> i64| {
-        Some(unary(cursor, depth + 1)?.map(|it| Number { bits: change(it.bits), ..it }))
+        Ok(unary(cursor, depth + 1)?.map(|it| Number { bits: change(it.bits), ..it }))
     };
     match token.text {
         "+" => map(|bits| bits),
         "-" => map(i64::wrapping_neg),
         "~" => map(|bits| !bits),
-        "!" => Some(truth(unary(cursor, depth + 1)?).map(|holds| (!holds).into())),
-        "(" => conditional(cursor, depth + 1).filter(|_| cursor.eat(")")),
-        text if token.kind == Kind::Number => Some(integer(text).map(|value| Number {
+        "!" => Ok(truth(unary(cursor, depth + 1)?).map(|holds| (!holds).into())),
+        "(" => {
+            let value = conditional(cursor, depth + 1)?;
+            cursor.expect(")").map(|()| value).ok_or(Unread::Malformed)
+        }
+        text if token.kind == Kind::Number => Ok(integer(text).map(|value| Number {
             bits: value as i64,
             unsigned: text.contains(['u', 'U']) || value > i64::MAX as u64,
         })),
         name if token.is_name() && cursor.eat("(") => {
             let mut open = 1;
             while open > 0 {
-                let text = cursor.take()?.text;
+                let text = cursor.take().ok_or(Unread::Malformed)?.text;
                 open += i32::from(text == "(") - i32::from(text == ")");
             }
             // `__has_feature` and its like ask about the compiler, and there is none.
-            Some(name.starts_with("__has_").then(|| false.into()))
+            Ok(name.starts_with("__has_").then(|| false.into()))
         }
-        name if token.is_name() => Some(Some((name == "true").into())),
+        name if token.is_name() => Ok(Some((name == "true").into())),
         text => match text.as_bytes() {
-            &[b'\'', byte, b'\''] => Some(Some(Number { bits: byte.into(), unsigned: false })),
-            _ => None,
+            &[b'\'', byte, b'\''] => Ok(Some(Number { bits: byte.into(), unsigned: false })),
+            _ => Err(Unread::Malformed),
         },
     }
 }

@@ -30,7 +30,7 @@ enum Declared<'a> {
 pub enum Failure {
     /// It is more than literals, constants and their concatenation.
     Unknown,
-    /// It holds a faulty literal.
+    /// It holds a faulty literal, or nests too deeply.
     Invalid(Diagnostic),
     /// It is past a limit, so reading should stop.
     TooLarge(Diagnostic),
@@ -174,7 +174,13 @@ impl<'a> Constants<'a> {
     }
 
     fn term(&mut self, cursor: &mut Cursor<'_, 'a>, depth: usize) -> Result<Value<'a>, Failure> {
-        let first = cursor.peek().filter(|_| depth < MAX_NESTING).ok_or(Failure::Unknown)?;
+        let first = cursor.peek().ok_or(Failure::Unknown)?;
+        if depth == MAX_NESTING {
+            let error = first.error(format!("this nests past the limit of {MAX_NESTING} levels"));
+            return Err(Failure::Invalid(
+                error.help("make a constant of an inner part".to_owned()),
+            ));
+        }
         let value = match (first.kind, first.text) {
             (Kind::String, _) => Value::Text(Text::literals(cursor).map_err(Failure::Invalid)?),
             (Kind::Number, _) | (_, "-") => {

@@ -250,7 +250,7 @@ impl<'a> Preprocessor<'a, '_> {
                 self.budget.spend(tokens.len(), at)?;
                 let tokens = self.answer_queries(tokens);
                 let tokens = self.expand(&tokens, 0)?;
-                condition::holds(&self.answer_queries(&tokens))
+                condition::holds(&self.answer_queries(&tokens))?
             }
             _ => tokens.first().map(|name| self.is_defined(name.text) == (keyword == "ifdef")),
         };

@@ -1,6 +1,6 @@
 //! `opsmith.yaml`: what to generate from, and where to put it.
 
-use crate::load::Sources;
+use crate::{load::Sources, yaml};
 use opsmith_syntax::{Diagnostic, Source};
 use serde::Deserialize;
 use std::path::{Component, Path, PathBuf};
@@ -86,10 +86,7 @@ impl Config {
     /// Reads an `opsmith.yaml`. Its paths start from its own folder.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let source = Source::read(path)?;
-        let written: Written = serde_yaml::from_str(&source.text).map_err(|error| {
-            let at = error.location().map_or(0, |location| location.index());
-            Diagnostic::new(source.span(at..at), error.to_string())
-        })?;
+        let written: Written = yaml::decode(&source)?;
         if written.output.as_os_str().is_empty() {
             return Err(Diagnostic::general(format!("{}: `output` names no folder", source.name)));
         }

@@ -5,7 +5,7 @@ use super::traits::{self, Relations};
 use super::types::TypeInfo;
 use super::{attr, derived};
 use crate::tablegen::{Data, Def};
-use opsmith_model::ods::{RegionDef, SuccessorDef};
+use opsmith_model::ods::{RegionDef, SuccessorDef, TypeConstraint};
 use opsmith_model::{ArgDef, Arity, AttrDef, OpDef, Place, Side};
 use opsmith_syntax::{Diagnostic, Located, Span};
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ use std::rc::Rc;
 /// Reads ops, and remembers the constraints that they share.
 #[derive(Default)]
 pub struct Reader<'r> {
-    flattener: Flattener,
+    pub flattener: Flattener,
     types: FxHashMap<Def<'r>, Rc<TypeInfo>>,
     attrs: FxHashMap<Def<'r>, AttrDef>,
 }
@@ -65,6 +65,7 @@ impl<'r> Reader<'r> {
             let error = Diagnostic::new(record.span(), "the dialect of this op has no name");
             return Err(error.help("write `let name = \"...\";` in the dialect".to_owned()));
         };
+        self.flattener.hold(&record.span(), &[text("summary"), text("description")], None)?;
         let mut def = OpDef::new(dialect, text("opName"));
         def.summary = text("summary").split_whitespace().collect::<Vec<_>>().join(" ");
         def.description = unindent(text("description"));
@@ -129,6 +130,8 @@ impl<'r> Reader<'r> {
             self.types.insert(element, Rc::new(TypeInfo::read(element, &mut self.flattener)?));
         }
         let info = Rc::clone(&self.types[&element]);
+        let TypeConstraint { summary, predicate, .. } = &info.constraint;
+        self.flattener.hold(&item.span, &[item.doc, summary], Some(predicate))?;
         let arg = ArgDef {
             doc: unindent(item.doc),
             arity,
@@ -168,7 +171,9 @@ impl<'r> Reader<'r> {
         if !self.attrs.contains_key(&def) {
             self.attrs.insert(def, attr::read(def, &mut self.flattener)?);
         }
-        Ok(AttrDef { name: item.name(), doc: unindent(item.doc), ..self.attrs[&def].clone() })
+        let attr = &self.attrs[&def];
+        self.flattener.hold(&item.span, &[item.doc], attr.ods.as_ref().map(|it| &it.predicate))?;
+        Ok(AttrDef { name: item.name(), doc: unindent(item.doc), ..attr.clone() })
     }
 }
 
@@ -180,6 +185,8 @@ fn items<'r>(record: Def<'r>, field: &str, operator: &str) -> Result<Vec<Item<'r
         let error = Diagnostic::new(whole, format!("`{field}` must start with `{operator}`"));
         return Err(error.help(format!("write `({operator} ...)`")));
     }
+    OpDef::check_size(dag.arguments().count())
+        .map_err(|fault| Diagnostic::new(whole.clone(), fault.message).help(fault.help))?;
     // Each label is looked for after the one before it.
     let mut unread = dag.span();
     let item = |(value, label): (Data<'r>, Option<&'r str>)| {

@@ -2,7 +2,7 @@
 
 use crate::tablegen::Def;
 use opsmith_model::ods::Predicate;
-use opsmith_syntax::Diagnostic;
+use opsmith_syntax::{Diagnostic, Span};
 
 /// Levels of predicates, trait lists or attr wrappers inside one another.
 pub const MAX_DEPTH: usize = 100;
@@ -11,21 +11,30 @@ pub const MAX_DEPTH: usize = 100;
 const BYTES: usize = 32 << 20;
 const BYTES_PER_OP: usize = 256 << 10;
 
+/// Bytes of predicates and prose that all ops may hold. Each has copies of its own.
+const HELD_BYTES: usize = 512 << 20;
+
 /// What a node of a predicate costs, in bytes.
 const NODE_BYTES: usize = 64;
 
 /// Flattens predicates within a budget, since sharing lets a few lines describe a vast one.
 pub struct Flattener {
     bytes_left: usize,
+    held: usize,
 }
 
 impl Default for Flattener {
     fn default() -> Self {
-        Self { bytes_left: BYTES }
+        Self { bytes_left: BYTES, held: 0 }
     }
 }
 
 impl Flattener {
+    /// Whether no further op can be read.
+    pub fn is_full(&self) -> bool {
+        self.held > HELD_BYTES
+    }
+
     pub fn start_op(&mut self) {
         self.bytes_left = BYTES.min(self.bytes_left + BYTES_PER_OP);
     }
@@ -40,6 +49,23 @@ impl Flattener {
             format!("this expands past the limit of {MAX_DEPTH} levels or {} MiB", BYTES >> 20);
         Err(Diagnostic::new(owner.span(), message)
             .help("look for a def that contains itself, or many copies of another".to_owned()))
+    }
+
+    /// Pays for the copy of some prose, and of a predicate, that an op keeps for the text at `span`.
+    pub fn hold(
+        &mut self,
+        span: &Span,
+        prose: &[&str],
+        predicate: Option<&Predicate>,
+    ) -> Result<(), Diagnostic> {
+        self.held += prose.iter().map(|it| it.len()).sum::<usize>() + predicate.map_or(0, bytes);
+        if self.held <= HELD_BYTES {
+            return Ok(());
+        }
+        let limit = HELD_BYTES >> 20;
+        let message =
+            format!("the predicates and prose of all ops are past the limit of {limit} MiB");
+        Err(Diagnostic::new(span.clone(), message))
     }
 
     /// The `predicate` field of a constraint or trait.
@@ -105,6 +131,15 @@ impl Flattener {
             }
         }
     }
+}
+
+fn bytes(predicate: &Predicate) -> usize {
+    NODE_BYTES
+        + match predicate {
+            Predicate::Cpp(cpp) => cpp.len(),
+            Predicate::Not(part) => bytes(part),
+            Predicate::All(parts) | Predicate::Any(parts) => parts.iter().map(bytes).sum(),
+        }
 }
 
 /// The parts that must all hold for `predicate` to.

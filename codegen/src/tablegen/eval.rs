@@ -65,7 +65,9 @@ struct Evaluator<'a> {
     errors: Diagnostics,
     /// Names whose definitions failed; their uses fail in silence.
     spoiled: FxHashSet<&'a str>,
+    /// The steps that this statement may take, and those that are kept for later ones.
     steps_left: usize,
+    steps_kept: usize,
     /// Bytes that records hold outside the arena.
     record_bytes: usize,
     recursion: usize,
@@ -87,7 +89,8 @@ pub fn evaluate<'a>(program: &'a Program, arena: &'a Bump) -> Result<Evaluated<'
         statement: Place::default(),
         errors: Diagnostics::default(),
         spoiled: FxHashSet::default(),
-        steps_left: limit::STEPS + limit::STEPS_PER_BYTE * program.bytes,
+        steps_left: limit::STEPS,
+        steps_kept: limit::STEPS_PER_BYTE * program.bytes,
         record_bytes: 0,
         recursion: 0,
         gave_up: false,
@@ -137,12 +140,19 @@ impl<'a> Evaluator<'a> {
         failure
     }
 
+    /// Gives the next statement as many steps as one may take.
+    fn release_steps(&mut self) {
+        let steps = self.steps_kept.min(limit::STEPS_AT_ONCE - self.steps_left);
+        self.steps_kept -= steps;
+        self.steps_left += steps;
+    }
+
     /// Pays for work before it is done.
     #[inline]
     fn spend(&mut self, steps: usize) -> Outcome {
-        let before = self.steps_left;
-        self.steps_left = before.saturating_sub(steps);
-        let crossed_checkpoint = (before ^ self.steps_left) >> 16 != 0;
+        let before = self.steps_left + self.steps_kept;
+        self.steps_left = self.steps_left.saturating_sub(steps);
+        let crossed_checkpoint = (before ^ (self.steps_left + self.steps_kept)) >> 16 != 0;
         if self.steps_left == 0 || crossed_checkpoint { self.check_limits(steps) } else { Ok(()) }
     }
 
@@ -150,7 +160,9 @@ impl<'a> Evaluator<'a> {
     fn check_limits(&mut self, steps: usize) -> Outcome {
         let coming = steps.saturating_mul(size_of::<Value>());
         let held = self.arena.allocated_bytes() - self.arena.chunk_capacity() + self.record_bytes;
-        let message = if self.steps_left == 0 {
+        let message = if self.steps_left == 0 && self.steps_kept > 0 {
+            format!("this expands past the limit of {} steps at once", limit::STEPS_AT_ONCE)
+        } else if self.steps_left == 0 {
             let (base, rate) = (limit::STEPS, limit::STEPS_PER_BYTE);
             format!("this expands past the limit of {base} steps, plus {rate} a byte of source")
         } else if held.saturating_add(coming) > limit::MEMORY {

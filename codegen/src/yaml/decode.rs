@@ -1,11 +1,21 @@
 //! Serde's types from a [`Node`], with errors that point at the key or value at fault.
 
+use super::parse::parse;
 use super::tree::{Entry, Node, Value, check_unique};
 use opsmith_model::words::{commas, did_you_mean};
-use opsmith_syntax::{Diagnostic, Span};
+use opsmith_syntax::{Diagnostic, Source, Span};
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
-use std::fmt;
+use std::{fmt, iter, sync::Arc};
+
+/// Reads a file of one document.
+pub fn decode<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diagnostic> {
+    match &parse(source)?[..] {
+        [] => Node { span: source.span(0..0), value: Value::Null }.decode(),
+        [only] => only.decode(),
+        [_, second, ..] => Err(Diagnostic::new(second.span.clone(), "expected one document")),
+    }
+}
 
 impl Node {
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
@@ -67,7 +77,7 @@ impl<'de> Deserializer<'de> for &'de Node {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         self.placed(match &self.value {
             Value::Null => visitor.visit_unit(),
-            Value::Text(text) => match (text.parse(), text.parse()) {
+            Value::Text(text) => match (text.to_lowercase().parse(), text.parse()) {
                 (Ok(flag), _) => visitor.visit_bool(flag),
                 (_, Ok(int)) => visitor.visit_i64(int),
                 _ => visitor.visit_str(text),
@@ -85,10 +95,11 @@ impl<'de> Deserializer<'de> for &'de Node {
         self.placed(self.text().ok_or_else(missing).and_then(|text| visitor.visit_string(text)))
     }
 
-    /// A lone item needs no brackets.
+    /// A lone item needs no brackets, nor does an empty list.
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.value {
             Value::Text(_) => SeqDeserializer::new([self].into_iter()).deserialize_any(visitor),
+            Value::Null => SeqDeserializer::new(iter::empty::<Self>()).deserialize_any(visitor),
             _ => self.deserialize_any(visitor),
         }
     }

@@ -12,8 +12,9 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 /// The deepest that nodes may nest.
 const MAX_DEPTH: usize = 128;
 
-/// How many times its own size a file may grow through aliases.
+/// How many times its own size a file may grow through aliases, and by how many nodes and bytes.
 const MAX_GROWTH: usize = 8;
+const MAX_COPIED: usize = 8 << 20;
 
 const QUOTE: &str = "quote text that starts with punctuation, or that holds `: ` or ` #`";
 
@@ -26,7 +27,7 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<Vec<Node>> {
         events: Parser::new_from_str(&source.text),
         after_wide: wide.map(|(index, (at, c))| (index + 1, at + c.len_utf8())).collect(),
         anchors: FxHashMap::default(),
-        budget: (source.text.len() + 65_536) * MAX_GROWTH,
+        budget: MAX_COPIED.min((source.text.len() + 65_536) * MAX_GROWTH),
     };
     let mut documents = Vec::new();
     loop {
@@ -63,7 +64,12 @@ impl<'a> Reader<'a> {
             Ok((event, span)) => Ok((event, self.span(span.start, span.end))),
             Err(error) => {
                 let span = self.span(*error.marker(), *error.marker());
-                Err(Diagnostic::new(span, error.info()).help(QUOTE.to_owned()))
+                // The parser looks ahead through brackets, so it may meet its own limit first.
+                if error.info().starts_with("recursion limit") {
+                    return Err(too_deep(&span));
+                }
+                let help = if error.info().contains("tab") { "indent with spaces" } else { QUOTE };
+                Err(Diagnostic::new(span, error.info()).help(help.to_owned()))
             }
         }
     }
@@ -117,12 +123,11 @@ impl<'a> Reader<'a> {
 }
 
 fn check_depth(depth: usize, span: &Span) -> Result<()> {
-    match depth {
-        ..=MAX_DEPTH => Ok(()),
-        _ => {
-            Err(Diagnostic::new(span.clone(), format!("nesting is past the limit of {MAX_DEPTH}")))
-        }
-    }
+    if depth <= MAX_DEPTH { Ok(()) } else { Err(too_deep(span)) }
+}
+
+fn too_deep(span: &Span) -> Diagnostic {
+    Diagnostic::new(span.clone(), format!("nesting is past the limit of {MAX_DEPTH}"))
 }
 
 /// Pays for a copy of `node`, which the text at `span` asks for.
@@ -138,10 +143,9 @@ fn charge(budget: &mut usize, node: &Node, depth: usize, span: &Span) -> Result<
         }
     };
     *budget = budget.checked_sub(1 + bytes).ok_or_else(|| {
-        Diagnostic::new(
-            span.clone(),
-            format!("aliases make this file over {MAX_GROWTH} times as large"),
-        )
+        let limit = format!("{MAX_GROWTH} times the file's size, or {} MiB", MAX_COPIED >> 20);
+        Diagnostic::new(span.clone(), format!("aliases expand past the limit of {limit}"))
+            .help("look for an anchor that multiplies another".to_owned())
     })?;
     Ok(())
 }

@@ -101,9 +101,12 @@ impl Editor<'_> {
     fn edit(&mut self, node: &Node) -> Result<()> {
         let edits: schema::Op<IgnoredAny> = node.decode()?;
         let parts = |key| node.entries_of(key).and_then(|it| check_unique(it).map(|()| it));
-        parts("attrs")?.iter().try_for_each(|entry| self.attr(entry))?;
-        parts("inputs")?.iter().try_for_each(|entry| self.arg(Side::Input, entry))?;
-        parts("outputs")?.iter().try_for_each(|entry| self.arg(Side::Output, entry))?;
+        let (attrs, inputs, outputs) = (parts("attrs")?, parts("inputs")?, parts("outputs")?);
+        OpDef::check_size(attrs.len() + inputs.len() + outputs.len())
+            .map_err(|fault| self.op.diagnose(fault))?;
+        attrs.iter().try_for_each(|entry| self.attr(entry))?;
+        inputs.iter().try_for_each(|entry| self.arg(Side::Input, entry))?;
+        outputs.iter().try_for_each(|entry| self.arg(Side::Output, entry))?;
         self.rules(node, &edits)?;
         for name in edits.order.iter().rev() {
             let names = self.op.def.attrs.iter().map(|attr| &*attr.name).collect();

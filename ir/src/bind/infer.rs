@@ -3,7 +3,9 @@
 use super::{Bound, MAX_RESULTS};
 use crate::mlir::{Attribute, MlirType};
 use opsmith_model::ods::TypeSource;
-use opsmith_model::{ArgType, Arity, DType, Error, Fact, OpDef, Result, Shape, Type, ensure};
+use opsmith_model::{
+    ArgType, Arity, DType, Error, Fact, OpDef, Result, Shape, Tensor, Type, ensure,
+};
 
 /// The types of one output, whose shapes the shape rule may yet refine.
 pub(super) fn result_types(
@@ -33,6 +35,13 @@ pub(super) fn result_types(
         (ArgType::Constraint(constraint), _) => constraint.exact.clone().ok_or_else(not_given)?,
     };
     Ok(vec![ty; len])
+}
+
+/// Refuses ranks that no tensor has. Each op of a chain could otherwise double them.
+pub(super) fn check_ranks(results: &[Fact]) -> Result<()> {
+    let rank = results.iter().filter_map(|result| result.ty.shape().rank()).max().unwrap_or(0);
+    ensure!(rank <= Tensor::MAX_RANK, "rank {rank} is past the limit of {}", Tensor::MAX_RANK);
+    Ok(())
 }
 
 fn follow(def: &OpDef, bound: &Bound, operands: &[Fact], source: TypeSource) -> Result<Type> {

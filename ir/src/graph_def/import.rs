@@ -1,15 +1,21 @@
 //! Reading the nodes of a GraphDef, or of one of its functions.
 
+mod edges;
 mod stream;
 
-use crate::bind::MAX_RESULTS;
-use crate::graph::{Kind, Node, dependency_order, split_tensor_name};
+use crate::graph::{Kind, Node, dependency_order};
 use crate::{Attrs, Builtin, Graph, Op, OpId, Registry, ValueId};
-use opsmith_model::words::{count, hint};
+use edges::{Arguments, Edge, Sources};
+use opsmith_model::input::Implied;
+use opsmith_model::words::count;
 use opsmith_model::{AttrValue, Error, FuncRef, Result, Side, Type, bail, ensure};
-use opsmith_proto::{GraphDef, NodeDef};
+use opsmith_proto::{GraphDef, Implies, NodeDef};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+
+/// The results and operands that any file may have, and what each node and each input adds to that.
+/// One number or one name can stand for thousands.
+const VALUES: usize = 1 << 20;
+const VALUES_PER_PART: usize = 16;
 
 impl Graph {
     /// Makes a graph of the nodes and functions just as they are.
@@ -23,8 +29,10 @@ impl Graph {
         registry: &Registry,
         first: impl FnOnce(&mut Importer) -> Result<()>,
     ) -> Result<Self> {
-        let (graph, kinds, callees) = Default::default();
-        let mut importer = Importer { graph, registry, kinds, callees };
+        let (graph, kinds, callees, mut implied) = Default::default();
+        graph_def.count_implied(&mut implied)?;
+        let mut importer =
+            Importer { graph, registry, kinds, callees, implied, values_left: VALUES };
         let library = graph_def.library.unwrap_or_default();
         importer.declare_functions(&library);
         first(&mut importer)?;
@@ -43,29 +51,9 @@ pub(super) struct Importer<'a> {
     kinds: FxHashMap<String, Kind>,
     /// The names and types of the results of each function, whose name a node may have as its op.
     pub callees: FxHashMap<String, Vec<(String, Type)>>,
+    implied: Implied,
+    values_left: usize,
 }
-
-/// An input of a node. Other nodes are known by their position in the file.
-#[derive(Clone, Copy)]
-enum Edge<'a> {
-    Control(usize),
-    /// `node:index`
-    Result(usize, usize),
-    /// In a function: `node:output:index`, or `node:output` for all of the output's values.
-    Output(usize, &'a str, Option<usize>),
-    Argument(ValueId),
-}
-
-impl Edge<'_> {
-    fn source(self) -> Option<usize> {
-        match self {
-            Self::Control(node) | Self::Result(node, _) | Self::Output(node, ..) => Some(node),
-            Self::Argument(_) => None,
-        }
-    }
-}
-
-pub(super) type Arguments<'a> = FxHashMap<&'a str, ValueId>;
 
 impl Importer<'_> {
     /// Adds nodes: those of a function if there are `arguments`. Gives a `return` of `returned`.
@@ -119,13 +107,17 @@ impl Importer<'_> {
         self.connect(&mut node, edges, ids)
             .and_then(|()| read_attrs(attr).map(|attrs| node.attrs = attrs))
             .map_err(|error| error.within(format_args!("node `{}`", node.name)))?;
-        Ok(match results {
+        let id = match results {
             Some(results) => {
                 node.attrs.set("f", FuncRef::from(&*op));
                 self.graph.push_written(node, results)
             }
             None => self.graph.push_read(node, results_used),
-        })
+        };
+        let op = self.graph.op(id)?;
+        count_values(&mut self.values_left, op.results().len())
+            .map_err(|error| error.within(format_args!("node `{}`", op.name())))?;
+        Ok(id)
     }
 
     fn kind(&mut self, op: &str) -> Kind {
@@ -140,7 +132,7 @@ impl Importer<'_> {
         kind
     }
 
-    fn connect(&self, node: &mut Node, edges: &[Edge], ids: &[Option<OpId>]) -> Result<()> {
+    fn connect(&mut self, node: &mut Node, edges: &[Edge], ids: &[Option<OpId>]) -> Result<()> {
         let op = |source: usize| self.graph.op(ids[source].expect("a node comes after its inputs"));
         for &edge in edges {
             let is_control = matches!(edge, Edge::Control(_));
@@ -154,7 +146,9 @@ impl Importer<'_> {
                 Edge::Result(source, index) => node.operands.push(result(op(source)?, index)?),
                 Edge::Output(source, output, index) => {
                     let source = op(source)?;
-                    for position in self.positions(source, output, index)? {
+                    let positions = self.positions(source, output, index)?;
+                    count_values(&mut self.values_left, positions.len())?;
+                    for position in positions {
                         node.operands.push(result(source, position)?);
                     }
                 }
@@ -191,6 +185,18 @@ impl Importer<'_> {
     }
 }
 
+/// Counts the values that one node or input stands for.
+fn count_values(left: &mut usize, values: usize) -> Result<()> {
+    let Some(rest) = (*left + VALUES_PER_PART).checked_sub(values) else {
+        bail!(
+            "results and operands are past the limit of {VALUES}, plus {VALUES_PER_PART} for each \
+             node and input"
+        );
+    };
+    *left = rest;
+    Ok(())
+}
+
 fn result(op: Op, index: usize) -> Result<ValueId> {
     let Some(value) = op.results().nth(index) else {
         let (name, results) = (op.name(), count(op.results().len(), "result"));
@@ -210,53 +216,4 @@ pub(super) fn read_attrs(
         read.push((name.into(), value));
     }
     Ok(Attrs::from_distinct(read))
-}
-
-/// What the inputs of nodes can name.
-struct Sources<'a> {
-    nodes: FxHashMap<&'a str, usize>,
-    arguments: Option<&'a Arguments<'a>>,
-}
-
-impl<'a> Sources<'a> {
-    fn new(nodes: &'a [NodeDef], arguments: Option<&'a Arguments<'a>>) -> Result<Self> {
-        let mut positions = FxHashMap::with_capacity_and_hasher(nodes.len(), Default::default());
-        for (at, NodeDef { name, op, .. }) in nodes.iter().enumerate() {
-            ensure!(!name.is_empty(), "a node of op `{op}` has no name");
-            ensure!(positions.insert(&**name, at).is_none(), "two nodes are called `{name}`");
-        }
-        Ok(Self { nodes: positions, arguments })
-    }
-
-    fn edges<'i>(&self, inputs: &'i [String]) -> Result<SmallVec<[Edge<'i>; 2]>> {
-        let edge = |input: &'i String| match self.edge(input) {
-            Some(edge) => edge.map(Ok),
-            None => {
-                let source = input.trim_start_matches('^').split(':').next().unwrap_or_default();
-                let arguments = self.arguments.into_iter().flat_map(|it| it.keys());
-                let hint = hint(source, self.nodes.keys().chain(arguments));
-                Some(Err(Error::invalid(format_args!("there is no input `{input}`{hint}"))))
-            }
-        };
-        inputs.iter().filter_map(edge).collect()
-    }
-
-    /// `None` if there is no such input; `Some(None)` for waiting on an argument, which is there.
-    fn edge<'i>(&self, input: &'i str) -> Option<Option<Edge<'i>>> {
-        let node = |name: &str| self.nodes.get(name).copied();
-        let argument = |name: &str| self.arguments?.get(name).copied();
-        if let Some(name) = input.strip_prefix('^') {
-            return node(name).map(|it| Some(Edge::Control(it))).or(argument(name).map(|_| None));
-        }
-        let (name, index) = split_tensor_name(input);
-        let edge = match (self.arguments, name.split_once(':')) {
-            _ if index >= MAX_RESULTS => return None,
-            (None, _) => Edge::Result(node(name)?, index),
-            (Some(_), None) => Edge::Argument(argument(name).filter(|_| index == 0)?),
-            (Some(_), Some((source, output))) => {
-                Edge::Output(node(source)?, output, (name != input).then_some(index))
-            }
-        };
-        Some(Some(edge))
-    }
 }

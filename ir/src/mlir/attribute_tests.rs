@@ -78,7 +78,7 @@ fn limits_hold() {
         read(&format!("#a0 = 1\n{}#a0", (0..200).map(alias).collect::<String>())).unwrap_err()
     };
     assert!(chain("#aN").contains("limit of 100 levels"));
-    assert!(chain("#aN, #aN").contains("aliases expand past 4 MiB"));
+    assert!(chain("#aN, #aN").contains("expands past the limit of 4 MiB"));
     let vast = "dense<1.0> : tensor<40000x40000xf32>";
     assert_eq!(value(vast, None), AttrValue::Foreign(vast.into()));
 }

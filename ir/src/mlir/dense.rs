@@ -2,6 +2,7 @@
 
 use super::lexer::hex_byte;
 use super::{Container, Lexer, MlirType, Scalar, ShapedType};
+use opsmith_model::input::Implied;
 use opsmith_model::{BString, DType, Result, Shape, Tensor};
 use std::fmt;
 
@@ -137,17 +138,17 @@ impl Dense {
         Tensor::from_bytes(dtype, &shape, &bytes).ok()
     }
 
-    /// The memory that repeating its one element takes.
-    pub(super) fn splat_bytes(&self) -> usize {
+    /// Adds the memory that repeating its one element takes.
+    pub(super) fn count_implied(&self, implied: &mut Implied) -> Result<()> {
         let each = match &self.elements {
             _ if !self.is_splat() => 0,
             Elements::Scalars(scalars) => match &scalars[0] {
-                Scalar::String(text) => size_of::<BString>() + text.len(),
+                Scalar::String(text) => Implied::string_bytes(text.len()),
                 _ => self.ty.dtype().map_or(0, DType::size),
             },
             Elements::Bytes(bytes) => bytes.len(),
         };
-        each.saturating_mul(self.ty.shape.element_count().unwrap_or(0) as usize)
+        implied.add(self.ty.shape.element_count().unwrap_or(0) as usize, each)
     }
 
     pub(super) fn from_tensor(tensor: &Tensor) -> Self {

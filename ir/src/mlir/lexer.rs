@@ -3,6 +3,7 @@
 //! There is no token stream, since what a token is depends on its place: `0x4xf32` is a shape.
 
 use super::{Attribute, MlirType};
+use opsmith_model::input::{Implied, line_and_column};
 use opsmith_model::words::hint;
 use opsmith_model::{BString, Error, Result};
 use rustc_hash::FxHashMap;
@@ -11,12 +12,11 @@ use std::fmt::{self, Display, Write};
 /// Levels of types, attributes and regions inside one another.
 const MAX_DEPTH: usize = 100;
 
-/// The bytes that aliases may add to any text, and what each byte of text adds to that.
+/// The bytes that aliases may add to any text, what each byte that has been read adds to that, and
+/// the most that can be saved up.
 const EXPANSION: usize = 4 << 20;
 const EXPANSION_PER_BYTE: usize = 32;
-
-/// The bytes of all the tensors that are made by repeating one element.
-const SPLAT_BYTES: usize = 1 << 30;
+const EXPANSION_AT_ONCE: usize = 16 << 20;
 
 /// Reads MLIR text. Every method first skips spaces and comments.
 pub struct Lexer<'a> {
@@ -27,7 +27,10 @@ pub struct Lexer<'a> {
     depth: usize,
     deepest: usize,
     expanded: usize,
-    splat_bytes_left: usize,
+    /// The most that `expanded` may be, and the offset at which that was set.
+    allowed: (usize, usize),
+    /// The tensors that are made by repeating one element.
+    pub(super) implied: Implied,
     /// By name, with its `#` or `!`.
     aliases: FxHashMap<&'a str, Alias>,
 }
@@ -52,13 +55,14 @@ impl<'a> Lexer<'a> {
             depth: 0,
             deepest: 0,
             expanded: 0,
-            splat_bytes_left: SPLAT_BYTES,
+            allowed: (EXPANSION, 0),
+            implied: Implied::default(),
             aliases: FxHashMap::default(),
         }
     }
 
     /// Reads all of `text` with `read`.
-    pub fn whole<T>(text: &'a str, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn whole<T>(text: &'a str, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let mut lexer = Self::new(text);
         let value = read(&mut lexer)?;
         if lexer.rest().is_empty() { Ok(value) } else { Err(lexer.expected("the end")) }
@@ -75,23 +79,21 @@ impl<'a> Lexer<'a> {
     }
 
     /// The offset of the next token.
-    pub fn offset(&mut self) -> usize {
+    pub(crate) fn offset(&mut self) -> usize {
         self.rest();
         self.at
     }
 
     /// The line of the next token, from 1.
-    pub fn line(&mut self) -> usize {
+    pub(crate) fn line(&mut self) -> usize {
         let (offset, (from, line)) = (self.offset(), self.counted);
         self.counted = (offset, line + self.text[from..offset].matches('\n').count());
         self.counted.1
     }
 
     /// An error at an offset, with its line and column.
-    pub fn error_at(&self, offset: usize, message: impl Display) -> Error {
-        let before = &self.text[..offset];
-        let line = before.matches('\n').count() + 1;
-        let column = before.chars().rev().take_while(|&it| it != '\n').count() + 1;
+    pub(crate) fn error_at(&self, offset: usize, message: impl Display) -> Error {
+        let (line, column) = line_and_column(self.text, offset);
         Error::invalid(format_args!("line {line}, column {column}: {message}"))
     }
 
@@ -102,7 +104,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Says that the next token is not `what`.
-    pub fn expected(&mut self, what: impl Display) -> Error {
+    pub(crate) fn expected(&mut self, what: impl Display) -> Error {
         let found = self.rest().chars().take_while(|it| !it.is_ascii_whitespace()).take(24);
         match found.collect::<String>() {
             found if found.is_empty() => self.error(format_args!("expected {what}, found the end")),
@@ -116,7 +118,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes this punctuation if it is next.
-    pub fn eat(&mut self, token: &str) -> bool {
+    pub(crate) fn eat(&mut self, token: &str) -> bool {
         self.sees(token).then(|| self.take(token.len())).is_some()
     }
 
@@ -131,25 +133,25 @@ impl<'a> Lexer<'a> {
     }
 
     /// The next bare word, such as `func.func`, without taking it; empty if there is none.
-    pub fn peek_word(&mut self) -> &'a str {
+    pub(crate) fn peek_word(&mut self) -> &'a str {
         let rest = self.rest();
         let starts = rest.starts_with(|it: char| it.is_ascii_alphabetic() || it == '_');
         if starts { rest.split(|it| !is_word_char(it)).next().unwrap_or_default() } else { "" }
     }
 
     /// Takes a bare word if one is next.
-    pub fn word(&mut self) -> Option<&'a str> {
+    pub(crate) fn word(&mut self) -> Option<&'a str> {
         let len = self.peek_word().len();
         (len > 0).then(|| self.take(len))
     }
 
     /// Takes this bare word if it is next.
-    pub fn eat_word(&mut self, word: &str) -> bool {
+    pub(crate) fn eat_word(&mut self, word: &str) -> bool {
         self.peek_word() == word && self.eat(word)
     }
 
     /// Takes a name that starts with `sigil`, such as `%x` or `^bb0`. The sigil is part of it.
-    pub fn sigiled(&mut self, sigil: char) -> Option<&'a str> {
+    pub(crate) fn sigiled(&mut self, sigil: char) -> Option<&'a str> {
         let name = self.rest().strip_prefix(sigil)?;
         let len = name.find(|it| !is_word_char(it) && it != '-').unwrap_or(name.len());
         let len = len - usize::from(name[..len].ends_with('-') && name[len..].starts_with('>'));
@@ -157,7 +159,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes decimal digits.
-    pub fn natural(&mut self) -> Result<i64> {
+    pub(crate) fn natural(&mut self) -> Result<i64> {
         let rest = self.rest();
         let len = rest.bytes().take_while(u8::is_ascii_digit).count();
         let number = rest[..len].parse().map_err(|_| self.expected("a number below 2^63"))?;
@@ -166,7 +168,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes a string literal, and gives its bytes.
-    pub fn string(&mut self) -> Result<BString> {
+    pub(crate) fn string(&mut self) -> Result<BString> {
         let start = self.offset();
         self.expect("\"")?;
         let (mut bytes, mut rest) = (Vec::new(), &self.text.as_bytes()[self.at..]);
@@ -205,7 +207,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes `@name`, and gives the name.
-    pub fn symbol(&mut self) -> Result<String> {
+    pub(crate) fn symbol(&mut self) -> Result<String> {
         self.expect("@").and_then(|()| self.name())
     }
 
@@ -228,7 +230,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Runs `read` one level deeper. Whatever recurses does so through this.
-    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.descend()?;
         let value = read(self);
         self.ascend();
@@ -302,7 +304,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes `#name = attribute` or `!name = type` if one is next, and remembers it.
-    pub fn alias_definition(&mut self) -> Result<bool> {
+    pub(crate) fn alias_definition(&mut self) -> Result<bool> {
         let (start, expanded) = (self.offset(), self.expanded);
         let Some(name) = self.sigiled('#').or_else(|| self.sigiled('!')) else { return Ok(false) };
         if self.aliases.contains_key(name) {
@@ -326,18 +328,21 @@ impl<'a> Lexer<'a> {
             return Err(self.error_at(self.at - name.len(), message));
         };
         self.reach(depth)?;
-        self.expanded += bytes;
-        let limit = EXPANSION + EXPANSION_PER_BYTE * self.text.len();
-        if self.expanded > limit {
-            return Err(self.error(format_args!("aliases expand past {} MiB", limit >> 20)));
-        }
+        self.expand(bytes)?;
         Ok(self.aliases[name].value.clone())
     }
 
-    /// Counts memory for repeating an element; `None` past the limit.
-    pub(super) fn reserve(&mut self, bytes: usize) -> Option<()> {
-        self.splat_bytes_left = self.splat_bytes_left.checked_sub(bytes)?;
-        Some(())
+    /// Counts what the last token stands for, as if it were written out in this many bytes.
+    pub(super) fn expand(&mut self, bytes: usize) -> Result<()> {
+        let (allowed, since) = self.allowed;
+        let allowed = allowed + EXPANSION_PER_BYTE * (self.at - since);
+        self.allowed = (allowed.min(self.expanded + EXPANSION_AT_ONCE), self.at);
+        self.expanded += bytes;
+        if self.expanded > self.allowed.0 {
+            let limit = self.allowed.0 >> 20;
+            return Err(self.error(format_args!("this expands past the limit of {limit} MiB")));
+        }
+        Ok(())
     }
 
     /// Whether the last token is followed by `<` with no space between.
@@ -353,7 +358,7 @@ pub(super) fn hex_byte(digits: &[u8]) -> Option<u8> {
 }
 
 /// Prints bytes as a string literal.
-pub struct Quoted<'a>(pub &'a [u8]);
+pub(crate) struct Quoted<'a>(pub &'a [u8]);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -370,7 +375,7 @@ impl Display for Quoted<'_> {
 }
 
 /// Prints a key or symbol: as a bare word if it is one, or else as a string literal.
-pub struct Name<'a>(pub &'a str);
+pub(crate) struct Name<'a>(pub &'a str);
 
 impl Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -171,7 +171,7 @@ impl MlirType {
     }
 
     /// Takes what follows a `->`: one type, or a list in parentheses.
-    pub fn read_results(lexer: &mut Lexer) -> Result<Vec<Self>> {
+    pub(super) fn read_results(lexer: &mut Lexer) -> Result<Vec<Self>> {
         if lexer.sees("(") {
             lexer.list("(", ")", Self::read)
         } else {

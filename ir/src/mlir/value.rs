@@ -7,7 +7,7 @@ use super::lexer::hex_byte;
 use super::{Attribute, Dense, Lexer, MlirType, Name, Quoted, Scalar, Signedness};
 use opsmith_model::ods::Predicate;
 use opsmith_model::{AttrDef, AttrKind, AttrValue, DType, Error, FuncRef, Result, Shape, Tensor};
-use opsmith_proto::{TensorProto, parse_text, to_line};
+use opsmith_proto::{Implies, TensorProto, parse_text, to_line};
 use std::collections::BTreeMap;
 
 /// What TensorFlow puts before the text of a `TensorProto`.
@@ -109,7 +109,7 @@ impl Spelling {
                 items.iter().map(|it| self.number(it, ty)).collect::<Option<_>>()?
             }
             Attribute::Dense(dense) => {
-                lexer.reserve(dense.splat_bytes())?;
+                dense.count_implied(&mut lexer.implied).ok()?;
                 dense.to_tensor()?.into()
             }
             Attribute::Opaque(text, _) if text.starts_with("#tf_type") => {
@@ -203,7 +203,9 @@ fn read_tensorflow(lexer: &mut Lexer, outer: &mut Lexer) -> Result<AttrValue> {
         let bytes = hex.strip_prefix(b"0x").and_then(|it| it.chunks(2).map(hex_byte).collect());
         let text = bytes.and_then(|it| String::from_utf8(it).ok()).unwrap_or_default();
         let text = text.strip_prefix(PROTO_PREFIX).ok_or_else(|| lexer.expected("a tensor"))?;
-        Tensor::try_from(&parse_text::<TensorProto>(text)?)?.into()
+        let tensor = parse_text::<TensorProto>(text)?;
+        tensor.count_implied(&mut outer.implied)?;
+        Tensor::try_from(&tensor)?.into()
     };
     lexer.expect(">").map(|()| value)
 }

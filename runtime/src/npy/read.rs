@@ -2,6 +2,7 @@
 
 use super::KINDS;
 use npyz::{Endianness, NpyHeader, Order, TypeChar};
+use opsmith_model::input::Implied;
 use opsmith_model::{BString, DType, Error, Result, Tensor, bail, ensure};
 use std::io::{self, BufReader, Read};
 use std::{fs::File, path::Path};
@@ -11,20 +12,30 @@ const MAX_HEADER: usize = 10_000;
 
 /// Reads a `.npy` file, in either memory order and byte order.
 pub fn read(path: impl AsRef<Path>) -> Result<Tensor> {
-    with_file(path.as_ref(), array)
+    with_file(path.as_ref(), |file, size| array(file, size, |_| Ok(())))
 }
 
 /// Reads each array of a `.npz` file, with its key, in the order of the archive.
 pub fn read_npz(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
     with_file(path.as_ref(), |file, file_size| {
         let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(Error::invalid)?;
-        let count = archive.len();
+        // Entries may overlap, so even those that are not compressed can add up to more.
+        let unpacked = archive.decompressed_size().unwrap_or(0).saturating_sub(file_size.into());
+        Implied::default().add(unpacked.try_into().unwrap_or(usize::MAX), 1)?;
+        // The archive may understate its sizes, and strings take more than their bytes.
+        let (count, mut unclaimed, mut implied) =
+            (archive.len(), file_size as usize, Implied::default());
+        let mut admit = |layout: &Layout| {
+            let held = layout.size.min(unclaimed);
+            unclaimed -= held;
+            implied.add((layout.size - held) / layout.width, layout.memory_per_element())
+        };
         let entry = |index| {
             let entry = archive.by_index(index).map_err(Error::invalid)?;
             let name = entry.name().map_err(Error::invalid)?;
             let key = name.strip_suffix(".npy").unwrap_or(&name).to_owned();
-            let tensor =
-                array(entry, file_size).map_err(|it| it.within(format_args!("`{key}`")))?;
+            let tensor = array(entry, file_size, &mut admit)
+                .map_err(|it| it.within(format_args!("`{key}`")))?;
             Ok((key, tensor))
         };
         (0..count).map(entry).collect()
@@ -44,9 +55,15 @@ fn failed(error: io::Error) -> Error {
     }
 }
 
-/// Reads one array. No more than `file_size` bytes are allocated on the header's word alone.
-fn array(mut from: impl Read, file_size: u64) -> Result<Tensor> {
+/// Reads one array, if `admit` lets it. No more than `file_size` bytes are allocated on the
+/// header's word alone.
+fn array(
+    mut from: impl Read,
+    file_size: u64,
+    admit: impl FnOnce(&Layout) -> Result<()>,
+) -> Result<Tensor> {
     let layout = Layout::of(&header(&mut from)?)?;
+    admit(&layout)?;
     let tensor = if layout.is_native() && layout.size as u64 <= file_size {
         let mut tensor = Tensor::zeros(layout.dtype, &layout.shape)?;
         from.read_exact(tensor.bytes_mut()?).map_err(failed)?;
@@ -68,7 +85,10 @@ fn header(from: &mut impl Read) -> Result<NpyHeader> {
         _ => bail!("this is not a .npy file; write one with `numpy.save`"),
     };
     let len = u32::from_le_bytes(len) as usize;
-    ensure!((2..=MAX_HEADER).contains(&len), "the header claims a length of {len} bytes");
+    ensure!(
+        (2..=MAX_HEADER).contains(&len),
+        "the header claims a length of {len} bytes; the limit is {MAX_HEADER}"
+    );
     bytes.resize(start + len, 0);
     from.read_exact(&mut bytes[12..]).map_err(failed)?;
 
@@ -115,6 +135,10 @@ impl Layout {
         let big_endian = item.endianness() == Endianness::Big;
         let column_major = header.order() == Order::Fortran;
         Ok(Self { dtype, shape, kind, big_endian, column_major, width, size })
+    }
+
+    fn memory_per_element(&self) -> usize {
+        if self.dtype == DType::String { Implied::string_bytes(self.width) } else { self.width }
     }
 
     /// Whether the file's bytes are the tensor's.

@@ -1,6 +1,6 @@
 use super::*;
 use opsmith_model::{BString, Result, Tensor, bf16};
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 use tempfile::NamedTempFile;
 
 fn file(bytes: &[u8]) -> NamedTempFile {
@@ -9,10 +9,14 @@ fn file(bytes: &[u8]) -> NamedTempFile {
     file
 }
 
-fn read_array(item: &str, fortran: &str, shape: &str, data: &[u8]) -> Result<Tensor> {
+fn array(item: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': {item}, 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
     let len = (header.len() as u16).to_le_bytes();
-    read(file(&[b"\x93NUMPY\x01\x00", &len[..], header.as_bytes(), data].concat()))
+    [b"\x93NUMPY\x01\x00", &len[..], header.as_bytes(), data].concat()
+}
+
+fn read_array(item: &str, fortran: &str, shape: &str, data: &[u8]) -> Result<Tensor> {
+    read(file(&array(item, fortran, shape, data)))
 }
 
 #[test]
@@ -95,5 +99,15 @@ fn reads_a_deflated_array_that_is_larger_than_its_archive() -> Result<(), Box<dy
     archive.start_file("x.npy", options.compression_method(zip::CompressionMethod::Deflated))?;
     std::io::copy(&mut plain.reopen()?, &mut archive)?;
     assert_eq!(read_npz(archive.finish()?)?, [("x".into(), tensor)]);
+    Ok(())
+}
+
+#[test]
+fn refuses_an_archive_that_would_fill_the_memory() -> Result<(), Box<dyn std::error::Error>> {
+    let mut archive = zip::ZipWriter::new(file(&[]));
+    archive.start_file("x.npy", zip::write::SimpleFileOptions::DEFAULT)?;
+    archive.write_all(&array("'<f4'", "False", "(2000000000,)", &[0; 8]))?;
+    let error = read_npz(archive.finish()?).unwrap_err().to_string();
+    assert!(error.contains("`x`: ") && error.contains("limit of 1 GiB"), "{error}");
     Ok(())
 }

@@ -79,6 +79,7 @@ fn op(input: ParseStream, dialect: &str) -> Result<Parsed> {
         }
         in_parens(input, |inside| op.parse_args(inside, Side::Output))?;
     }
+    OpDef::check_size(op.parts.len()).map_err(|fault| op.diagnose(fault))?;
     for arg in op.def.inputs.iter_mut().chain(&mut op.def.outputs) {
         arg::resolve(arg, &op.def.attrs);
     }

@@ -9,6 +9,9 @@ use syn::{Error, LitInt, LitStr, Result, Token};
 /// The deepest that brackets may nest.
 const MAX_NESTING: usize = 64;
 
+/// Any `f64` can be written out in fewer. `syn` takes time by the square of their number.
+const MAX_DIGITS: usize = 400;
+
 /// Separates an error's message from its suggestion.
 pub(super) const HELP: &str = "\nhelp: ";
 
@@ -23,8 +26,8 @@ pub(super) fn error(span: Span, message: impl Display, help: impl Into<String>) 
     Error::new(span, with_help(message, help.into()))
 }
 
-/// Refuses input that would overflow the stack of a recursive parser.
-pub(super) fn check_nesting(tokens: &TokenStream) -> Result<()> {
+/// Refuses input that would overflow the stack of a recursive parser, or take it too long.
+pub(super) fn check_limits(tokens: &TokenStream) -> Result<()> {
     let mut open = vec![tokens.clone().into_iter()];
     while let Some(innermost) = open.last_mut() {
         match innermost.next() {
@@ -33,11 +36,19 @@ pub(super) fn check_nesting(tokens: &TokenStream) -> Result<()> {
                 return Err(error(group.span_open(), message, "name inner parts with `let`"));
             }
             Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
+            Some(TokenTree::Literal(literal)) if is_long_number(&literal.to_string()) => {
+                let message = format!("this number is past the limit of {MAX_DIGITS} digits");
+                return Err(error(literal.span(), message, "write it with an exponent"));
+            }
             Some(_) => {}
             None => drop(open.pop()),
         }
     }
     Ok(())
+}
+
+fn is_long_number(literal: &str) -> bool {
+    literal.len() > MAX_DIGITS && literal.starts_with(|it: char| it.is_ascii_digit())
 }
 
 /// Each place where `word` stands.

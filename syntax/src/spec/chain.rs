@@ -3,7 +3,7 @@
 use super::{Flaw, doc, parse, shape_fn};
 use opsmith_model::words::{count, did_you_mean};
 use opsmith_model::{
-    ArgType, Arity, AttrKind, DType, Deprecation, OpDef, Place, ShapeFn, Side, Trait,
+    ArgType, Arity, AttrKind, DType, Deprecation, Fault, OpDef, Place, ShapeFn, Side, Trait,
 };
 use std::{collections::HashSet, ops::Range};
 
@@ -105,7 +105,6 @@ pub fn interpret(
 }
 
 /// Whether `name` may name an op. A leading `_` marks an internal op, whose name is not checked.
-/// Whether TensorFlow lets an op have this name.
 pub fn is_op_name(name: &str) -> bool {
     let is_segment = |segment: &str| {
         segment.starts_with(|c: char| c.is_ascii_uppercase())
@@ -187,6 +186,9 @@ impl<'a> Chain<'a> {
 
     fn finish(self) -> Result<Interpreted, Vec<ChainError>> {
         let Self { mut def, mut parts, mut errors, attrs, args, doc, shape_fn } = self;
+        if let Err(Fault { message, help, .. }) = OpDef::check_size(parts.len() + args.len()) {
+            return Err(vec![ChainError { site: Site::Name, message, help }]);
+        }
         for (side, index, spec) in args {
             let args = if side == Side::Input { &mut def.inputs } else { &mut def.outputs };
             parts.push((Place::Arg(side, args.len()), index));

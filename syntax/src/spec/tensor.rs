@@ -5,7 +5,8 @@ use super::{default, text::Value};
 use opsmith_model::{BString, DType, Shape, Tensor};
 use std::collections::BTreeMap;
 
-/// The most elements that a default may have beyond those that it lists.
+/// The most elements that a default may have beyond those that it lists. Each 16 bytes of a string
+/// count as one.
 const MAX_IMPLIED: usize = 1 << 16;
 
 /// Turns one value of a field into little-endian bytes.
@@ -69,7 +70,8 @@ pub(super) fn read(value: &Value<'_>) -> Result<Option<Tensor>> {
     else {
         return Ok(None);
     };
-    if len > values.len() + MAX_IMPLIED {
+    let weight = values.last().map_or(0, Vec::len).div_ceil(16).max(1);
+    if len > values.len() + MAX_IMPLIED / weight {
         return Err(value
             .flaw(format!("this tensor is past the limit of {MAX_IMPLIED} implied elements"))
             .help("make it an input"));

@@ -54,6 +54,7 @@ impl<'a> Evaluator<'a> {
             let head = statement.children().next().filter(|it| !it.range().is_empty());
             let head = self.at(head.unwrap_or(statement));
             self.statement = head;
+            self.release_steps();
             let result = self.recurse(head, |this| this.run(statement));
             if result.is_err() {
                 let named = |it: &Syntax| matches!(it.rule(), Rule::identifier | Rule::name);

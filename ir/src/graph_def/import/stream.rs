@@ -8,7 +8,7 @@ use crate::graph::split_tensor_name;
 use crate::graph_def::raise::raise;
 use crate::{Graph, Registry};
 use opsmith_model::{Result, ensure};
-use opsmith_proto::{Bytes, EncodedNodes, GraphDef, NodeDef, decode};
+use opsmith_proto::{Bytes, EncodedNodes, GraphDef, Implies, NodeDef, decode};
 use smallvec::SmallVec;
 
 /// The fewest nodes for which streaming repays an attempt that may fail.
@@ -17,16 +17,22 @@ const MANY: usize = 4096;
 impl Graph {
     /// Like [`Graph::from_graph_def`], for the content of a `.pb` file.
     pub(crate) fn decode_graph_def(bytes: Bytes, registry: &Registry) -> Result<Self> {
-        streamed(bytes.clone(), registry)
-            .or_else(|_| Self::from_graph_def(decode(bytes)?, registry))
+        // Decoded whole, a damaged file gets an error in the terms of a GraphDef.
+        let whole = || Self::from_graph_def(decode(bytes.clone())?, registry);
+        let Ok(EncodedNodes { node: nodes, library, versions }) = decode(bytes.clone()) else {
+            return whole();
+        };
+        let rest = GraphDef { library, versions, ..GraphDef::default() };
+        if nodes.len() < MANY {
+            let Ok(node) = nodes.into_iter().map(decode).collect() else { return whole() };
+            return Self::from_graph_def(GraphDef { node, ..rest }, registry);
+        }
+        streamed(nodes, rest, registry).or_else(|_| whole())
     }
 }
 
-/// Fails unless the nodes are many, valid and in order, and none needs a look at the others.
-fn streamed(bytes: Bytes, registry: &Registry) -> Result<Graph> {
-    let EncodedNodes { node: nodes, library, versions } = decode(bytes)?;
-    ensure!(nodes.len() >= MANY, "there are few nodes");
-    let mut rest = GraphDef { library, versions, ..GraphDef::default() };
+/// Fails unless the nodes are valid and in order, and none needs a look at the others.
+fn streamed(nodes: Vec<Bytes>, mut rest: GraphDef, registry: &Registry) -> Result<Graph> {
     raise(&mut rest, registry)?;
     Graph::import_after(rest, registry, |importer| importer.stream(nodes))
 }
@@ -37,6 +43,7 @@ impl Importer<'_> {
         let mut ids = Vec::with_capacity(nodes.len());
         for bytes in nodes {
             let node: NodeDef = decode(bytes)?;
+            node.count_implied(&mut self.implied)?;
             let is_plain = node.op != "Merge";
             ensure!(is_plain && self.graph.may_name(&node.name), "the node depends on others");
             let source = |name| self.graph.op_named(name).map(|op| op.id().index());

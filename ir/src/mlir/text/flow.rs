@@ -92,6 +92,8 @@ impl<'a> Parser<'a> {
                 (inputs, results.iter().map(Type::from).collect())
             }
             data => {
+                let written = self.lexer.offset() - start;
+                self.lexer.expand(outputs as usize * written)?;
                 let (mut inputs, results) = form.types((&data).into(), outputs as usize);
                 inputs.resize(inputs.len().max(operands.len()), Type::Control);
                 (inputs.iter().map(MlirType::try_from).collect::<Result<_>>()?, results)
