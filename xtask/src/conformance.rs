@@ -8,6 +8,7 @@ pub mod gradients;
 mod graphs;
 mod install;
 mod kernels;
+mod limits;
 mod loading;
 mod mlir_text;
 mod models;
@@ -33,6 +34,7 @@ pub const SUITES: &[Suite] = &[
     ("constants", constants::check),
     ("kernels", kernels::check),
     ("loading", loading::check),
+    ("limits", limits::check),
     ("gradients", gradients::check),
     ("composites", gradients::composites),
     ("training", gradients::training),

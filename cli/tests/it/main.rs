@@ -1,6 +1,7 @@
 //! The command, run as users run it.
 
 mod examples;
+mod limits;
 mod starting;
 
 use insta::assert_snapshot;
@@ -31,7 +32,7 @@ impl Folder {
     fn run(&self, arguments: &str, status: i32) -> String {
         let mut command = Command::new(env!("CARGO_BIN_EXE_opsmith"));
         let output = command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
-        assert_eq!(output.status.code(), Some(status), "{output:?}");
+        assert_eq!(output.status.code(), Some(status), "{arguments}: {output:?}");
         String::from_utf8(if status == 0 { output.stdout } else { output.stderr }).unwrap()
     }
 
