@@ -4,6 +4,7 @@ use prost::Message;
 use std::{env, error::Error, fs, path::Path};
 
 fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rustc-check-cfg=cfg(fuzzing)");
     let files = ["tensorflow.proto", "saved_model.proto"];
     files.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
     let descriptors = protox::compile(files, ["."])?;

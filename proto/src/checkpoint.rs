@@ -178,7 +178,8 @@ fn varint(bytes: &mut impl prost::bytes::Buf) -> Option<usize> {
 
 /// The files scramble each checksum, as one of bytes that hold another is weak.
 fn expect_checksum(sum: u32, stored: u32) -> Result<()> {
-    match sum.rotate_right(15).wrapping_add(0xa282_ead8) == stored {
+    // A fuzzer would never get past a checksum.
+    match sum.rotate_right(15).wrapping_add(0xa282_ead8) == stored || cfg!(fuzzing) {
         true => Ok(()),
         false => Err(damaged("a checksum does not match")),
     }
