@@ -4,7 +4,8 @@ mod links;
 mod stock;
 
 use crate::bind::Constraints;
-use crate::{Call, Handle};
+use crate::graph::executor;
+use crate::{Builtin, Call, Handle, flow};
 use links::Loaded;
 use opsmith_model::body::Body;
 use opsmith_model::rule::ShapeFunction;
@@ -24,6 +25,7 @@ struct Prepared {
     shape_function: Option<ShapeFunction>,
     /// Parsed on first use, since a program uses few of a dialect's ops.
     constraints: OnceLock<Constraints>,
+    only_computes: OnceLock<bool>,
     /// The dialects whose ops an embedded definition can call.
     callable: &'static [&'static Dialect],
     /// Whether a composite body expands within the limits.
@@ -49,13 +51,22 @@ impl Definition {
             return Err(error(fault));
         }
         let body = Body::compile(&def).map_err(error)?;
-        let (constraints, reach) = Default::default();
-        let prepared =
-            Prepared { def, full_name, body, shape_function, constraints, callable, reach };
+        let (constraints, only_computes, reach) = Default::default();
+        let prepared = Prepared {
+            def,
+            full_name,
+            body,
+            shape_function,
+            constraints,
+            only_computes,
+            callable,
+            reach,
+        };
         Ok(Self(Arc::new(prepared), None))
     }
 
     /// The name with its dialect: `tf.MatMul`.
+    #[inline]
     pub fn full_name(&self) -> &str {
         &self.0.full_name
     }
@@ -76,6 +87,19 @@ impl Definition {
 
     pub(crate) fn constraints(&self) -> &Constraints {
         self.0.constraints.get_or_init(|| Constraints::new(self))
+    }
+
+    /// Whether it has no part in the structure of a program, and no constraints from ODS.
+    pub(crate) fn only_computes(&self) -> bool {
+        *self.0.only_computes.get_or_init(|| {
+            let name = self.full_name();
+            let is_structural = Builtin::named(name).is_some()
+                || flow::is_flow(name)
+                || name.starts_with(executor::PREFIX)
+                || executor::routes_values(name);
+            let holds_nothing = self.regions.is_empty() && self.successors.is_empty();
+            !is_structural && holds_nothing && self.constraints().is_empty()
+        })
     }
 
     /// Starts a use of the op with no typed builder.

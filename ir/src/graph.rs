@@ -9,9 +9,11 @@ mod file;
 mod names;
 mod op;
 mod order;
+mod origins;
 mod read;
 mod region;
 mod rewrite;
+mod store;
 mod symbols;
 mod uses;
 mod value;
@@ -21,6 +23,7 @@ pub use closures::{Closed, Closure};
 pub use effects::{Handles, Resource};
 pub use file::Format;
 pub use op::{Op, Verified};
+pub use origins::Origins;
 pub use region::{Block, BlockId, MAX_NESTING, Region, RegionId};
 pub use rewrite::{Glue, Islands, Rewriter, Verbatim, Visitor};
 pub use symbols::{Builtin, Signature};
@@ -30,17 +33,19 @@ pub(crate) use build::{Node, check_holdings};
 pub(crate) use file::{Carried, MAX_FILE_BYTES};
 pub(crate) use names::may_follow;
 pub(crate) use order::dependency_order;
+pub(crate) use store::Kind;
 pub(crate) use symbols::symbol_in;
 
-use crate::{Attrs, Definition};
+use crate::Attrs;
 use names::Names;
 use opsmith_model::words::{count, hint};
-use opsmith_model::{Element, Error, Fact, Groups, Result, Type, bail, ensure};
+use opsmith_model::{DType, Element, Error, Fact, Result, Type, bail, ensure};
 use region::{BlockData, RegionData};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::ops::Range;
+use smol_str::SmolStr;
 use std::sync::atomic::{AtomicU32, Ordering};
+use store::{Essence, OpData, Typing, ValueData};
 
 /// A program: the contents of an MLIR module, or a GraphDef with its library.
 ///
@@ -59,7 +64,7 @@ pub struct Graph {
     /// How many of those lead to the module in which new functions go.
     table_depth: usize,
     /// The first op with each `sym_name` in each region; `None` is the top level.
-    symbols: FxHashMap<(Option<RegionId>, String), OpId>,
+    symbols: FxHashMap<Option<RegionId>, FxHashMap<SmolStr, OpId>>,
     names: Names,
     pub(crate) carried: Carried,
 }
@@ -73,65 +78,10 @@ pub struct OpId {
 
 impl OpId {
     /// The op's position in its graph.
+    #[inline]
     pub fn index(self) -> usize {
         self.index as usize
     }
-}
-
-/// What an op is.
-#[derive(Clone)]
-pub(crate) enum Kind {
-    Known(Definition),
-    /// The full name that a program gave, and why it has no definition.
-    Unknown(String, Error),
-    /// The full name of an op in MLIR text, of a dialect that is not loaded.
-    Opaque(String),
-}
-
-impl Kind {
-    pub fn definition(&self) -> Option<&Definition> {
-        if let Self::Known(def) = self { Some(def) } else { None }
-    }
-
-    pub fn full_name(&self) -> &str {
-        match self {
-            Self::Known(def) => def.full_name(),
-            Self::Unknown(name, _) | Self::Opaque(name) => name,
-        }
-    }
-
-    fn name(&self) -> &str {
-        match self {
-            Self::Known(def) => &def.name,
-            Self::Unknown(name, _) | Self::Opaque(name) => {
-                name.split_once('.').map_or(name, |(_, name)| name)
-            }
-        }
-    }
-}
-
-#[derive(Clone)]
-struct OpData {
-    node: Node,
-    results: Range<u32>,
-    /// How operands and results divide among arguments; `None` if the op did not bind.
-    groups: Option<(Groups, Groups)>,
-    block: Option<BlockId>,
-    /// Whether its name was chosen for it, and not made up.
-    is_named: bool,
-    /// Whether it was bound as it stands, so that the verifier need not bind it again.
-    is_checked: bool,
-}
-
-#[derive(Clone)]
-struct ValueData {
-    /// `None` for a result of an op that did not bind.
-    fact: Option<Fact>,
-    /// The type that a program wrote, where inference knows more.
-    written: Option<Box<Type>>,
-    /// `None` for a block's argument.
-    op: Option<OpId>,
-    block: Option<BlockId>,
 }
 
 impl Default for Graph {
@@ -170,6 +120,7 @@ impl Graph {
     }
 
     /// The op with this id. Fails if it is another graph's.
+    #[inline]
     pub fn op(&self, id: OpId) -> Result<Op<'_>> {
         ensure!(id.graph == self.id && id.index() < self.ops.len(), "this op is in another graph");
         Ok(Op::new(self, id))
@@ -233,7 +184,7 @@ impl Graph {
     /// A value's type as its program wrote it, of which [`Graph::ty`] may know more.
     pub fn written_type(&self, value: impl Into<ValueId>) -> Result<&Type> {
         let value = value.into();
-        self.value_data(value)?.written.as_deref().map_or_else(|| self.ty(value), Ok)
+        self.value_data(value)?.typing.written.as_deref().map_or_else(|| self.ty(value), Ok)
     }
 
     /// The block that has `value` as an argument or holds its op; `None` at the top level.
@@ -248,10 +199,15 @@ impl Graph {
 
     /// All that inference knows of a value. Fails if its op does not verify.
     pub fn fact(&self, value: ValueId) -> Result<&Fact> {
-        match &self.value_data(value)?.fact {
+        match &self.value_data(value)?.typing.fact {
             Some(fact) => Ok(fact),
             None => bail!("`{}` has no type, as its op does not verify", self.value_name(value)?),
         }
+    }
+
+    /// Whether a value is the handle of a resource, such as a variable.
+    pub fn is_handle(&self, value: impl Into<ValueId>) -> bool {
+        self.ty(value).is_ok_and(|ty| ty.dtype() == Some(DType::Resource))
     }
 
     /// All that inference knows of each of these values.
@@ -259,23 +215,32 @@ impl Graph {
         values.iter().map(|&value| self.fact(value).cloned()).collect()
     }
 
+    #[inline]
     fn value_data(&self, value: ValueId) -> Result<&ValueData> {
         let data = self.values.get(value.index()).filter(|_| value.graph == self.id);
         data.ok_or_else(|| Error::invalid("this value is in another graph"))
     }
 
+    /// What is known of one of this graph's own values.
+    fn typing(&self, value: ValueId) -> &Typing {
+        &self.values[value.index()].typing
+    }
+
     /// Puts an op on a device.
     pub fn set_device(&mut self, op: OpId, device: &str) -> Result<()> {
         self.op(op)?;
-        device.clone_into(&mut self.ops[op.index()].node.device);
+        device.clone_into(&mut self.ops[op.index()].essence_mut().device);
         Ok(())
     }
 
     /// The attrs of an op, to change. [`Graph::verify`] tells whether the op is still valid.
     pub fn attrs_mut(&mut self, op: OpId) -> Result<&mut Attrs> {
         self.op(op)?;
-        self.ops[op.index()].is_checked = false;
-        Ok(&mut self.ops[op.index()].node.attrs)
+        let data = &mut self.ops[op.index()];
+        (data.is_checked, data.is_plain) = (false, false);
+        let essence = data.essence_mut();
+        essence.signature.take();
+        Ok(&mut essence.attrs)
     }
 }
 

@@ -4,10 +4,10 @@
 //! with the facts of its callers.
 
 use crate::{Block, BlockId, Builtin, Flow, Graph, MAX_NESTING, Op, ValueId};
-use opsmith_model::{Fact, Result, Type};
+use opsmith_model::{Fact, Result, Shape, Tensor, Type, with_element};
 use rustc_hash::FxHashMap;
 
-/// How many times the ops and values of a program are visited on average before bodies are no longer entered.
+/// How often each op and value is visited, on average, before bodies are no longer entered.
 const VISITS_PER_OP: usize = 32;
 /// How many calls of one function are remembered.
 const MAX_REMEMBERED: usize = 8;
@@ -30,6 +30,15 @@ impl Facts<'_> {
     pub fn ty(&self, value: impl Into<ValueId>) -> Result<&Type> {
         self.of(value).map(|fact| &fact.ty)
     }
+}
+
+/// The tensor that a value is known to be, such as the `Shape` of one whose sizes are known.
+pub fn known_tensor(fact: &Fact) -> Option<Tensor> {
+    let (ints, sizes) = (Shape(fact.ints.clone()).known()?, fact.ty.shape().sizes()?);
+    with_element!(fact.ty.dtype()?, int T => {
+        let elements = ints.iter().map(|&int| T::try_from(i128::from(int)).ok());
+        Tensor::new(sizes, elements.collect::<Option<Vec<_>>>()?).ok().map(Tensor::into_dyn)
+    }, _ => None)
 }
 
 impl Graph {
@@ -190,13 +199,10 @@ impl<'a> Walk<'a> {
     /// Walks the functions that may be called from outside, then those that nothing calls.
     fn visit_uncalled(&mut self) {
         let functions = self.graph.ops().filter(|op| op.builtin() == Some(Builtin::Function));
-        let is_public = |function: &Op| {
-            function.stored_attrs().get("sym_visibility").is_none_or(|it| *it == "public".into())
-        };
-        let (public, private): (Vec<_>, Vec<_>) = functions.partition(is_public);
+        let (public, private): (Vec<_>, Vec<_>) = functions.partition(|it| it.is_public());
         for function in public.into_iter().chain(private) {
             for block in function.held().flat_map(|region| region.blocks()) {
-                if is_public(&function) || !self.calls.contains_key(&block.id()) {
+                if function.is_public() || !self.calls.contains_key(&block.id()) {
                     self.enter(block, &[]);
                 }
             }

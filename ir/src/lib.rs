@@ -31,12 +31,11 @@ pub use compose::{Composer, Sketch};
 pub use definition::{Definition, Dialect, Embedded};
 pub use flow::Flow;
 pub use graph::{
-    Block, BlockId, Builtin, Format, Glue, Graph, Handles, Islands, MAX_NESTING, Op, OpId,
-    Placement, Region, RegionId, Resource, Rewriter, Signature, Value, ValueId, Verbatim, Verified,
-    Visitor,
+    Block, BlockId, Builtin, Closed, Closure, Format, Glue, Graph, Handles, Islands, MAX_NESTING,
+    Op, OpId, Origins, Placement, Region, RegionId, Resource, Rewriter, Signature, Value, ValueId,
+    Verbatim, Verified, Visitor,
 };
-pub use graph::{Closed, Closure};
-pub use infer::Facts;
+pub use infer::{Facts, known_tensor};
 pub use kernel::{Frame, Kernel, OpenOutput, Output, Slot};
 pub use opsmith_model::rule::{Inferred, ShapeContext, ShapeFunction};
 pub use opsmith_model::{

@@ -5,7 +5,7 @@ use opsmith_model::{Error, Result, bail, ensure};
 use std::fmt;
 
 /// What a pass's definition says.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct PassInfo {
     /// The name in a pipeline: `tf-shape-inference`.
     pub name: &'static str,
@@ -22,7 +22,7 @@ pub struct PassInfo {
 }
 
 /// What a pass's definition says of an option.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct OptionInfo {
     /// The name in a pipeline: `default-device`.
     pub name: &'static str,

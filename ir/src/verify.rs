@@ -19,7 +19,7 @@ use crate::builder::undeclared;
 use crate::{Bound, Definition, Graph, Op, OpId, Region, ValueId};
 use dominance::Dominance;
 use opsmith_model::words::commas;
-use opsmith_model::{AttrValue, Error, Fact, Result, Type};
+use opsmith_model::{Error, Fact, Result, Type};
 use std::fmt;
 
 /// How much a [`Finding`] matters.
@@ -59,7 +59,8 @@ pub struct Finding {
 impl Graph {
     /// Checks every op against its definition. The error lists all that are invalid.
     pub fn verify(&self) -> Result<()> {
-        let errors = self.findings().into_iter().filter(|it| it.severity == Severity::Error);
+        let findings = Verifier::run(&Hooks::default(), self.ops().filter(|&it| !is_sound(it)));
+        let errors = findings.into_iter().filter(|it| it.severity == Severity::Error);
         Error::all(errors.map(|finding| Error::invalid(finding.message))).map_or(Ok(()), Err)
     }
 
@@ -70,10 +71,7 @@ impl Graph {
 
     /// Like [`Graph::findings`], with Rust in the place of the C++ that `hooks` name.
     pub fn findings_with(&self, hooks: &Hooks) -> Vec<Finding> {
-        let mut findings = Verifier::run(hooks, self.ops());
-        // An op is stored after the ops inside it, but written before them.
-        findings.sort_by_key(|finding| finding.line);
-        findings
+        Verifier::run(hooks, self.ops())
     }
 }
 
@@ -100,8 +98,7 @@ impl<'a> Op<'a> {
 
     /// Whether its definition has the ODS trait or interface of this name.
     pub fn has_trait(self, name: &str) -> bool {
-        !self.is_opaque()
-            && self.definition().is_ok_and(|def| def.ods_traits.iter().any(|it| it.name == name))
+        self.kind().definition().is_some_and(|def| def.ods_traits.iter().any(|it| it.name == name))
     }
 }
 
@@ -115,6 +112,8 @@ impl<'h> Verifier<'h> {
     fn run<'a>(hooks: &'h Hooks, ops: impl IntoIterator<Item = Op<'a>>) -> Vec<Finding> {
         let mut verifier = Self { hooks, dominance: Dominance::default(), findings: Vec::new() };
         ops.into_iter().for_each(|op| verifier.visit(op));
+        // An op is stored after the ops inside it, but written before them.
+        verifier.findings.sort_by_key(|finding| finding.line);
         verifier.findings
     }
 
@@ -161,16 +160,21 @@ impl<'h> Verifier<'h> {
     }
 }
 
+/// Whether an op plainly has no error: it is as it was bound, and reads only what its block has.
+fn is_sound(op: Op) -> bool {
+    op.is_plain() && op.is_checked() && op.reads_only_earlier_neighbours()
+}
+
 /// Checks an op against its definition, and gives the constraints that could not be evaluated.
 fn check(op: Op, def: &Definition) -> Result<Vec<Unchecked>> {
-    let has_text = || op.stored_attrs().iter().any(|it| matches!(it.1, AttrValue::Foreign(_)));
-    let is_settled = op.is_checked() && def.constraints().is_empty() && !has_text();
+    let constraints = def.constraints();
+    let is_settled = op.is_checked() && !constraints.need_binding(def, op.stored_attrs());
     let bound = (!is_settled).then(|| bind_again(op, def)).transpose()?;
     let rest = || {
         structure::contents(op, def)?;
         symbols::builtin(op)?;
         region_flow::check(op)?;
-        let Some(bound) = &bound else { return Ok(Vec::new()) };
+        let Some(bound) = &bound else { return constraints.check_place(op).map(|()| Vec::new()) };
         check_constraints(def, bound, Some(op), || Ok([op.operand_types()?, op.result_types()?]))
     };
     rest().map_err(|error| error.within(def.full_name()))

@@ -6,12 +6,13 @@ pub(crate) mod forward;
 
 pub(crate) use fold::constant;
 
+use crate::functional::Chooser;
 use crate::liveness::Live;
-use crate::regions::{call, functions, result_types};
+use crate::regions::{call, result_types};
 use crate::{Canonicalize, Pass, PassContext};
 use declared::Rewrites;
 use fold::Folder;
-use forward::Origins;
+use forward::Forwarder;
 use opsmith_ir::{Flow, Graph, Op, Result, Rewriter, Tensor, Visitor};
 
 impl Pass for Canonicalize {
@@ -31,7 +32,7 @@ impl Pass for Canonicalize {
             let rewriter = context.rewriter(graph)?;
             let mut sweep = Sweep {
                 live: Live::by_effects(&rewriter),
-                origins: Origins::new(graph, |_| true),
+                forwarder: Forwarder::new(graph, |_, _| true),
                 rewrites: Rewrites::new(graph),
                 allowance: &mut allowance,
                 folder: &mut folder,
@@ -54,7 +55,7 @@ impl Pass for Canonicalize {
 
 struct Sweep<'a, 's, 'e> {
     live: Live,
-    origins: Origins,
+    forwarder: Forwarder,
     rewrites: Rewrites<'a>,
     allowance: &'s mut usize,
     folder: &'s mut Folder<'e>,
@@ -73,14 +74,14 @@ impl<'a> Visitor<'a> for Sweep<'a, '_, '_> {
         if self.may_be_dead || op.operands().iter().any(|&it| rewriter.value(it).is_err()) {
             return Ok(false);
         }
-        if self.origins.bypass(rewriter, op)? {
+        if self.forwarder.bypass(rewriter, op)? {
             self.has_bypassed = true;
             return Ok(true);
         }
         let has_changed = self.folder.fold(rewriter, op)?
             || self.rewrites.apply(rewriter, op, self.allowance)?
             || self.choose_branch(rewriter, op)?
-            || forward::drop_passed(rewriter, op, self.origins.passed(op), self)?;
+            || forward::drop_passed(rewriter, op, self.forwarder.passed(op), self)?;
         self.has_changed |= has_changed;
         Ok(has_changed)
     }
@@ -95,7 +96,7 @@ impl<'a> Sweep<'a, '_, '_> {
         let Some(position) = known.and_then(|it| position(op, it, branches.len())) else {
             return Ok(false);
         };
-        rewriter.replace(op, |rewriter, operands| match functions(op).get(position) {
+        rewriter.replace(op, |rewriter, operands| match op.callees().nth(position) {
             Some(function) => call(rewriter, op, function, &operands[1..], &result_types(op)?),
             None => rewriter.inline(branches[position], &[], self),
         })?;
@@ -107,7 +108,7 @@ impl<'a> Sweep<'a, '_, '_> {
 fn position(op: Op<'_>, chooser: &Tensor, branches: usize) -> Option<usize> {
     match (chooser.shape(), chooser.elements::<bool>(), chooser.elements::<i32>()) {
         ([], Ok(flag), _) => Some(usize::from(!flag[0])),
-        ([], _, Ok(index)) if op.op_name().contains("Case") => {
+        ([], _, Ok(index)) if Chooser::of(op) == Chooser::Index => {
             Some(usize::try_from(index[0]).unwrap_or(usize::MAX).min(branches - 1))
         }
         _ => None,

@@ -71,6 +71,9 @@ pub(crate) fn outwards(op: Op<'_>) -> impl Iterator<Item = Op<'_>> {
 
 /// The nodes, also those in islands, that no op reads or waits for.
 fn unread(graph: &Graph) -> Vec<Op<'_>> {
+    if graph.top_level().all(is_declaration) {
+        return Vec::new();
+    }
     let (mut is_read, mut is_awaited) =
         (vec![false; graph.value_count()], vec![false; graph.ops().len()]);
     let passes_out = |op: Op| op.is_executor() && !op.routes_values();

@@ -3,8 +3,8 @@
 //! A closure builds its ops in the graph that it is given, and may use any value from around it.
 //! It becomes a function of the graph. Values come and go as tuples, or as vectors of `Dyn` ones.
 
-use opsmith_generated::tf;
-use opsmith_ir::{Call, Closed, Closure, Context, Element, Embedded, Graph, OperandList, Result};
+use crate::functional::{Chooser, conditional, repetition};
+use opsmith_ir::{Call, Closed, Closure, Context, Element, Graph, OperandList, Result};
 use opsmith_ir::{Shape, Type, TypeList, Value, ValueId};
 use opsmith_model::words::commas;
 use opsmith_model::{bail, ensure};
@@ -17,12 +17,7 @@ pub fn cond<T: Element, L: TypeList, A: OperandList<L, ValueId>, B: OperandList<
     otherwise: impl FnOnce(&mut Graph) -> Result<B>,
 ) -> Result<L::Of<ValueId>> {
     let closures = vec![("then", branch(graph, then)?), ("else", branch(graph, otherwise)?)];
-    let (types, closed) = (common_types(graph, &closures)?, graph.close(closures)?);
-    let call = start(&closed, tf::IfView::DEF, tf::StatelessIfView::DEF);
-    let call = call.operand(condition).operands(closed.captures.clone()).result_types(0, types);
-    let call = call.attr("then_branch", closed.functions[0].clone());
-    let call = call.attr("else_branch", closed.functions[1].clone());
-    Ok(L::assume::<ValueId>(finish(graph, &closed, call)?.into_iter()))
+    choose::<L>(graph, (Chooser::Flag, condition.id()), closures)
 }
 
 /// What the branch at `index` gives, or the last one if there is none there. `build` is called
@@ -35,11 +30,7 @@ pub fn switch_case<L: TypeList, R: OperandList<L, ValueId>>(
 ) -> Result<L::Of<ValueId>> {
     let closures = (0..branches).map(|at| Ok(("branch", branch(graph, |graph| build(graph, at))?)));
     let closures = closures.collect::<Result<Vec<_>>>()?;
-    let (types, closed) = (common_types(graph, &closures)?, graph.close(closures)?);
-    let call = start(&closed, tf::CaseView::DEF, tf::StatelessCaseView::DEF);
-    let call = call.operand(index).operands(closed.captures.clone()).result_types(0, types);
-    let call = call.list("branches", &closed.functions);
-    Ok(L::assume::<ValueId>(finish(graph, &closed, call)?.into_iter()))
+    choose::<L>(graph, (Chooser::Index, index.id()), closures)
 }
 
 /// Starts from `initial`, and applies `body` for as long as `condition` holds. The values keep
@@ -61,10 +52,9 @@ pub fn while_loop<L: TypeList, R: OperandList<L, ValueId>>(
     ensure!(given == types, "the body takes ({}), but gives ({})", commas(&types), commas(&given));
     body.returns_captures = true;
     let closed = graph.close(vec![("cond", condition), ("body", body)])?;
-    let call = start(&closed, tf::WhileView::DEF, tf::StatelessWhileView::DEF);
+    let (condition, body) = (closed.functions[0].clone(), closed.functions[1].clone());
+    let call = repetition(condition, body, closed.has_effects);
     let call = call.operands([&initial[..], &closed.captures].concat());
-    let call = call.attr("cond", closed.functions[0].clone());
-    let call = call.attr("body", closed.functions[1].clone());
     Ok(L::assume::<ValueId>(finish(graph, &closed, call)?.into_iter().take(initial.len())))
 }
 
@@ -97,12 +87,15 @@ fn common_types(graph: &Graph, branches: &[(&str, Closure)]) -> Result<Vec<Type>
     Ok(first)
 }
 
-fn start(
-    closed: &Closed,
-    stateful: &'static Embedded,
-    stateless: &'static Embedded,
-) -> Call<ValueId> {
-    if closed.has_effects { stateful.call() } else { stateless.call() }
+fn choose<L: TypeList>(
+    graph: &mut Graph,
+    (chooser, value): (Chooser, ValueId),
+    branches: Vec<(&str, Closure)>,
+) -> Result<L::Of<ValueId>> {
+    let (types, closed) = (common_types(graph, &branches)?, graph.close(branches)?);
+    let call = conditional(chooser, &closed.functions, closed.has_effects);
+    let call = call.operand(value).operands(closed.captures.clone()).result_types(0, types);
+    Ok(L::assume::<ValueId>(finish(graph, &closed, call)?.into_iter()))
 }
 
 fn finish(graph: &mut Graph, closed: &Closed, call: Call<ValueId>) -> Result<Vec<ValueId>> {

@@ -1,6 +1,5 @@
 //! `cse`
 
-use crate::liveness::has_trait;
 use crate::{Cse, Pass, PassContext};
 use opsmith_ir::{AttrValue, BString, Block, Graph, Op, OpId, Result, Rewriter, ValueId, Visitor};
 use opsmith_model::{Side, Trait};
@@ -26,15 +25,14 @@ impl<'a> Expression<'a> {
     fn of(rewriter: &Rewriter<'a>, op: Op<'a>) -> Option<Self> {
         let is_plain =
             op.results().len() > 0 && op.regions().is_empty() && op.successors().is_empty();
-        if !is_plain || op.has_effects() || has_trait(op, Trait::Placeholder) || op.routes_values()
-        {
+        if !is_plain || op.has_effects() || op.has(Trait::Placeholder) || op.routes_values() {
             return None;
         }
         let operands = op.operands().iter().map(|&it| rewriter.value(it).ok().map(ValueId::from));
         let (mut operands, mut controls) =
             (operands.collect::<Option<Vec<_>>>()?, rewriter.controls(op));
         // With more than two, another order would round differently.
-        if operands.len() == 2 && has_trait(op, Trait::Commutative) {
+        if operands.len() == 2 && op.has(Trait::Commutative) {
             operands.sort_unstable();
         }
         controls.sort_unstable();

@@ -6,6 +6,7 @@
 mod bodies;
 mod branches;
 mod build;
+mod effects;
 mod einsum;
 mod functions;
 mod loops;
@@ -78,10 +79,8 @@ impl Gradients {
             Some(declared) => declared.to_string(),
             None if !reverse::may_pass_gradient(def) => "not differentiable".into(),
             None if def.any_body().is_some() => "from the body".into(),
-            None => bodies::FLOW
-                .iter()
-                .any(|it| it.full_name() == def.full_name())
-                .then(|| "from its functions".into())?,
+            None if def.runs_functions() => "from its functions".into(),
+            None => return None,
         })
     }
 }

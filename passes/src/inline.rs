@@ -1,7 +1,7 @@
 //! `inline`
 
 use crate::context::outwards;
-use crate::regions::{arguments, passed};
+use crate::regions::arguments;
 use crate::{Inline, Pass, PassContext};
 use opsmith_ir::{
     AttrValue, Block, Builtin, Flow, Graph, MAX_NESTING, Op, OpId, Result, Rewriter, ValueId,
@@ -101,7 +101,7 @@ fn callee(op: Op<'_>) -> Option<(Op<'_>, Block<'_>)> {
     };
     let results: Vec<_> = op.results().map(ValueId::from).collect();
     let fits = dtypes(op.operands()) == dtypes(&arguments(body))
-        && dtypes(&results) == dtypes(passed(body));
+        && dtypes(&results) == dtypes(body.passed());
     let is_plain = body.region().blocks().len() == 1
         && body.ops().next_back()?.builtin() == Some(Builtin::Return);
     (fits && is_plain && !asks_to_stay(op) && !asks_to_stay(function)).then_some((function, body))

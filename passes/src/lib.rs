@@ -10,6 +10,7 @@ mod cse;
 mod decompose;
 mod devices;
 mod executor;
+mod functional;
 mod gradient;
 mod inline;
 mod lift;

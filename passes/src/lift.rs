@@ -2,12 +2,12 @@
 
 mod uses;
 
-use crate::canonicalize::forward::{Origins, drop_passed};
+use crate::canonicalize::forward::Forwarder;
 use crate::inline::inline;
 use crate::regions::{argument_types, is_region_flow, result_types, succeed, to_regions, yielding};
 use crate::{Inline, Pass, PassContext, RegionsToFunctional, ResourceOpLifting};
 use opsmith_generated::tf;
-use opsmith_ir::{Block, DType, Flow, Graph, Op, Result, Rewriter, Type, Value, ValueId, Visitor};
+use opsmith_ir::{Block, Flow, Graph, Op, Result, Rewriter, Type, Value, ValueId, Visitor};
 use rustc_hash::FxHashMap;
 use uses::{Access, Variable, Variables};
 
@@ -16,7 +16,7 @@ impl Pass for ResourceOpLifting {
         // First each use of a variable must come to stand in a region, and read its handle directly.
         let open = to_regions(graph, context, takes_handle)?;
         let open = inline(&Inline::default(), &open, context, takes_handle)?;
-        let open = context.rewriter(&open)?.run(&mut Forwarder(Origins::new(&open, is_handle)))?;
+        let open = context.rewriter(&open)?.run(&mut Forwarder::new(&open, Graph::is_handle))?;
         let mut lifter = Lifter {
             variables: Variables::new(&open),
             values: FxHashMap::default(),
@@ -35,20 +35,8 @@ impl Pass for ResourceOpLifting {
     }
 }
 
-fn is_handle(ty: &Type) -> bool {
-    ty.dtype() == Some(DType::Resource)
-}
-
 fn takes_handle(op: Op<'_>) -> bool {
-    op.operands().iter().any(|&operand| op.graph().ty(operand).is_ok_and(is_handle))
-}
-
-struct Forwarder(Origins);
-
-impl<'a> Visitor<'a> for Forwarder {
-    fn op(&mut self, rewriter: &mut Rewriter<'a>, op: Op<'a>) -> Result<bool> {
-        Ok(self.0.bypass(rewriter, op)? || drop_passed(rewriter, op, self.0.passed(op), self)?)
-    }
+    op.operands().iter().any(|&operand| op.graph().is_handle(operand))
 }
 
 struct Lifter<'a> {

@@ -19,12 +19,10 @@ impl Live {
     ) -> Self {
         let graph = rewriter.source();
         let is_root = |&op: &Op<'a>| {
-            rewriter.is_kept(op)
-                || has_trait(op, Trait::Placeholder)
-                || is_declaration(op)
-                || pinned(op)
+            rewriter.is_kept(op) || op.has(Trait::Placeholder) || is_declaration(op) || pinned(op)
         };
-        let sinks = graph.ops().filter(|op| op.full_name() == "tf_executor.NextIteration.Sink");
+        let sinks =
+            graph.ops().filter(|op| op.is_executor() && op.op_name() == "NextIteration.Sink");
         let source = |sink: Op<'a>| graph.producer(*sink.operands().first()?).ok().map(Op::id);
         let sinks: FxHashMap<OpId, _> =
             sinks.filter_map(|sink| Some((source(sink)?, sink))).collect();
@@ -60,8 +58,4 @@ impl Live {
     pub fn contains(&self, op: Op<'_>) -> bool {
         self.0[op.id().index()]
     }
-}
-
-pub(crate) fn has_trait(op: Op<'_>, wanted: Trait) -> bool {
-    !op.is_opaque() && op.definition().is_ok_and(|def| def.has(wanted))
 }

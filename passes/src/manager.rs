@@ -1,12 +1,17 @@
 //! Running passes one after another.
 
-use crate::{Pass, PassContext};
+use crate::{Pass, PassContext, PassRegistry};
 use opsmith_ir::{DeclaredPass, Graph, PassInfo, Result};
 use opsmith_model::ensure;
 use std::time::{Duration, Instant};
+use std::{panic, thread};
 
 /// The dialects whose ops the built-in passes can add whatever the registry holds.
 const BUILT_IN_DIALECTS: [&str; 4] = ["builtin", "func", "tf", "tf_executor"];
+
+/// From this size on, a built-in pass starts while the result of the last is still being verified.
+/// A user's pass is promised a valid program, and may give an invalid one.
+const MIN_OVERLAPPED_OPS: usize = 1000;
 
 /// A list of passes. The program is verified before the first and after each.
 #[derive(Default)]
@@ -60,14 +65,41 @@ impl PassManager {
         let fetched = context.fetched(&graph)?.into_iter().map(|op| op.name().into());
         let fetches = &[context.fetches.to_vec(), fetched.collect()].concat();
         let context = PassContext { fetches, ..*context };
+        let is_built_in = |info| PassRegistry::new().passes().any(|it| it == info);
+        let may_overlap = graph.ops().len() >= MIN_OVERLAPPED_OPS
+            && thread::available_parallelism().is_ok_and(|it| it.get() > 1)
+            && self.passes.iter().all(|(info, _)| is_built_in(*info));
+        let mut maker = None;
         for &(info, ref pass) in &self.passes {
-            let (start, name) = (Instant::now(), info.name);
-            graph = pass
-                .run(&graph, &context)
-                .map_err(|it| it.within(format_args!("pass `{name}`")))?;
-            observe(Step { pass: info, graph: &graph, time: start.elapsed() })?;
-            graph.verify().map_err(|it| it.within(format_args!("after pass `{name}`")))?;
+            let run = || {
+                let (start, made) = (Instant::now(), pass.run(&graph, &context));
+                let made = made.map_err(|it| it.within(format_args!("pass `{}`", info.name)));
+                made.map(|made| (made, start.elapsed()))
+            };
+            let (made, time) = match may_overlap {
+                true => beside(|| verify(&graph, maker), run),
+                false => verify(&graph, maker).and_then(|()| run()),
+            }?;
+            (graph, maker) = (made, Some(info));
+            observe(Step { pass: info, graph: &graph, time })?;
         }
-        Ok(graph)
+        verify(&graph, maker).map(|()| graph)
     }
+}
+
+/// Verifies what a pass has made, if one has run.
+fn verify(graph: &Graph, maker: Option<&PassInfo>) -> Result<()> {
+    let Some(PassInfo { name, .. }) = maker else { return Ok(()) };
+    graph.verify().map_err(|it| it.within(format_args!("after pass `{name}`")))
+}
+
+/// What `run` gives, unless `check` fails, which another thread does meanwhile.
+fn beside<T>(
+    check: impl FnOnce() -> Result<()> + Send,
+    run: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    thread::scope(|scope| {
+        let (checked, made) = (scope.spawn(check), run());
+        checked.join().unwrap_or_else(|panic| panic::resume_unwind(panic)).and(made)
+    })
 }

@@ -2,12 +2,12 @@
 
 use crate::canonicalize::{constant, forward::casts_handle};
 use crate::context::outwards;
-use crate::regions::{arguments, is_region_flow, only_decides, passed, result_types, succeed};
+use crate::functional::{Chooser, conditional, repetition};
+use crate::regions::{arguments, is_region_flow, result_types, succeed};
 use crate::{Pass, PassContext, RegionsToFunctional};
 use opsmith_generated::tf;
-use opsmith_ir::{AttrValue, Block, Call, Embedded, Fact, Flow, FuncRef, Graph, Op, Result};
+use opsmith_ir::{AttrValue, Block, Call, Fact, Flow, FuncRef, Graph, Op, Result};
 use opsmith_ir::{Rewriter, Type, Value, ValueId, Visitor};
-use opsmith_model::ensure;
 
 impl Pass for RegionsToFunctional {
     fn run(&self, graph: &Graph, context: &PassContext<'_>) -> Result<Graph> {
@@ -39,29 +39,23 @@ fn branch<'a>(
     branches: &[Block<'a>],
     chooser: Value,
 ) -> Result<Vec<Value>> {
-    let is_if = op.is(tf::IfRegionView::DEF);
     let calls = branches.iter().map(|&it| only_call(it)).collect::<Option<Vec<_>>>();
     let (functions, inputs) = match calls.filter(|all| all.iter().all(|it| it.1 == all[0].1)) {
         Some(calls) => (calls.iter().map(|it| it.0.clone()).collect(), calls[0].1.to_vec()),
         None => {
             let (inputs, mut functions) = (captures(op), Vec::new());
             for (position, &block) in branches.iter().enumerate() {
-                let role = if is_if {
+                let role = if Chooser::of(op) == Chooser::Flag {
                     ["then", "else"][position].into()
                 } else {
                     format!("branch{position}")
                 };
-                functions.push(outline(rewriter, (op, &role), block, &inputs, passed(block))?);
+                functions.push(outline(rewriter, (op, &role), block, &inputs, block.passed())?);
             }
             (functions, inputs)
         }
     };
-    let call = match (is_if, &functions[..]) {
-        (true, [then, otherwise]) => start(op, tf::IfView::DEF, tf::StatelessIfView::DEF)
-            .attr("then_branch", then.clone())
-            .attr("else_branch", otherwise.clone()),
-        _ => start(op, tf::CaseView::DEF, tf::StatelessCaseView::DEF).list("branches", &functions),
-    };
+    let call = conditional(Chooser::of(op), &functions, op.has_effects());
     let call = call.operand(chooser).operands(rewriter.values(inputs)?);
     succeed(rewriter, op, giving(call, result_types(op)?))
 }
@@ -72,10 +66,6 @@ fn repeat<'a>(
     [condition, body]: [Block<'a>; 2],
     operands: &[Value],
 ) -> Result<Vec<Value>> {
-    ensure!(
-        only_decides(condition),
-        "its condition changes the loop's values, which `While` cannot do"
-    );
     let existing =
         |block| only_call(block).filter(|it| it.1 == arguments(block)).map(|it| it.0.clone());
     let (cond, step, captured) = match existing(condition).zip(existing(body)) {
@@ -83,8 +73,8 @@ fn repeat<'a>(
         None => {
             let captured = captures(op);
             let cond =
-                outline(rewriter, (op, "cond"), condition, &captured, &passed(condition)[..1])?;
-            let results = [passed(body), &captured].concat();
+                outline(rewriter, (op, "cond"), condition, &captured, &condition.passed()[..1])?;
+            let results = [body.passed(), &captured].concat();
             (cond, outline(rewriter, (op, "body"), body, &captured, &results)?, captured)
         }
     };
@@ -92,16 +82,11 @@ fn repeat<'a>(
     for &value in &captured {
         types.push(op.graph().written_type(value)?.clone());
     }
-    let call = start(op, tf::WhileView::DEF, tf::StatelessWhileView::DEF);
+    let call = repetition(cond, step, op.has_effects());
     let call = call.operands([operands, &rewriter.values(captured)?].concat());
-    let mut results =
-        succeed(rewriter, op, giving(call.attr("cond", cond).attr("body", step), types))?;
+    let mut results = succeed(rewriter, op, giving(call, types))?;
     results.truncate(operands.len());
     Ok(results)
-}
-
-fn start(op: Op<'_>, stateful: &'static Embedded, stateless: &'static Embedded) -> Call<ValueId> {
-    if op.has_effects() { stateful.call() } else { stateless.call() }
 }
 
 fn giving(call: Call<ValueId>, types: Vec<Type>) -> Call<ValueId> {
@@ -121,12 +106,9 @@ fn only_call<'a>(block: Block<'a>) -> Option<(&'a FuncRef, &'a [ValueId])> {
         (to_bool.operands() == results).then(|| ops.next())?;
         results = to_bool.results().map(Value::id).collect();
     }
-    let is_call = matches!(call.flow(), Some(Flow::Call(_))) && call.regions().is_empty();
-    let function = ["f", "callee"].into_iter().find_map(|it| match call.stored_attrs().get(it) {
-        Some(AttrValue::Func(function)) => Some(&**function),
-        _ => None,
-    });
-    (is_call && ops.len() == 1 && passed(block) == results).then_some((function?, call.operands()))
+    let is_call = matches!(call.flow(), Some(Flow::Call(_)));
+    let is_all = is_call && ops.len() == 1 && block.passed() == results;
+    call.callees().next().filter(|_| is_all).map(|function| (function, call.operands()))
 }
 
 /// A small constant is copied into a function, where inference can use it. One at the top level is

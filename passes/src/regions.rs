@@ -1,10 +1,9 @@
 //! `tf-functional-control-flow-to-regions`, and building ops that hold regions.
 
+use crate::functional::Chooser;
 use crate::{FunctionalToRegions, Pass, PassContext};
 use opsmith_generated::tf;
-use opsmith_ir::{
-    AttrValue, Block, Call, Context, DType, Flow, FromAttr, FuncRef, Graph, Op, RegionId,
-};
+use opsmith_ir::{AttrValue, Block, Call, Context, DType, Flow, FuncRef, Graph, Op, RegionId};
 use opsmith_ir::{Result, Rewriter, Shape, Type, Value, ValueId};
 use opsmith_model::Trait;
 
@@ -35,7 +34,7 @@ fn convert<'a>(
     op: Op<'a>,
     chosen: fn(Op<'_>) -> bool,
 ) -> Result<bool> {
-    match op.flow().filter(|_| op.regions().is_empty() && chosen(op)) {
+    match op.flow().filter(|_| op.runs_functions() && chosen(op)) {
         Some(Flow::Branch(_)) => rewriter.replace(op, |it, operands| branch(it, op, operands))?,
         Some(Flow::Loop { condition, .. }) => {
             rewriter.replace(op, |it, operands| repeat(it, op, condition, operands))?;
@@ -45,24 +44,16 @@ fn convert<'a>(
     Ok(true)
 }
 
-/// The functions of a conditional, or the condition and the body of a loop.
-pub(crate) fn functions(op: Op<'_>) -> Vec<&FuncRef> {
-    let attr = |name| op.stored_attrs().get(name);
-    let single = ["then_branch", "else_branch", "cond", "body"].into_iter().filter_map(attr);
-    let listed = attr("branches").and_then(Vec::from_attr).unwrap_or_default();
-    single.filter_map(FromAttr::from_attr).chain(listed).collect()
-}
-
 fn branch<'a>(rewriter: &mut Rewriter<'a>, op: Op<'a>, operands: &[Value]) -> Result<Vec<Value>> {
-    let (types, is_if) = (result_types(op)?, op.op_name().ends_with("If"));
+    let (types, is_if) = (result_types(op)?, Chooser::of(op) == Chooser::Flag);
     let chooser = if is_if { flag(rewriter, operands[0])? } else { operands[0] };
-    let regions = functions(op).into_iter().map(|function| {
+    let regions = op.callees().map(|function| {
         yielding(rewriter, &[], |it, _| call(it, op, function, &operands[1..], &types))
     });
     let regions = regions.collect::<Result<Vec<_>>>()?;
     let def = if is_if { tf::IfRegionView::DEF } else { tf::CaseRegionView::DEF };
     let built = def.call().operand(chooser).result_types(0, types).regions(&regions);
-    succeed(rewriter, op, built.attr("is_stateless", !op.definition()?.has(Trait::Stateful)))
+    succeed(rewriter, op, built.attr("is_stateless", !op.has(Trait::Stateful)))
 }
 
 fn repeat<'a>(
@@ -71,8 +62,8 @@ fn repeat<'a>(
     condition: Block<'a>,
     operands: &[Value],
 ) -> Result<Vec<Value>> {
-    let (types, functions) = (result_types(op)?, functions(op));
-    let decided = passed(condition).iter().map(|&it| op.graph().written_type(it).cloned());
+    let (types, functions) = (result_types(op)?, Vec::from_iter(op.callees()));
+    let decided = condition.passed().iter().map(|&it| op.graph().written_type(it).cloned());
     let decided = decided.collect::<Result<Vec<_>>>()?;
     let cond = yielding(rewriter, &types, |rewriter, values| {
         let decided = call(rewriter, op, functions[0], values, &decided)?;
@@ -82,7 +73,7 @@ fn repeat<'a>(
     let built = tf::WhileRegionView::DEF.call().operands(operands).result_types(0, types);
     // The types of the results hold in every iteration, but those of the operands may not.
     let built = built.regions(&[cond, body]).attr("shape_invariant", true);
-    succeed(rewriter, op, built.attr("is_stateless", !op.definition()?.has(Trait::Stateful)))
+    succeed(rewriter, op, built.attr("is_stateless", !op.has(Trait::Stateful)))
 }
 
 /// A value as the scalar truth value that a region op takes.
@@ -149,11 +140,6 @@ pub(crate) fn succeed(
     Ok(graph.op(made)?.results().collect())
 }
 
-/// The operands of a block's terminator.
-pub(crate) fn passed<'a>(block: Block<'a>) -> &'a [ValueId] {
-    block.ops().next_back().map_or(&[], Op::operands)
-}
-
 pub(crate) fn arguments(block: Block<'_>) -> Vec<ValueId> {
     block.arguments().iter().map(|it| it.id()).collect()
 }
@@ -168,9 +154,4 @@ pub(crate) fn argument_types(block: Block<'_>) -> Result<Vec<Type>> {
         block.arguments().iter().map(move |&it| op.graph().written_type(it).cloned())
     });
     typed.collect()
-}
-
-/// Whether a loop's condition leaves its values as they are. It may yield new ones after its flag.
-pub(crate) fn only_decides(condition: Block<'_>) -> bool {
-    matches!(passed(condition), [_, rest @ ..] if rest.is_empty() || rest == arguments(condition))
 }

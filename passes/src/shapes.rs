@@ -1,7 +1,7 @@
 //! `tf-shape-inference`
 
 use crate::context::outwards;
-use crate::regions::{arguments, passed};
+use crate::regions::arguments;
 use crate::{Pass, PassContext, ShapeInference};
 use opsmith_ir::{
     AttrValue, Block, Builtin, Context, Flow, Graph, Op, Result, Rewriter, Signature, Type, Value,
@@ -34,12 +34,12 @@ impl Pass for ShapeInference {
 /// types to others in C++, and so may the branches between blocks.
 fn takes_any_types(op: Op<'_>) -> bool {
     let is_tensor = |arg: &ArgDef| !matches!(arg.ty, ArgType::Constraint(_));
-    let is_known = op.flow().is_some()
-        || op.builtin().is_some()
+    let is_known = op.builtin().is_some()
         || (!op.is_opaque()
             && op
                 .definition()
-                .is_ok_and(|def| def.outputs.iter().all(is_tensor) && def.regions.is_empty()));
+                .is_ok_and(|def| def.outputs.iter().all(is_tensor) && def.regions.is_empty()))
+        || op.flow().is_some();
     is_known && outwards(op).flat_map(Op::held).all(|region| region.blocks().len() <= 1)
 }
 
@@ -50,7 +50,7 @@ fn signature<'a>(rewriter: &Rewriter<'a>, body: Block<'a>) -> Result<Signature> 
     let types = |values: &[ValueId]| -> Result<Vec<Type>> {
         values.iter().map(|&value| rewriter.written_type(value).cloned()).collect()
     };
-    Ok(Signature { inputs: types(&arguments(body))?, results: types(passed(body))? })
+    Ok(Signature { inputs: types(&arguments(body))?, results: types(body.passed())? })
 }
 
 fn returns(body: &Block<'_>) -> bool {
@@ -60,13 +60,14 @@ fn returns(body: &Block<'_>) -> bool {
 
 impl<'a> Visitor<'a> for Signatures {
     fn op(&mut self, rewriter: &mut Rewriter<'a>, op: Op<'a>) -> Result<bool> {
-        match (op.builtin(), op.flow(), op.body().filter(returns)) {
-            (Some(Builtin::Function), _, Some(body)) => {
+        let Some(builtin) = op.builtin() else { return Ok(false) };
+        match (builtin, op.flow(), op.body().filter(returns)) {
+            (Builtin::Function, _, Some(body)) => {
                 let ty = signature(rewriter, body)?.to_mlir()?.to_string();
                 let copy = rewriter.copy_with(op, self)?;
                 rewriter.graph().attrs_mut(copy)?.set("function_type", AttrValue::Foreign(ty));
             }
-            (Some(Builtin::Call), Some(Flow::Call(body)), _) if returns(&body) => {
+            (Builtin::Call, Some(Flow::Call(body)), _) if returns(&body) => {
                 let Signature { inputs, results } = signature(rewriter, body)?;
                 rewriter.replace(op, |rewriter, operands| {
                     let operands =

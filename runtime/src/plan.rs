@@ -25,7 +25,7 @@ mod weights;
 
 pub(crate) use batches::ByImage;
 pub(crate) use machine::Workspace;
-pub(crate) use needed::{callees, runs_functions, with_callees};
+pub(crate) use needed::{callees, with_callees};
 pub(crate) use weights::Weights;
 
 use crate::actions::Limits;

@@ -1,7 +1,7 @@
 //! Kernels by op and dtype, and the threads that run them.
 
 use crate::actions::{self, State};
-use crate::plan::{callees, runs_functions, with_callees};
+use crate::plan::{callees, with_callees};
 use crate::routines::{FindRole, PlanProduct, Product, Role, Use};
 use crate::task::{Task, own_formula};
 use crate::{Cpu, Eager, Session, kernels};
@@ -107,7 +107,7 @@ impl Runtime {
     pub fn supports(&self, def: &Definition, attrs: &[Option<AttrValue>]) -> bool {
         self.kernel(def, attrs).is_some()
             || actions::exists(def, attrs)
-            || runs_functions(def.full_name())
+            || def.runs_functions()
             || Task::needs_no_kernel(def, attrs)
     }
 

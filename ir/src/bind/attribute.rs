@@ -10,7 +10,7 @@ use opsmith_model::{AttrDef, AttrKind, Result, bail, ensure};
 pub(super) fn check_text(attr: &AttrDef, text: &str) -> Result<Option<()>> {
     let name = &attr.name;
     let ods = attr.ods.as_deref();
-    if attr.kind == AttrKind::Any && !attr.list && ods.is_none() {
+    if admits_any_text(attr) {
         return Ok(Some(()));
     }
     let Ok(attribute) = text.parse::<Attribute>() else { return Ok(None) };
@@ -31,6 +31,10 @@ pub(super) fn check_text(attr: &AttrDef, text: &str) -> Result<Option<()>> {
     };
     ensure!(fits != Some(false), "attr `{name}` must be {}, but is {text}", wanted(attr));
     Ok(fits.map(drop))
+}
+
+pub(super) fn admits_any_text(attr: &AttrDef) -> bool {
+    attr.kind == AttrKind::Any && !attr.list && attr.ods.is_none()
 }
 
 fn wanted(attr: &AttrDef) -> String {

@@ -4,6 +4,7 @@ use super::{attribute, type_traits, upstream};
 use crate::mlir::Attribute;
 use crate::predicate::{Expr, Subject, Truth, Value};
 use crate::verify::{self, Demand};
+use crate::{Attrs, Op};
 use opsmith_model::ods::{OdsTrait, Predicate};
 use opsmith_model::words::commas;
 use opsmith_model::{ArgType, AttrValue, Error, OpDef, Result, Side};
@@ -95,6 +96,24 @@ impl Constraints {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether there is more to check of an op with these attrs than [its place](Self::check_place).
+    pub fn need_binding(&self, def: &OpDef, attrs: &Attrs) -> bool {
+        let is_unread = |(name, value): (&str, &AttrValue)| {
+            matches!(value, AttrValue::Foreign(_))
+                && def.attr(name).is_some_and(|attr| !attribute::admits_any_text(attr))
+        };
+        self.0.iter().any(|it| !matches!(it, Constraint::Structure(_)))
+            || attrs.iter().any(is_unread)
+    }
+
+    /// Checks the constraints on where an op is, and on what it holds.
+    pub fn check_place(&self, op: Op<'_>) -> Result<()> {
+        self.0.iter().try_for_each(|it| match it {
+            Constraint::Structure(rule) => rule(op),
+            _ => Ok(()),
+        })
     }
 
     /// Fails on the first constraint that is broken; gives those that may or may not be.

@@ -2,12 +2,15 @@
 
 use super::executor::GRAPH;
 use super::symbols::symbol_in;
-use super::{BlockId, Graph, Kind, OpData, OpId, RegionId, Value, ValueData, ValueId};
+use super::{BlockId, Builtin, Essence, Graph, Kind, OpData, OpId, RegionId, Typing, Value};
+use super::{ValueData, ValueId};
 use crate::bind::segment_attr;
 use crate::{Attrs, Bound, Call, Context, Definition, Results};
 use opsmith_model::words::count;
-use opsmith_model::{Derivation, Fact, Property, Result, Side, ensure};
+use opsmith_model::{Derivation, Fact, Groups, Property, Result, Side, ensure};
 use smallvec::SmallVec;
+use smol_str::format_smolstr;
+use std::sync::{Arc, OnceLock};
 
 /// An op as it is given to a graph.
 #[derive(Clone)]
@@ -156,64 +159,104 @@ impl Graph {
 
     /// Names an op that was given no name.
     pub(super) fn make_up_name(&mut self, op: OpId) {
-        let Node { kind, name, attrs, .. } = &mut self.ops[op.index()].node;
-        if !name.is_empty() {
-            return;
-        }
+        let OpData { essence, name: name @ None, .. } = &mut self.ops[op.index()] else { return };
         // A symbol takes no name that a node could want.
-        *name = match symbol_in(attrs) {
-            Some(symbol) => format!("@{symbol}"),
-            None => self.names.make_up(kind.name()),
-        };
-        self.names.insert(name, op);
+        *name = Some(match symbol_in(&essence.attrs) {
+            Some(symbol) => self.names.insert(format_smolstr!("@{symbol}"), op),
+            None => self.names.make_up(essence.kind.name(), op),
+        });
     }
 
     pub(super) fn push_bound(&mut self, mut node: Node, bound: Bound) -> OpId {
         if let Kind::Known(def) = &node.kind {
             node.attrs.retain(|name| !is_implied(def, name, &bound));
         }
-        let op = self.push(node, bound.results.into_iter().map(Some));
-        self.ops[op.index()].groups = Some((bound.operand_groups, bound.result_groups));
-        self.ops[op.index()].is_checked = true;
-        op
+        let results = self.typings(bound.results, &node.operands);
+        self.push_node(node, Some((bound.operand_groups, bound.result_groups)), results)
     }
 
+    /// Adds an op that did not bind.
     pub(super) fn push(
         &mut self,
         node: Node,
         results: impl IntoIterator<Item = Option<Fact>>,
     ) -> OpId {
-        let id = OpId { graph: self.id, index: self.ops.len() as u32 };
-        let block = self.open.last().copied();
+        self.push_node(node, None, results.into_iter().map(Typing::from))
+    }
+
+    /// Makes facts fit to store. Most results share theirs with the op's first operand.
+    pub(super) fn typings(&self, facts: Vec<Fact>, operands: &[ValueId]) -> SmallVec<[Typing; 1]> {
+        let first = operands.first().and_then(|it| self.typing(*it).fact.as_ref());
+        let stored =
+            |fact| first.filter(|it| ***it == fact).cloned().unwrap_or_else(|| fact.into());
+        facts.into_iter().map(|fact| Typing { fact: Some(stored(fact)), written: None }).collect()
+    }
+
+    fn push_node(
+        &mut self,
+        node: Node,
+        groups: Option<(Groups, Groups)>,
+        results: impl IntoIterator<Item = Typing>,
+    ) -> OpId {
+        let Node { kind, name, device, attrs, line, properties, .. } = node;
+        let (builtin, is_checked) = (Builtin::named(kind.full_name()), groups.is_some());
+        let signature = OnceLock::new();
+        let name = (!name.is_empty()).then(|| self.names.insert(name.into(), self.next_op()));
+        let essence = Essence { kind, device, attrs, line, properties, groups, signature };
+        let data = OpData {
+            is_plain: essence.is_plain() && node.regions.is_empty() && node.successors.is_empty(),
+            essence: Arc::new(essence),
+            is_named: name.is_some(),
+            name,
+            operands: node.operands,
+            controls: SmallVec::from_slice(&node.controls),
+            regions: SmallVec::from_slice(&node.regions),
+            successors: node.successors.into(),
+            results: 0..0,
+            block: None,
+            builtin,
+            is_checked,
+        };
+        self.push_data(data, results)
+    }
+
+    fn next_op(&self) -> OpId {
+        OpId { graph: self.id, index: self.ops.len() as u32 }
+    }
+
+    /// Puts an op at the end of the open block, with new values as its results.
+    pub(super) fn push_data(
+        &mut self,
+        data: OpData,
+        results: impl IntoIterator<Item = Typing>,
+    ) -> OpId {
+        let (id, block) = (self.next_op(), self.open.last().copied());
         let first = self.values.len() as u32;
-        for fact in results {
-            self.push_value(fact, Some(id), block);
+        for typing in results {
+            self.push_value(typing, Some(id), block);
         }
         if let Some(block) = block {
             self.blocks[block.index()].ops.push(id);
         }
-        for region in &node.regions {
+        for region in &data.regions {
             let region = &mut self.regions[region.index()];
             region.holder = Some(id);
-            region.is_dataflow |= node.kind.full_name() == GRAPH;
+            region.is_dataflow |= data.essence.kind.full_name() == GRAPH;
         }
-        let is_named = !node.name.is_empty();
-        if is_named {
-            self.names.insert(&node.name, id);
+        if !data.is_plain {
+            self.declare_symbol(&data.essence.attrs, id);
         }
-        self.declare_symbol(&node, id);
-        let results = first..self.values.len() as u32;
-        self.ops.push(OpData { node, results, groups: None, block, is_named, is_checked: false });
+        self.ops.push(OpData { results: first..self.values.len() as u32, block, ..data });
         id
     }
 
     pub(super) fn push_value(
         &mut self,
-        fact: Option<Fact>,
+        typing: Typing,
         op: Option<OpId>,
         block: Option<BlockId>,
     ) -> Value {
-        self.values.push(ValueData { fact, written: None, op, block });
+        self.values.push(ValueData { typing, op, block });
         Value::assume(ValueId { graph: self.id, index: self.values.len() as u32 - 1 })
     }
 }

@@ -115,9 +115,9 @@ impl Graph {
                     .into_iter()
                     .for_each(|it| self.set_operand(op, position, it.id()));
             }
-            controls.extend(
-                self.ops[op.index()].node.controls.extract_if(.., |it| !inside.contains(it)),
-            );
+            let own = &mut self.ops[op.index()].controls;
+            controls.extend(own.iter().filter(|it| !inside.contains(it)));
+            own.retain(|it| inside.contains(it));
         }
         Ok(arguments)
     }
@@ -133,13 +133,13 @@ impl Graph {
         let ended = self.end_function(results);
         self.close_block();
         self.end_names(outer);
-        let mut names = (self.symbols.len()..).map(|number| format!("{stem}_{number}"));
+        let mut names = (self.symbols.get(&self.table()).map_or(0, FxHashMap::len)..)
+            .map(|number| format!("{stem}_{number}"));
         let name = names.find(|name| self.symbol(self.table(), name).is_none()).unwrap_or_default();
-        let function =
-            ended.and_then(|()| self.declare_function(&name, self.blocks[block.index()].region));
+        let function = ended
+            .and_then(|()| self.declare_function(&name, self.blocks[block.index()].region, false));
         self.open.extend(inner);
-        self.attrs_mut(function?)?.set("sym_visibility", "private");
-        Ok(FuncRef::from(&*name))
+        function.map(|_| FuncRef::from(&*name))
     }
 
     /// Adds a private function that computes `results` from `arguments` as the top level does.
@@ -169,9 +169,8 @@ impl Graph {
             let gives = op.results().filter(|it| given.contains(&it.id())).count();
             if wanted.contains(&op.id()) && (gives == 0 || gives < op.results().len()) {
                 ensure!(gives == 0, "{op} gives both an argument and a value that is computed");
-                let is_fed = op.definition().is_ok_and(|it| it.has(Trait::Placeholder));
                 ensure!(
-                    !is_fed || !op.operands().is_empty(),
+                    !op.has(Trait::Placeholder) || !op.operands().is_empty(),
                     "{op} is needed, so it must be an argument"
                 );
                 wanted.extend(producers(op.reads()).chain(op.controls().iter().copied()));

@@ -8,17 +8,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 impl Graph {
     /// A value that no op gives, for a graph that is only a draft of ops to build elsewhere.
     pub fn free_value(&mut self, fact: Fact) -> Value {
-        self.push_value(Some(fact), None, None)
+        self.push_value(Some(fact).into(), None, None)
     }
 
     /// Frees a name, by giving the op that has it another. Says which.
     pub fn vacate(&mut self, name: &str) -> Option<&str> {
-        let (op, other) = (self.names.get(name)?, self.names.make_up(name));
+        let op = self.names.get(name)?;
+        let other = self.names.make_up(name, op);
         self.names.remove(name);
-        self.names.insert(&other, op);
-        let node = &mut self.ops[op.index()].node;
-        node.name = other;
-        Some(&node.name)
+        Some(self.ops[op.index()].name.insert(other))
     }
 
     /// The ops that `values` depend on, in order, short of the values that are `given`.

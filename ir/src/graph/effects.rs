@@ -1,6 +1,6 @@
 //! Which effects conflict, from what ops declare and from where their handles come.
 
-use super::{Graph, Op, ValueId};
+use super::{Graph, Op, Origins, ValueId};
 use opsmith_model::ods::EffectKind;
 use opsmith_model::{BStr, FromAttr, Side, Trait};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,31 +18,27 @@ pub enum Resource<'a> {
 /// Follows handles back to where they come from.
 pub struct Handles<'a> {
     graph: &'a Graph,
-    origins: Vec<Option<ValueId>>,
+    origins: Origins,
     /// The symbols that ops refer to; `None` if they may refer to any.
     referred: Option<FxHashSet<&'a str>>,
 }
 
 impl<'a> Handles<'a> {
-    /// Follows the handles of a graph through views and out of islands.
+    /// Follows the handles of a graph through views, islands, calls, conditionals and loops.
     pub fn new(graph: &'a Graph) -> Self {
-        let mut origins = vec![None; graph.value_count()];
-        for op in graph.ops() {
-            let def = op.kind().definition();
-            let is_view =
-                def.is_some_and(|def| def.has(Trait::View) && !def.has(Trait::Placeholder));
-            let passed = if is_view { op.operands() } else { op.passed_out() };
-            for (result, &value) in op.results().zip(passed) {
-                origins[result.id().index()] = origins[value.index()].or(Some(value));
-            }
-        }
+        let origins = Origins::new(graph, |op| {
+            let is_view = op.has(Trait::View) && !op.has(Trait::Placeholder);
+            let gives_handle = || op.results().any(|it| graph.is_handle(it));
+            let may_pass = || op.full_name() == "tf.Cast" || op.flow().is_some();
+            is_view || !op.passed_out().is_empty() || (gives_handle() && may_pass())
+        });
         let referred = graph.references().map(|all| all.into_iter().map(|it| it.1).collect());
         Self { graph, origins, referred }
     }
 
     /// The value of which `handle` is only a copy.
     pub fn origin(&self, handle: ValueId) -> ValueId {
-        self.origins[handle.index()].unwrap_or(handle)
+        self.origins.of(handle)
     }
 
     /// What a handle stands for; `None` if that may be anything.

@@ -18,24 +18,31 @@ pub fn is_node(full_name: &str) -> bool {
     full_name.starts_with(PREFIX) && ![GRAPH, YIELD, FETCH].contains(&full_name)
 }
 
+/// See [`Op::routes_values`].
+pub fn routes_values(full_name: &str) -> bool {
+    const ROUTING: [&str; 7] =
+        ["Switch", "_SwitchN", "Merge", "Enter", "Exit", "NextIteration", "ControlTrigger"];
+    match full_name.strip_prefix("tf.") {
+        Some(name) => ROUTING.contains(&name.trim_start_matches("Ref")),
+        None => is_node(full_name) && full_name != ISLAND,
+    }
+}
+
 impl<'a> Op<'a> {
     /// Whether it is of the dialect `tf_executor`.
+    #[inline]
     pub fn is_executor(self) -> bool {
-        self.full_name().starts_with(PREFIX)
+        !self.is_plain() && self.full_name().starts_with(PREFIX)
     }
 
     /// Whether it is TensorFlow 1 control flow, such as `Switch`, after which a value may be dead.
+    #[inline]
     pub fn routes_values(self) -> bool {
-        const ROUTING: [&str; 7] =
-            ["Switch", "_SwitchN", "Merge", "Enter", "Exit", "NextIteration", "ControlTrigger"];
-        match self.full_name().strip_prefix("tf.") {
-            Some(name) => ROUTING.contains(&name.trim_start_matches("Ref")),
-            None => is_node(self.full_name()) && self.full_name() != ISLAND,
-        }
+        !self.is_plain() && routes_values(self.full_name())
     }
 
     /// Its results, but for the control token of a `tf_executor` op.
-    pub fn data_results(self) -> impl ExactSizeIterator<Item = Value> + Clone + use<> {
+    pub(crate) fn data_results(self) -> impl ExactSizeIterator<Item = Value> + Clone + use<> {
         let is_token = |last| self.graph.ty(last) == Ok(&Type::Control);
         let has_token = self.is_executor() && self.results().last().is_some_and(is_token);
         self.results().take(self.results().len() - usize::from(has_token))
@@ -43,6 +50,9 @@ impl<'a> Op<'a> {
 
     /// The values that an island or a graph has as its results; none for another op.
     pub fn passed_out(self) -> &'a [ValueId] {
+        if self.regions().is_empty() {
+            return &[];
+        }
         let end = self.children().next_back().filter(|it| [YIELD, FETCH].contains(&it.full_name()));
         end.map_or(&[], Op::operands)
     }

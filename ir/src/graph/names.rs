@@ -3,12 +3,14 @@
 use super::OpId;
 use opsmith_model::{Result, ensure};
 use rustc_hash::FxHashMap;
+use smol_str::{SmolStr, format_smolstr};
+use std::collections::hash_map::Entry;
 
 #[derive(Clone, Default)]
 pub(super) struct Names {
-    ops: FxHashMap<String, OpId>,
-    /// How many names have been made up from each stem.
-    made: FxHashMap<String, usize>,
+    ops: FxHashMap<SmolStr, OpId>,
+    /// The last number that has been put after each stem.
+    made: FxHashMap<SmolStr, usize>,
     /// Whether names are made up only once all the ops that have one are there.
     pub is_deferred: bool,
 }
@@ -23,12 +25,19 @@ impl Names {
         self.ops.get(name).copied()
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &String> {
-        self.ops.keys()
+    pub fn all(&self) -> impl Iterator<Item = &str> {
+        self.ops.keys().map(|name| &**name)
     }
 
-    pub fn insert(&mut self, name: &str, op: OpId) {
-        self.ops.insert(name.into(), op);
+    /// Notes the name of an op, and gives it back.
+    pub fn insert(&mut self, name: SmolStr, op: OpId) -> SmolStr {
+        self.ops.insert(name.clone(), op);
+        name
+    }
+
+    /// Notes the name of an op unless another has it, and says whether it did.
+    pub fn claim(&mut self, name: &SmolStr, op: OpId) -> bool {
+        claim(&mut self.ops, name, op)
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -55,21 +64,31 @@ impl Names {
         Ok(())
     }
 
-    /// A free name for an op called `op`: `MatMul`, then `MatMul_1`.
-    pub fn make_up(&mut self, op: &str) -> String {
-        let stem = op.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
-        let stem = if stem.is_empty() {
-            "op".into()
-        } else {
-            stem.replace(|c| !may_follow(c) || c == '>', "_")
+    /// Notes and gives a free name for an op: `MatMul`, then `MatMul_1`.
+    pub fn make_up(&mut self, like: &str, op: OpId) -> SmolStr {
+        let stem = like.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
+        let is_barred = |c| !may_follow(c) || c == '>';
+        let stem = match stem {
+            "" => "op".into(),
+            _ if stem.contains(is_barred) => stem.replace(is_barred, "_").into(),
+            _ => SmolStr::new(stem),
         };
+        if self.claim(&stem, op) {
+            return stem;
+        }
         let made = self.made.entry(stem.clone()).or_default();
         loop {
-            let name = if *made == 0 { stem.clone() } else { format!("{stem}_{made}") };
             *made += 1;
-            if !self.ops.contains_key(&name) {
+            let name = format_smolstr!("{stem}_{made}");
+            if claim(&mut self.ops, &name, op) {
                 return name;
             }
         }
     }
+}
+
+fn claim(ops: &mut FxHashMap<SmolStr, OpId>, name: &SmolStr, op: OpId) -> bool {
+    let Entry::Vacant(free) = ops.entry(name.clone()) else { return false };
+    free.insert(op);
+    true
 }

@@ -1,7 +1,7 @@
 //! Looking at one op of a graph.
 
 use super::read::bind_written;
-use super::{Block, BlockId, Graph, Kind, OpData, OpId, RegionId, Value, ValueId};
+use super::{Block, BlockId, Essence, Graph, Kind, OpData, OpId, RegionId, Value, ValueId};
 use crate::bind::{bind_signature, segment_attr};
 use crate::{Attrs, Bound, Definition, Embedded, Usage};
 use opsmith_model::{AttrKind, AttrValue, Fact, FromAttr, Groups, Result, Shape, Side, Type};
@@ -20,8 +20,14 @@ impl<'a> Op<'a> {
         Self { graph, id }
     }
 
+    #[inline]
     pub(super) fn data(self) -> &'a OpData {
         &self.graph.ops[self.id.index()]
+    }
+
+    #[inline]
+    pub(super) fn essence(self) -> &'a Essence {
+        &self.data().essence
     }
 
     /// The id.
@@ -36,21 +42,23 @@ impl<'a> Op<'a> {
 
     /// The name, which no other op of its function, or outside all functions, has.
     pub fn name(self) -> &'a str {
-        &self.data().node.name
+        self.data().name.as_deref().unwrap_or_default()
     }
 
     /// What the op is, as a GraphDef says it: `MatMul`.
     pub fn op_name(self) -> &'a str {
-        self.data().node.kind.name()
+        self.essence().kind.name()
     }
 
     /// What the op is, as MLIR says it: `tf.MatMul`.
+    #[inline]
     pub fn full_name(self) -> &'a str {
         self.kind().full_name()
     }
 
+    #[inline]
     pub(crate) fn kind(self) -> &'a Kind {
-        &self.data().node.kind
+        &self.essence().kind
     }
 
     pub(crate) fn is_named(self) -> bool {
@@ -61,29 +69,40 @@ impl<'a> Op<'a> {
         self.data().is_checked
     }
 
+    #[inline]
+    pub(crate) fn is_plain(self) -> bool {
+        self.data().is_plain
+    }
+
+    /// The values of its attrs, unless none of them can name a symbol.
+    pub(crate) fn naming_attrs(self) -> impl Iterator<Item = &'a AttrValue> {
+        let attrs = (!self.is_plain()).then(|| self.stored_attrs());
+        attrs.into_iter().flat_map(Attrs::iter).map(|(_, value)| value)
+    }
+
     pub(crate) fn properties(self) -> &'a [String] {
-        &self.data().node.properties
+        &self.essence().properties
     }
 
     /// How its operands, or its results, divide among the arguments; `None` if it did not bind.
     pub fn groups(self, side: Side) -> Option<&'a Groups> {
-        let (operands, results) = self.data().groups.as_ref()?;
+        let (operands, results) = self.essence().groups.as_ref()?;
         Some(if side == Side::Input { operands } else { results })
     }
 
     /// The line of MLIR text that it was read from.
     pub fn line(self) -> Option<u32> {
-        self.data().node.line
+        self.essence().line
     }
 
     /// Whether it lacks a definition only because its dialect is not loaded, which MLIR allows.
     pub fn is_opaque(self) -> bool {
-        matches!(self.data().node.kind, Kind::Opaque(_))
+        matches!(self.essence().kind, Kind::Opaque(_))
     }
 
     /// The definition. Fails if the op was read from a file and the registry lacked it.
     pub fn definition(self) -> Result<&'a Definition> {
-        match &self.data().node.kind {
+        match &self.essence().kind {
             Kind::Known(def) => Ok(def),
             Kind::Unknown(_, error) => Err(error.clone()),
             Kind::Opaque(name) => bail!("`{name}` is of a dialect that is not loaded"),
@@ -92,15 +111,17 @@ impl<'a> Op<'a> {
 
     /// The device; empty if there is none.
     pub fn device(self) -> &'a str {
-        &self.data().node.device
+        &self.essence().device
     }
 
     /// The operands.
+    #[inline]
     pub fn operands(self) -> &'a [ValueId] {
-        &self.data().node.operands
+        &self.data().operands
     }
 
     /// The results.
+    #[inline]
     pub fn results(self) -> impl ExactSizeIterator<Item = Value> + Clone + use<> {
         let graph = self.id.graph;
         self.data().results.clone().map(move |index| Value::assume(ValueId { graph, index }))
@@ -112,21 +133,24 @@ impl<'a> Op<'a> {
     }
 
     /// The ops that must run before this one.
+    #[inline]
     pub fn controls(self) -> &'a [OpId] {
-        &self.data().node.controls
+        &self.data().controls
     }
 
     /// The regions that it holds.
+    #[inline]
     pub fn regions(self) -> &'a [RegionId] {
-        &self.data().node.regions
+        &self.data().regions
     }
 
     /// The blocks that it may branch to.
     pub fn successors(self) -> &'a [BlockId] {
-        &self.data().node.successors
+        &self.data().successors
     }
 
     /// The block that it is in; `None` at the top level. Ids rise along a block.
+    #[inline]
     pub fn block(self) -> Option<Block<'a>> {
         self.data().block.map(|id| Block::new(self.graph, id))
     }
@@ -137,13 +161,15 @@ impl<'a> Op<'a> {
     }
 
     /// The op that holds its region.
+    #[inline]
     pub fn holder(self) -> Option<Self> {
         self.block()?.region().holder()
     }
 
     /// The attrs that are stored: neither derived ones nor defaults.
+    #[inline]
     pub fn stored_attrs(self) -> &'a Attrs {
-        &self.data().node.attrs
+        &self.essence().attrs
     }
 
     /// Every attr: stored, derived and default, and the sizes of segments.
@@ -166,7 +192,7 @@ impl<'a> Op<'a> {
 
     /// Whether the op, and all that it reads, was valid when it was added.
     pub fn is_bound(self) -> bool {
-        self.data().groups.is_some()
+        self.essence().groups.is_some()
     }
 
     /// Checks the op against its signature. [`Op::findings`] checks the rest of its definition.
@@ -191,29 +217,31 @@ impl<'a> Op<'a> {
         operands: &[Fact],
         result_type: fn(&Type) -> Type,
     ) -> Result<Bound> {
-        let data = self.data();
+        let data = self.essence();
         if data.groups.is_none() && self.line().is_some() {
             let written = self.results().map(|it| self.graph.ty(it).map(result_type));
             let written = written.collect::<Result<Vec<_>>>()?;
-            return bind_written(self.definition()?, operands, &data.node.attrs, &written);
+            return bind_written(self.definition()?, operands, &data.attrs, &written);
         }
-        let values = &self.graph.values[data.results.start as usize..];
+        let values = &self.graph.values[self.data().results.start as usize..];
         let types = |range: std::ops::Range<usize>| {
-            values[range].iter().flat_map(|it| &it.fact).map(|fact| result_type(&fact.ty)).collect()
+            values[range]
+                .iter()
+                .flat_map(|it| &it.typing.fact)
+                .map(|fact| result_type(&fact.ty))
+                .collect()
         };
         let results =
             data.groups.iter().flat_map(|(_, results)| results.ranges().map(types).enumerate());
         let (results, groups) =
             (&results.collect::<Vec<_>>(), data.groups.as_ref().map(|it| &it.0));
-        bind_signature(
-            self.definition()?,
-            Usage { operands, groups, attrs: &data.node.attrs, results },
-        )
+        bind_signature(self.definition()?, Usage { operands, groups, attrs: &data.attrs, results })
     }
 
     /// Whether this is the op that `def` defines.
+    #[inline]
     pub fn is(self, def: &Embedded) -> bool {
-        matches!(&self.data().node.kind, Kind::Known(own) if own.full_name() == def.full_name())
+        matches!(&self.essence().kind, Kind::Known(own) if own.full_name() == def.full_name())
     }
 }
 

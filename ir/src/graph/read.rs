@@ -34,8 +34,8 @@ impl Graph {
         let first = self.values.len();
         let op = self.push_bound(node, bound);
         for (value, written) in self.values[first..].iter_mut().zip(written) {
-            if value.fact.as_ref().is_some_and(|fact| fact.ty != written) {
-                value.written = Some(Box::new(written));
+            if value.typing.fact.as_ref().is_some_and(|fact| fact.ty != written) {
+                value.typing.written = Some(written.into());
             }
         }
         op
@@ -52,11 +52,11 @@ impl Graph {
 
     /// A stand-in for a value that is used before its definition, until [`Graph::set_operand`].
     pub(crate) fn stand_in(&mut self, ty: Type) -> ValueId {
-        self.push_value(Some(ty.into()), None, None).id()
+        self.push_value(Some(ty).into(), None, None).id()
     }
 
     pub(crate) fn set_operand(&mut self, op: OpId, position: usize, value: ValueId) {
-        self.ops[op.index()].node.operands[position] = value;
+        self.ops[op.index()].operands[position] = value;
         self.ops[op.index()].is_checked = false;
     }
 

@@ -1,7 +1,8 @@
 //! Regions and their blocks.
 
-use super::{Graph, Op, OpId, Value};
+use super::{Graph, Op, OpId, Typing, Value, ValueId};
 use opsmith_model::{Result, Type, bail, ensure};
+use smallvec::SmallVec;
 
 /// How many regions may enclose one another.
 pub const MAX_NESTING: usize = 64;
@@ -36,7 +37,7 @@ impl BlockId {
 
 #[derive(Clone)]
 pub(super) struct RegionData {
-    blocks: Vec<BlockId>,
+    blocks: SmallVec<[BlockId; 2]>,
     /// The block in which the region was made, and where its holder must be.
     pub parent: Option<BlockId>,
     pub holder: Option<OpId>,
@@ -47,8 +48,8 @@ pub(super) struct RegionData {
 pub(super) struct BlockData {
     pub region: RegionId,
     position: usize,
-    arguments: Vec<Value>,
-    pub ops: Vec<OpId>,
+    arguments: SmallVec<[Value; 2]>,
+    pub ops: SmallVec<[OpId; 4]>,
 }
 
 /// A region in a [`Graph`].
@@ -59,6 +60,7 @@ pub struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
+    #[inline]
     pub(super) fn data(self) -> &'a RegionData {
         &self.graph.regions[self.id.index()]
     }
@@ -96,6 +98,7 @@ impl<'a> Block<'a> {
         Self { graph, id }
     }
 
+    #[inline]
     fn data(self) -> &'a BlockData {
         &self.graph.blocks[self.id.index()]
     }
@@ -120,9 +123,19 @@ impl<'a> Block<'a> {
         &self.data().arguments
     }
 
+    /// Which of its arguments a value is.
+    pub fn position_of(self, argument: ValueId) -> Option<usize> {
+        self.arguments().binary_search_by_key(&argument, |it| it.id()).ok()
+    }
+
     /// The ops, in order.
     pub fn ops(self) -> impl DoubleEndedIterator<Item = Op<'a>> + ExactSizeIterator + Clone {
         self.data().ops.iter().map(move |&id| Op::new(self.graph, id))
+    }
+
+    /// The values that its last op passes on.
+    pub fn passed(self) -> &'a [ValueId] {
+        self.ops().next_back().map_or(&[], Op::operands)
     }
 }
 
@@ -139,17 +152,6 @@ impl Graph {
         let is_own = id.graph == self.id && id.index() < self.blocks.len();
         ensure!(is_own, "this block is in another graph");
         Ok(Block::new(self, id))
-    }
-
-    /// The arguments and the ops of a region's entry block.
-    pub fn region_contents(
-        &self,
-        region: RegionId,
-    ) -> Result<(&[Value], impl Iterator<Item = Op<'_>>)> {
-        match self.region_with(region)?.blocks().next() {
-            Some(entry) => Ok((entry.arguments(), entry.ops())),
-            None => bail!("this region has no blocks"),
-        }
     }
 
     /// Makes a region for an op to hold. The ops that `fill` builds go into it, in order.
@@ -170,7 +172,12 @@ impl Graph {
     pub fn empty_region(&mut self) -> Result<RegionId> {
         ensure!(self.open.len() < MAX_NESTING, "regions nest past the limit of {MAX_NESTING}");
         let parent = self.open.last().copied();
-        self.regions.push(RegionData { blocks: vec![], parent, holder: None, is_dataflow: false });
+        self.regions.push(RegionData {
+            blocks: SmallVec::new(),
+            parent,
+            holder: None,
+            is_dataflow: false,
+        });
         Ok(RegionId { graph: self.id, index: self.regions.len() as u32 - 1 })
     }
 
@@ -190,30 +197,36 @@ impl Graph {
     }
 
     pub(crate) fn add_block(&mut self, region: RegionId, arguments: &[Type]) -> BlockId {
+        self.push_block(region, arguments.iter().map(|ty| Some(ty.clone()).into()))
+    }
+
+    pub(super) fn push_block(
+        &mut self,
+        region: RegionId,
+        arguments: impl Iterator<Item = Typing>,
+    ) -> BlockId {
         let id = BlockId { graph: self.id, index: self.blocks.len() as u32 };
-        let values =
-            arguments.iter().map(|ty| self.push_value(Some(ty.clone().into()), None, Some(id)));
-        let arguments = values.collect();
+        let arguments = arguments.map(|it| self.push_value(it, None, Some(id))).collect();
         let siblings = &mut self.regions[region.index()].blocks;
         self.blocks.push(BlockData {
             region,
             position: siblings.len(),
             arguments,
-            ops: Vec::new(),
+            ops: SmallVec::new(),
         });
         siblings.push(id);
         id
     }
 
     pub(super) fn add_argument(&mut self, block: BlockId, ty: Type) -> Value {
-        let argument = self.push_value(Some(ty.into()), None, Some(block));
+        let argument = self.push_value(Some(ty).into(), None, Some(block));
         self.blocks[block.index()].arguments.push(argument);
         argument
     }
 
     pub(crate) fn open_block(&mut self, block: BlockId) -> Vec<Value> {
         self.open.push(block);
-        self.blocks[block.index()].arguments.clone()
+        self.blocks[block.index()].arguments.to_vec()
     }
 
     pub(crate) fn close_block(&mut self) {

@@ -18,6 +18,7 @@ use crate::{Call, Context, Results};
 use opsmith_model::{Result, Type, bail, ensure};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use smol_str::{SmolStr, format_smolstr};
 
 /// Decides what becomes of each op that a [`Rewriter`] comes to.
 pub trait Visitor<'a> {
@@ -68,7 +69,7 @@ pub struct Rewriter<'a> {
     /// The operands, by op and position, that read a value which has yet to be copied.
     early_uses: FxHashMap<ValueId, Vec<(OpId, usize)>>,
     /// The names that new ops would like, where they are free in the end.
-    wishes: Vec<(OpId, String)>,
+    wishes: Vec<(OpId, SmolStr)>,
     /// How many symbols have been made from each stem.
     symbols_tried: FxHashMap<String, usize>,
     /// The function whose body is being inlined.
@@ -88,11 +89,11 @@ impl<'a> Rewriter<'a> {
     pub fn onto(source: &'a Graph, mut target: Graph) -> Self {
         target.names.is_deferred = true;
         let mut is_awaited = vec![false; source.ops.len()];
-        for control in source.ops().flat_map(Op::controls) {
-            is_awaited[control.index()] = true;
-        }
         let mut is_read = vec![false; source.values.len()];
-        source.ops().flat_map(Op::operands).for_each(|operand| is_read[operand.index()] = true);
+        for op in source.ops() {
+            op.controls().iter().for_each(|control| is_awaited[control.index()] = true);
+            op.operands().iter().for_each(|operand| is_read[operand.index()] = true);
+        }
         Self {
             source,
             is_read,
@@ -140,10 +141,12 @@ impl<'a> Rewriter<'a> {
     pub fn value(&self, old: impl Into<ValueId>) -> Result<Value> {
         let old = old.into();
         self.source.value_data(old)?;
-        match (self.values[old.index()], self.source.producer(old)) {
-            (Some(new), _) => Ok(Value::assume(new)),
-            (_, Ok(op)) => bail!("{op} is used, but has not been copied"),
-            _ => bail!("a block's argument is used outside its block"),
+        if let Some(new) = self.values[old.index()] {
+            return Ok(Value::assume(new));
+        }
+        match self.source.producer(old) {
+            Ok(op) => bail!("{op} is used, but has not been copied"),
+            Err(_) => bail!("a block's argument is used outside its block"),
         }
     }
 
@@ -227,26 +230,18 @@ impl<'a> Rewriter<'a> {
     fn pass_name(&mut self, old: Op<'a>, new: OpId) {
         let data = &mut self.target.ops[new.index()];
         data.is_named = old.is_named();
+        let Some(name) = old.data().name.as_ref().filter(|it| !it.starts_with('@')) else { return };
         match self.inlined {
-            _ if old.name().starts_with('@') => {}
-            Some(function) => self.wishes.push((new, format!("{function}/{}", old.name()))),
-            None if self.target.names.get(old.name()).is_some() => {
-                self.wishes.push((new, old.name().into()));
-            }
-            None => {
-                data.node.name = old.name().into();
-                self.target.names.insert(old.name(), new);
-            }
+            Some(function) => self.wishes.push((new, format_smolstr!("{function}/{name}"))),
+            None if self.target.names.claim(name, new) => data.name = Some(name.clone()),
+            None => self.wishes.push((new, name.clone())),
         }
     }
 
     fn grant_wishes(&mut self, first: usize) {
         for (op, wish) in self.wishes.drain(first..) {
-            let name = &mut self.target.ops[op.index()].node.name;
-            if name.is_empty() {
-                *name = self.target.names.make_up(&wish);
-                self.target.names.insert(name, op);
-            }
+            let name = &mut self.target.ops[op.index()].name;
+            name.get_or_insert_with(|| self.target.names.make_up(&wish, op));
         }
     }
 }

@@ -116,6 +116,18 @@ pub struct Signature {
 }
 
 impl Signature {
+    fn of(function: Op<'_>) -> Result<Self> {
+        let ty = match function.stored_attrs().get("function_type") {
+            Some(AttrValue::Foreign(text)) => text.parse().ok(),
+            _ => None,
+        };
+        let Some(MlirType::Function(inputs, results)) = ty else {
+            bail!("attr `function_type` must be the type of a function");
+        };
+        let types = |types: Vec<MlirType>| types.iter().map(Type::from).collect();
+        Ok(Self { inputs: types(inputs), results: types(results) })
+    }
+
     /// The type as MLIR has it.
     pub fn to_mlir(&self) -> Result<MlirType> {
         let types = |types: &[Type]| types.iter().map(MlirType::try_from).collect::<Result<_>>();
@@ -130,26 +142,29 @@ impl Signature {
 
 impl<'a> Op<'a> {
     /// Which of the ops that need no registry this is.
+    #[inline]
     pub fn builtin(self) -> Option<Builtin> {
-        Builtin::named(self.full_name())
+        self.data().builtin
     }
 
     /// The symbol that it declares: its `sym_name`.
     pub fn symbol(self) -> Option<&'a str> {
-        symbol_in(self.stored_attrs())
+        if self.is_plain() { None } else { symbol_in(self.stored_attrs()) }
+    }
+
+    /// Whether code outside its module may refer to its symbol.
+    pub(crate) fn is_public(self) -> bool {
+        self.stored_attrs().get("sym_visibility").is_none_or(|it| *it == "public".into())
     }
 
     /// The type of a function: its `function_type`.
     pub fn signature(self) -> Result<Signature> {
-        let ty = match self.stored_attrs().get("function_type") {
-            Some(AttrValue::Foreign(text)) => text.parse().ok(),
-            _ => None,
-        };
-        let Some(MlirType::Function(inputs, results)) = ty else {
-            bail!("attr `function_type` must be the type of a function");
-        };
-        let types = |types: Vec<MlirType>| types.iter().map(Type::from).collect();
-        Ok(Signature { inputs: types(inputs), results: types(results) })
+        self.parsed_signature().cloned()
+    }
+
+    pub(crate) fn parsed_signature(self) -> Result<&'a Signature> {
+        let parsed = self.essence().signature.get_or_init(|| Signature::of(self).into());
+        parsed.as_ref().as_ref().map_err(Clone::clone)
     }
 
     /// The entry block of its first region, such as the body of a function that has one.
@@ -159,10 +174,7 @@ impl<'a> Op<'a> {
 
     /// The op that `@name` means here: the first to declare it in the nearest table of symbols.
     pub fn look_up(self, name: &str) -> Option<Self> {
-        let is_table = |op: Self| {
-            op.definition()
-                .is_ok_and(|def| def.ods_traits.iter().any(|it| it.name == "SymbolTable"))
-        };
+        let is_table = |op: Self| op.has_trait("SymbolTable");
         let mut outwards = std::iter::successors(Some(self), |op| op.holder());
         let in_table = outwards.find(|op| op.holder().is_none_or(is_table))?;
         self.graph.symbol(in_table.parent(), name)
@@ -177,7 +189,7 @@ pub(crate) fn symbol_in(attrs: &Attrs) -> Option<&str> {
 impl Graph {
     /// The first op that declares `@name` directly in `table`; `None` is the top level.
     pub fn symbol(&self, table: Option<RegionId>, name: &str) -> Option<Op<'_>> {
-        self.symbols.get(&(table, name.into())).map(|&id| Op::new(self, id))
+        self.symbols.get(&table)?.get(name).map(|&id| Op::new(self, id))
     }
 
     /// The functions at the top level, in order.
@@ -212,7 +224,7 @@ impl Graph {
         });
         self.end_names(outer);
         let region = region.map_err(|error| error.within(format_args!("function `{name}`")));
-        let function = region.and_then(|region| self.declare_function(name, region));
+        let function = region.and_then(|region| self.declare_function(name, region, true));
         self.open.extend(inner);
         function
     }
@@ -232,19 +244,27 @@ impl Graph {
     }
 
     /// Adds a function, whose type follows from its body.
-    pub(super) fn declare_function(&mut self, name: &str, body: RegionId) -> Result<OpId> {
+    pub(super) fn declare_function(
+        &mut self,
+        name: &str,
+        body: RegionId,
+        is_public: bool,
+    ) -> Result<OpId> {
         ensure!(self.symbol(self.table(), name).is_none(), "there is already a symbol `{name}`");
-        let (arguments, ops) = self.region_contents(body)?;
-        let inputs = arguments.iter().map(|&value| self.written_type(value).cloned());
-        let results = ops.last().map(Op::operand_types).transpose()?.into_iter().flatten();
+        let Some(entry) = self.region_with(body)?.blocks().next() else {
+            bail!("the body has no blocks");
+        };
+        let written = |value| self.written_type(value).cloned();
         let signature = Signature {
-            inputs: inputs.collect::<Result<_>>()?,
-            results: results.cloned().collect(),
+            inputs: entry.arguments().iter().map(|it| written(it.id())).collect::<Result<_>>()?,
+            results: entry.passed().iter().map(|&it| written(it)).collect::<Result<_>>()?,
         };
         let call = Builtin::Function.definition().call::<ValueId>().regions(&[body]);
-        Ok(self
-            .apply(call.attr("sym_name", name).attr("function_type", signature.to_attr()?))?
-            .done())
+        let call = call.attr("sym_name", name).attr("function_type", signature.to_attr()?);
+        let call = if is_public { call } else { call.attr("sym_visibility", "private") };
+        let function = self.apply(call)?.done();
+        self.ops[function.index()].essence_mut().signature = Box::new(Ok(signature)).into();
+        Ok(function)
     }
 
     /// Calls a function of the top level, and gives its results.
@@ -263,10 +283,10 @@ impl Graph {
         Ok(self.apply(call)?.into_vec().into_iter().map(Value::assume).collect())
     }
 
-    pub(super) fn declare_symbol(&mut self, node: &Node, op: OpId) {
-        if let Some(name) = symbol_in(&node.attrs) {
+    pub(super) fn declare_symbol(&mut self, attrs: &Attrs, op: OpId) {
+        if let Some(name) = symbol_in(attrs) {
             let table = self.open.last().map(|block| self.blocks[block.index()].region);
-            self.symbols.entry((table, name.into())).or_insert(op);
+            self.symbols.entry(table).or_default().entry(name.into()).or_insert(op);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What ops read and do, with all that their regions hold.
 
 use super::{Graph, Op, ValueId};
-use opsmith_model::{AttrValue, DType, Trait};
+use opsmith_model::{AttrValue, Trait};
 use rustc_hash::FxHashSet;
 
 impl<'a> Op<'a> {
@@ -13,6 +13,17 @@ impl<'a> Op<'a> {
     /// Its operands, and the values from outside that the ops in its regions read.
     pub fn reads(self) -> Vec<ValueId> {
         if self.regions().is_empty() { self.operands().into() } else { self.graph.captures([self]) }
+    }
+
+    /// Whether it has a definition, and that has this trait.
+    pub fn has(self, wanted: Trait) -> bool {
+        self.kind().definition().is_some_and(|def| def.has(wanted))
+    }
+
+    /// Whether each operand is an argument of its block, or comes from an earlier op there.
+    pub(crate) fn reads_only_earlier_neighbours(self) -> bool {
+        let mut values = self.operands().iter().map(|it| &self.graph.values[it.index()]);
+        values.all(|value| value.block == self.data().block && value.op < Some(self.id()))
     }
 
     /// Whether only data and control edges order it among its neighbours.
@@ -27,12 +38,11 @@ impl<'a> Op<'a> {
 
     /// Whether it only names a resource, as `VarHandleOp` does, which nothing needs to wait for.
     pub(crate) fn only_gives_handle(self) -> bool {
-        let is_handle = |it| self.graph.ty(it).is_ok_and(|ty| ty.dtype() == Some(DType::Resource));
         self.operands().is_empty()
             && self.regions().is_empty()
             && self.references().next().is_none()
             && self.results().len() == 1
-            && self.results().all(is_handle)
+            && self.results().all(|it| self.graph.is_handle(it))
     }
 
     /// Like [`Op::has_effects`], whatever its regions hold.
@@ -44,13 +54,11 @@ impl<'a> Op<'a> {
         let only_holds = self.has_trait("RecursiveMemoryEffects") && def.effects.is_empty();
         let mut producers =
             self.operands().iter().filter_map(|it| self.graph.values[it.index()].op);
-        let is_handle =
-            |it: &ValueId| self.graph.ty(*it).is_ok_and(|it| it.dtype() == Some(DType::Resource));
         // A call or a loop that is marked as stateless may yet read a variable.
         let uses_handle = || {
             !def.has(Trait::View)
                 && !self.has_trait("Terminator")
-                && self.operands().iter().any(is_handle)
+                && self.operands().iter().any(|&it| self.graph.is_handle(it))
         };
         (!only_holds && (def.has(Trait::Stateful) || uses_handle()))
             || def.inputs.iter().any(|input| input.is_ref)
@@ -65,9 +73,7 @@ impl Graph {
         let mut carried = self.carried.attrs.iter().map(|(_, value)| value);
         let is_hidden =
             self.carried.library.is_some() || carried.any(|it| !symbols_in(it).is_empty());
-        let of = |op| {
-            Op::stored_attrs(op).iter().flat_map(|it| symbols_in(it.1)).map(move |name| (op, name))
-        };
+        let of = |op| Op::naming_attrs(op).flat_map(symbols_in).map(move |name| (op, name));
         (!is_hidden).then(|| self.ops().flat_map(of).collect())
     }
 

@@ -14,6 +14,7 @@ pub struct ValueId {
 
 impl ValueId {
     /// The value's position in its graph.
+    #[inline]
     pub fn index(self) -> usize {
         self.index as usize
     }

@@ -2,50 +2,49 @@
 
 use super::{Container, MlirType, ShapedType, Signedness};
 use opsmith_model::{DType, Error, Result, Type};
+use std::sync::LazyLock;
 
 const CONTROL: &str = "!tf_executor.control";
 const TF_TYPE: &str = "!tf_type.";
 
+/// Each dtype, as the element type that MLIR has for it.
+static ELEMENTS: LazyLock<Vec<(DType, MlirType)>> =
+    LazyLock::new(|| DType::ALL.iter().map(|&dtype| (dtype, element(dtype))).collect());
+
+fn element(dtype: DType) -> MlirType {
+    let name = dtype.name();
+    let builtin = match (dtype, name.split_once('e')) {
+        (DType::Bool, _) => Some(MlirType::BOOL),
+        (DType::Complex64, _) => Some(MlirType::Complex(MlirType::F32.into())),
+        (DType::Complex128, _) => Some(MlirType::Complex(MlirType::F64.into())),
+        (_, Some((width, format))) => {
+            MlirType::from_word(&format!("{width}E{}", format.to_uppercase()))
+        }
+        _ => match name.strip_prefix('u').and_then(|width| width.parse().ok()) {
+            Some(width) => Some(MlirType::Integer(Signedness::Unsigned, width)),
+            None => MlirType::from_word(name),
+        },
+    };
+    builtin.unwrap_or_else(|| MlirType::Dialect(format!("{TF_TYPE}{}", dtype.spec_name())))
+}
+
 impl From<DType> for MlirType {
     fn from(dtype: DType) -> Self {
-        let name = dtype.name();
-        let builtin = match (dtype, name.split_once('e')) {
-            (DType::Bool, _) => Some(Self::BOOL),
-            (DType::Complex64, _) => Some(Self::Complex(Self::F32.into())),
-            (DType::Complex128, _) => Some(Self::Complex(Self::F64.into())),
-            (_, Some((width, format))) => {
-                Self::from_word(&format!("{width}E{}", format.to_uppercase()))
-            }
-            _ => match name.strip_prefix('u').and_then(|width| width.parse().ok()) {
-                Some(width) => Some(Self::Integer(Signedness::Unsigned, width)),
-                None => Self::from_word(name),
-            },
-        };
-        builtin.unwrap_or_else(|| Self::Dialect(format!("{TF_TYPE}{}", dtype.spec_name())))
+        let known = ELEMENTS.iter().find(|it| it.0 == dtype);
+        known.expect("the table has every dtype").1.clone()
     }
 }
 
 impl MlirType {
     /// The dtype that this element type is. TensorFlow's reference types are their plain dtypes.
     pub fn dtype(&self) -> Option<DType> {
-        match self {
-            &Self::BOOL => Some(DType::Bool),
-            Self::Integer(Signedness::Signless, width) => DType::from_name(&format!("i{width}")),
-            Self::Integer(Signedness::Unsigned, width) => DType::from_name(&format!("u{width}")),
-            Self::Float(name, _) => {
-                DType::ALL.iter().copied().find(|it| it.name().eq_ignore_ascii_case(name))
-            }
-            Self::Complex(part) if **part == Self::F32 => Some(DType::Complex64),
-            Self::Complex(part) if **part == Self::F64 => Some(DType::Complex128),
-            Self::Dialect(text) => {
-                let name = text.strip_prefix(TF_TYPE)?.split('<').next()?;
-                match name.strip_suffix("ref") {
-                    Some(name) => DType::from_spec_name(name).or_else(|| DType::from_name(name)),
-                    None => DType::from_spec_name(name)
-                        .filter(|&it| matches!(it.into(), Self::Dialect(_))),
-                }
-            }
-            _ => None,
+        let Self::Dialect(text) = self else {
+            return ELEMENTS.iter().find(|it| it.1 == *self).map(|it| it.0);
+        };
+        let name = text.strip_prefix(TF_TYPE)?.split('<').next()?;
+        match name.strip_suffix("ref") {
+            Some(name) => DType::from_spec_name(name).or_else(|| DType::from_name(name)),
+            None => DType::from_spec_name(name).filter(|&it| matches!(it.into(), Self::Dialect(_))),
         }
     }
 }

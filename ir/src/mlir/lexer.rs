@@ -113,11 +113,13 @@ impl<'a> Lexer<'a> {
     }
 
     /// Whether this punctuation is next.
+    #[inline]
     pub fn sees(&mut self, token: &str) -> bool {
         self.rest().starts_with(token)
     }
 
     /// Takes this punctuation if it is next.
+    #[inline]
     pub(crate) fn eat(&mut self, token: &str) -> bool {
         self.sees(token).then(|| self.take(token.len())).is_some()
     }

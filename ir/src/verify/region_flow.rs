@@ -38,7 +38,7 @@ fn loop_types(op: Op, cond: Block, body: Block) -> Result<()> {
     }
     agree("its body gives", &passed(body)?, &results, may_be_equal)?;
     // The values of the loop may follow the condition.
-    let values = cond.ops().next_back().and_then(|end| end.operands().get(1..)).unwrap_or_default();
+    let values = cond.passed().get(1..).unwrap_or_default();
     ensure!(
         values.is_empty() || values.iter().copied().eq(cond.arguments().iter().map(|it| it.id())),
         "its condition must give its own arguments after the flag, or nothing"

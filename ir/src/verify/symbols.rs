@@ -59,7 +59,7 @@ pub(super) fn builtin(op: Op) -> Result<()> {
                 bail!("must be directly inside func.func");
             };
             // A signature that is at fault is reported at its function.
-            let Ok(signature) = function.signature() else { return Ok(()) };
+            let Ok(signature) = function.parsed_signature() else { return Ok(()) };
             agree(op, "its function gives", &signature.results, &op.operand_types()?)
         }
         Some(Builtin::Call) => call(op, "callee"),
@@ -69,17 +69,13 @@ pub(super) fn builtin(op: Op) -> Result<()> {
 
 fn function(op: Op) -> Result<()> {
     symbol(op)?;
-    let inputs = op.signature()?.inputs;
+    let inputs = &op.parsed_signature()?.inputs;
     let Some(entry) = op.body() else {
-        let visibility = op.stored_attrs().get("sym_visibility");
-        ensure!(
-            visibility.is_some_and(|it| *it != "public".into()),
-            "it has no body, so it cannot be public"
-        );
+        ensure!(!op.is_public(), "it has no body, so it cannot be public");
         return Ok(());
     };
     let arguments = entry.arguments().iter().map(|&value| op.graph().written_type(value));
-    agree(op, "its type takes", &inputs, &arguments.collect::<Result<Vec<_>>>()?)
+    agree(op, "its type takes", inputs, &arguments.collect::<Result<Vec<_>>>()?)
 }
 
 fn call(op: Op, attr: &str) -> Result<()> {
@@ -88,7 +84,7 @@ fn call(op: Op, attr: &str) -> Result<()> {
     };
     let (name, function) = (&callee.name, resolve(op, &callee.name)?);
     ensure!(function.builtin() == Some(Builtin::Function), "`@{name}` is no function");
-    let Ok(signature) = function.signature() else { return Ok(()) };
+    let Ok(signature) = function.parsed_signature() else { return Ok(()) };
     agree(op, &format!("`@{name}` takes"), &signature.inputs, &op.operand_types()?)?;
     agree(op, &format!("`@{name}` gives"), &signature.results, &op.result_types()?)
 }

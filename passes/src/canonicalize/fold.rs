@@ -1,9 +1,8 @@
 //! Putting constants in the place of ops.
 
 use crate::Evaluator;
-use crate::liveness::has_trait;
 use opsmith_generated::tf;
-use opsmith_ir::{AttrValue, DType, Fact, Graph, Op, Result, Rewriter, Shape, Tensor};
+use opsmith_ir::{AttrValue, DType, Fact, Graph, Op, Result, Rewriter, Tensor, known_tensor};
 use opsmith_model::Trait;
 
 /// How many elements folding may make in all, beyond a few for each that the program has.
@@ -12,7 +11,7 @@ const ELEMENTS_PER_ELEMENT: usize = 8;
 
 /// The value of an op that is a constant.
 pub(crate) fn constant(op: Op<'_>) -> Option<&Tensor> {
-    let mut values = op.stored_attrs().iter().filter(|_| has_trait(op, Trait::Constant));
+    let mut values = op.stored_attrs().iter().filter(|_| op.has(Trait::Constant));
     values
         .find_map(|(_, it)| if let AttrValue::Tensor(tensor) = it { Some(&**tensor) } else { None })
 }
@@ -40,16 +39,19 @@ impl<'e> Folder<'e> {
             !op.operands().is_empty() && op.results().len() > 0 && op.regions().is_empty();
         let must_stay = || {
             op.has_effects()
-                || has_trait(op, Trait::Placeholder)
+                || op.has(Trait::Placeholder)
                 || op.has_trait("TF_NoConstantFold")
                 || op.references().next().is_some()
         };
-        if !is_computed || must_stay() {
+        if !is_computed {
             return Ok(false);
         }
-        let inferred = op.results().map(|it| known(op.graph().fact(it.id()).ok()?)).collect();
-        let Some(tensors) = Option::<Vec<_>>::or_else(inferred, || self.evaluate(rewriter, op))
-        else {
+        let inferred = op.results().map(|it| known_tensor(op.graph().fact(it.id()).ok()?));
+        let (inferred, operands) = (inferred.collect::<Option<Vec<_>>>(), constants(rewriter, op));
+        if (inferred.is_none() && operands.is_none()) || must_stay() {
+            return Ok(false);
+        }
+        let Some(tensors) = inferred.or_else(|| self.evaluate(op, operands?)) else {
             return Ok(false);
         };
         rewriter.replace(op, |rewriter, _| {
@@ -58,12 +60,8 @@ impl<'e> Folder<'e> {
         Ok(true)
     }
 
-    fn evaluate<'a>(&mut self, rewriter: &mut Rewriter<'a>, op: Op<'a>) -> Option<Vec<Tensor>> {
-        let operands = op.operands().iter().map(|&operand| {
-            let operand = rewriter.value(operand).ok()?;
-            constant(rewriter.graph().producer(operand).ok()?).cloned()
-        });
-        let (evaluator, operands) = (self.evaluator?, operands.collect::<Option<Vec<_>>>()?);
+    fn evaluate(&mut self, op: Op<'_>, operands: Vec<Tensor>) -> Option<Vec<Tensor>> {
+        let evaluator = self.evaluator?;
         let results =
             op.rebind(&operands.iter().map(Fact::constant).collect::<Vec<_>>()).ok()?.results;
         let size = |fact: &Fact| {
@@ -77,15 +75,11 @@ impl<'e> Folder<'e> {
     }
 }
 
-/// The tensor that inference knows a value to be, such as the `Shape` of one whose sizes are known.
-fn known(fact: &Fact) -> Option<Tensor> {
-    let (ints, sizes) = (Shape(fact.ints.clone()).known()?, fact.ty.shape().sizes()?);
-    match fact.ty.dtype()? {
-        DType::I64 => Tensor::new(sizes, ints.to_vec()).ok().map(Tensor::into_dyn),
-        DType::I32 => {
-            let ints = ints.iter().map(|&it| i32::try_from(it).ok()).collect::<Option<Vec<_>>>()?;
-            Tensor::new(sizes, ints).ok().map(Tensor::into_dyn)
-        }
-        _ => None,
-    }
+/// What the operands of an op have become, if all are constants.
+fn constants<'a>(rewriter: &mut Rewriter<'a>, op: Op<'a>) -> Option<Vec<Tensor>> {
+    let operands = op.operands().iter().map(|&operand| {
+        let operand = rewriter.value(operand).ok()?;
+        constant(rewriter.graph().producer(operand).ok()?).cloned()
+    });
+    operands.collect()
 }

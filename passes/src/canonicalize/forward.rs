@@ -1,86 +1,48 @@
 //! Values that only pass through an identity, a conditional or a loop.
 
-use crate::regions::{
-    argument_types, is_region_flow, only_decides, passed, result_types, succeed, yielding,
-};
+use crate::regions::{argument_types, is_region_flow, result_types, succeed, yielding};
 use opsmith_generated::tf;
-use opsmith_ir::{Block, DType, Flow, Graph, Op, Result, Rewriter, Type, Value, ValueId, Visitor};
+use opsmith_ir::{
+    DType, Flow, Graph, Op, Origins, Result, Rewriter, Type, Value, ValueId, Visitor,
+};
 
-/// For each value that is only a copy, one that it is a copy of.
-pub(crate) struct Origins(Vec<Option<ValueId>>);
+/// Finds the copies that their origins can stand for.
+pub(crate) struct Forwarder {
+    origins: Origins,
+    is_chosen: fn(&Graph, Value) -> bool,
+}
 
-impl Origins {
-    /// Finds the copies among the values whose types are `chosen`.
-    pub fn new(graph: &Graph, chosen: fn(&Type) -> bool) -> Self {
-        let mut origins = Self(vec![None; graph.value_count()]);
-        for op in graph.ops() {
-            let (is_identity, flow) = (is_identity(op), op.flow().filter(|_| is_region_flow(op)));
-            let results = op.results().enumerate().filter(|_| is_identity || flow.is_some());
-            for (at, result) in results.filter(|it| graph.ty(it.1).is_ok_and(chosen)) {
-                match &flow {
-                    Some(Flow::Branch(branches)) => {
-                        origins.through_branches(op, branches, at, result)
-                    }
-                    Some(Flow::Loop { condition, body }) if only_decides(*condition) => {
-                        origins.through_loop(op.operands()[at], [*condition, *body], at, result);
-                    }
-                    Some(_) => {}
-                    None => origins.set(result, op.operands()[at]),
-                }
-            }
-        }
-        origins
+impl Forwarder {
+    /// Only the values that are chosen count as copies.
+    pub fn new(graph: &Graph, is_chosen: fn(&Graph, Value) -> bool) -> Self {
+        Self { origins: Origins::new(graph, |op| is_identity(op) || is_region_flow(op)), is_chosen }
     }
 
-    fn through_branches(&mut self, op: Op<'_>, branches: &[Block<'_>], at: usize, result: Value) {
-        let first = self.find(passed(branches[0])[at]);
-        let home = op.graph().block_of(first).ok().flatten().map(Block::id);
-        if home != Some(branches[0].id())
-            && branches.iter().all(|&it| self.find(passed(it)[at]) == first)
-        {
-            self.set(result, first);
-        }
-    }
-
-    fn through_loop(
-        &mut self,
-        initial: ValueId,
-        [condition, body]: [Block<'_>; 2],
-        at: usize,
-        result: Value,
-    ) {
-        let next = self.find(passed(body)[at]);
-        if next == body.arguments()[at].id() || next == self.find(initial) {
-            for copy in [result, condition.arguments()[at], body.arguments()[at]] {
-                self.set(copy, initial);
-            }
-        }
-    }
-
-    fn set(&mut self, copy: Value, of: ValueId) {
-        let origin = self.find(of);
-        self.0[copy.id().index()] = Some(origin).filter(|&origin| origin != copy.id());
-    }
-
-    /// Each step after the first leaves a loop, so there are few.
-    fn find(&self, value: ValueId) -> ValueId {
-        std::iter::successors(Some(value), |it| self.0[it.index()]).last().unwrap_or(value)
+    fn origin(&self, graph: &Graph, value: Value) -> Option<ValueId> {
+        Some(self.origins.of(value))
+            .filter(|&it| it != value.id() && (self.is_chosen)(graph, value))
     }
 
     /// For each result of a conditional or a loop, the value that it only passes through.
     pub fn passed(&self, op: Op<'_>) -> Vec<Option<ValueId>> {
         let results = op.results().filter(|_| !op.regions().is_empty());
-        results.map(|it| self.0[it.id().index()].map(|it| self.find(it))).collect()
+        results.map(|it| self.origin(op.graph(), it)).collect()
     }
 
     /// Has the operands of an identity stand for it, and says whether it was one.
     pub fn bypass<'a>(&self, rewriter: &mut Rewriter<'a>, op: Op<'a>) -> Result<bool> {
         let is_copy =
-            op.results().len() > 0 && op.results().all(|it| self.0[it.id().index()].is_some());
+            op.results().len() > 0 && op.results().all(|it| self.origin(op.graph(), it).is_some());
         if !is_copy || !op.regions().is_empty() || rewriter.is_kept(op) {
             return Ok(false);
         }
         rewriter.replace(op, |_, operands| Ok(operands.into())).map(|()| true)
+    }
+}
+
+impl<'a> Visitor<'a> for Forwarder {
+    fn op(&mut self, rewriter: &mut Rewriter<'a>, op: Op<'a>) -> Result<bool> {
+        Ok(self.bypass(rewriter, op)? || drop_passed(rewriter, op, self.passed(op), self)?)
     }
 }
 
@@ -119,7 +81,7 @@ pub(crate) fn drop_passed<'a>(
     origins: Vec<Option<ValueId>>,
     visitor: &mut impl Visitor<'a>,
 ) -> Result<bool> {
-    let Some(flow) = op.flow().filter(|_| origins.iter().any(Option::is_some)) else {
+    let Some(flow) = origins.iter().any(Option::is_some).then(|| op.flow()).flatten() else {
         return Ok(false);
     };
     fn computed<T: Clone>(all: &[T], origins: &[Option<ValueId>]) -> Vec<T> {

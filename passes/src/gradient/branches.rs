@@ -2,7 +2,7 @@
 
 use super::bodies::within;
 use super::reverse::{Flowing, Reverse, Step};
-use opsmith_generated::tf;
+use crate::functional::{Chooser, conditional};
 use opsmith_ir::{Block, Context, Result, ValueId};
 
 /// One branch of the gradient.
@@ -36,22 +36,9 @@ impl<'a> Reverse<'a> {
             has_effects |= is_stateful;
         }
 
-        let original = self.draft.op(step.op)?;
-        let is_if = original.is(tf::IfView::DEF) || original.is(tf::StatelessIfView::DEF);
-        let def = match (is_if, has_effects) {
-            (true, true) => tf::IfView::DEF,
-            (true, false) => tf::StatelessIfView::DEF,
-            (false, true) => tf::CaseView::DEF,
-            (false, false) => tf::StatelessCaseView::DEF,
-        };
+        let call = conditional(Chooser::of(self.draft.op(step.op)?), &functions, has_effects);
         let arguments = step.operands[1..].iter().chain(step.seeds.iter().flatten());
-        let call = def.get().call().operand(step.operands[0]).operands(arguments.copied());
-        let call = match &functions[..] {
-            [yes, no] if is_if => {
-                call.attr("then_branch", yes.clone()).attr("else_branch", no.clone())
-            }
-            all => call.list("branches", all),
-        };
+        let call = call.operand(step.operands[0]).operands(arguments.copied());
         let call = call.list("Tout", &dtypes.iter().copied().flatten().collect::<Vec<_>>());
         let mut results = self.draft.apply(call)?.into_vec().into_iter();
         Ok([None]

@@ -4,8 +4,9 @@
 //! every round. A third takes them back out, recomputes one round at a time, and walks back
 //! through it.
 
-use super::bodies::{origin, within};
+use super::bodies::within;
 use super::reverse::{Flowing, Reverse, Step};
+use crate::functional::repetition;
 use opsmith_generated::tf;
 use opsmith_ir::{Block, Context, DType, Result, Tensor, Value, ValueId};
 use opsmith_model::{bail, ensure};
@@ -70,15 +71,18 @@ impl<'a> Reverse<'a> {
     }
 
     fn round(&mut self, step: &Step, body: Block<'a>) -> Result<Round> {
-        let returned = body.ops().next_back().map_or(&[][..], |end| end.operands());
+        let returned = body.passed();
         let counts = [body.arguments().len(), returned.len()];
         ensure!(counts == [step.operands.len(); 2], "the body must take and give each variable");
         let (mut before, mut is_invariant) = (Vec::new(), Vec::new());
         for ((argument, &result), &operand) in
             body.arguments().iter().zip(returned).zip(&step.operands)
         {
-            let is_same = origin(self.source, result) == argument.id()
-                || self.dtype(operand) == Some(DType::Resource);
+            let is_same = self.origin(result) == argument.id();
+            ensure!(
+                is_same || !self.draft.is_handle(operand),
+                "for a gradient, the body must give each handle back in its place"
+            );
             let fact = self.facts().of(*argument)?.clone();
             before.push(if is_same {
                 self.stand_in(operand)?
@@ -220,11 +224,11 @@ impl<'a> Reverse<'a> {
             self.build_function(&format!("{stem}_condition"), &before, &[goes_on], &[])?;
         let (body, acts) =
             self.build_function(&format!("{stem}_body"), &before, &after, replaced)?;
-        let def = if reads || acts { tf::WhileView::DEF } else { tf::StatelessWhileView::DEF };
         let shapes = before.iter().map(|&it| self.draft.ty(it).map(|ty| ty.shape().clone()));
-        let call = def.get().call().operands(variables.iter().map(|it| it.start));
+        let call = repetition(condition, body, reads || acts)
+            .operands(variables.iter().map(|it| it.start));
         let call = call.list("output_shapes", &shapes.collect::<Result<Vec<_>>>()?);
-        Ok(self.draft.apply(call.attr("cond", condition).attr("body", body))?.into_vec())
+        Ok(self.draft.apply(call)?.into_vec())
     }
 }
 

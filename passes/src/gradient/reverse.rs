@@ -1,9 +1,9 @@
 //! Walking back through ops, from the gradients of their results to those of their operands.
 
 use super::Gradients;
-use super::bodies::Bodies;
+use super::effects::{Effects, Variable};
 use opsmith_generated::tf;
-use opsmith_ir::{Composer, Definition, Facts, Flow, Graph, Op, OpId, Value, ValueId};
+use opsmith_ir::{Composer, Definition, Facts, Flow, Graph, Op, OpId, Origins, Value, ValueId};
 use opsmith_model::{ArgDef, ArgType, DType, Dyn, Error, Expr, Result, Side, Tensor, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
@@ -15,15 +15,16 @@ pub(super) struct Reverse<'a> {
     gradients: &'a Gradients,
     pub source: &'a Graph,
     facts: OnceCell<Facts<'a>>,
-    pub bodies: Bodies<'a>,
+    copies: OnceCell<Origins>,
+    pub effects: Effects<'a>,
     /// The source, and all that may be needed. It has the source's ids.
     pub draft: Graph,
     /// The source, and what has turned out to be needed.
     pub extended: Graph,
     /// For the results of bodies that were laid out again, those of the ops that ran them.
     computed: FxHashMap<ValueId, ValueId>,
-    /// The handles of variables that change while the program runs.
-    pub changing: FxHashSet<ValueId>,
+    /// What the handles that only the draft has stand for.
+    pub variables: FxHashMap<ValueId, Variable<'a>>,
     /// The ops of the draft that cannot run a second time, each with the reason.
     pub unrepeatable: FxHashMap<OpId, Error>,
     /// How many functions have been added.
@@ -58,10 +59,17 @@ pub(super) fn may_pass_gradient(def: &Definition) -> bool {
     [Side::Input, Side::Output].iter().all(|&side| def.args(side).iter().any(may_carry))
 }
 
+/// Whether TensorFlow's `gradient_override_map` has given an op the gradient of `Identity`.
+fn passes_straight_through(op: Op<'_>) -> bool {
+    (op.operands().len(), op.results().len()) == (1, 1)
+        && op.stored_attrs().get("_gradient_op_type").is_some_and(|it| *it == "Identity".into())
+}
+
 /// The operands of an op that its declared gradient does not rule out with a `_`.
 fn open_operands(op: Op<'_>) -> Vec<ValueId> {
     let declared = op.definition().ok().and_then(|def| def.gradient.as_ref());
     match (declared.map(|it| &it.value), op.groups(Side::Input)) {
+        _ if passes_straight_through(op) => op.reads(),
         (Some(Expr::Unknown), _) => Vec::new(),
         (Some(Expr::Tuple(each)), Some(groups)) => {
             let open = each.iter().zip(groups.ranges()).filter(|it| *it.0 != Expr::Unknown);
@@ -88,13 +96,13 @@ impl<'a> Reverse<'a> {
                 .is_some_and(|it| it.is_float() || (may_be_handle && it == DType::Resource));
             ensure!(fits, "gradients are of and for floats, but {} is {ty}", name(value));
         }
-        let mut bodies = Bodies::default();
         let mut reverse = Self {
             gradients,
             source,
             facts: OnceCell::new(),
-            changing: bodies.changed_before(source, of)?,
-            bodies,
+            copies: OnceCell::new(),
+            effects: Effects::before(source, of)?,
+            variables: FxHashMap::default(),
             draft: source.clone(),
             extended: source.clone(),
             computed: FxHashMap::default(),
@@ -114,6 +122,16 @@ impl<'a> Reverse<'a> {
         self.facts.get_or_init(|| self.source.infer_shapes())
     }
 
+    /// The value of the source of which this one is only a copy, with the same gradient.
+    pub fn origin(&self, value: ValueId) -> ValueId {
+        if self.source.is_handle(value) {
+            return self.effects.handles.origin(value);
+        }
+        let is_identity =
+            |op: Op<'_>| op.is(tf::IdentityView::DEF) || op.is(tf::IdentityNView::DEF);
+        self.copies.get_or_init(|| Origins::new(self.source, is_identity)).of(value)
+    }
+
     pub fn dtype(&self, value: ValueId) -> Option<DType> {
         self.draft.ty(value).ok()?.dtype()
     }
@@ -126,8 +144,7 @@ impl<'a> Reverse<'a> {
             return self.zeros(value, maker.map(|it| it.dtype()));
         };
         let (shape, found) = (self.draft.ty(value)?.shape(), self.draft.ty(gradient)?.shape());
-        if self.dtype(value) == Some(DType::Resource) || shape.merge(found).as_ref() == Some(found)
-        {
+        if self.draft.is_handle(value) || shape.merge(found).as_ref() == Some(found) {
             return Ok(gradient);
         }
         Ok(tf::ensure_shape(gradient, shape.clone()).build(&mut self.draft)?.id())
@@ -283,10 +300,7 @@ impl<'a> Reverse<'a> {
 
     fn plain(&mut self, step: &Step) -> Result<Flowing> {
         let op = self.draft.op(step.op)?;
-        // TensorFlow's `gradient_override_map`, for a straight-through estimate.
-        if op.stored_attrs().get("_gradient_op_type") == Some(&"Identity".into())
-            && (step.operands.len(), step.results.len()) == (1, 1)
-        {
+        if passes_straight_through(op) {
             return Ok(step.seeds.clone());
         }
         let (def, bound) = (op.definition()?.clone(), op.bind()?);

@@ -1,8 +1,7 @@
 //! Which variables can be lifted out of a conditional or a loop.
 
-use super::is_handle;
 use crate::context::outwards;
-use crate::regions::{is_region_flow, only_decides};
+use crate::regions::is_region_flow;
 use opsmith_generated::tf;
 use opsmith_ir::{Builtin, DType, Flow, Graph, Handles, Op, Resource, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -129,13 +128,11 @@ impl<'a> Survey<'_, 'a> {
     /// Notes the uses in an op. Values can reach it if `may_read`, and leave it if `may_write`.
     fn visit(&mut self, op: Op<'a>, may_read: bool, may_write: bool) {
         let graph = op.graph();
-        let handles: Vec<_> =
-            op.operands().iter().filter(|&&it| graph.ty(it).is_ok_and(is_handle)).collect();
+        let handles: Vec<_> = op.operands().iter().filter(|&&it| graph.is_handle(it)).collect();
         if op.has_own_effects() && Access::of(op).is_none() {
             let declares =
                 |def: &opsmith_ir::Definition| def.inputs.iter().any(|it| !it.effects.is_empty());
-            let is_clear = !op.is_opaque()
-                && op.definition().is_ok_and(|def| handles.is_empty() || declares(def));
+            let is_clear = op.definition().is_ok_and(|def| handles.is_empty() || declares(def));
             self.is_obscure |= !is_clear || op.references().next().is_some();
         }
         let access = Access::of(op).filter(|&it| may_read && (may_write || it == Access::Read));
@@ -162,7 +159,7 @@ impl<'a> Survey<'_, 'a> {
             Some(Flow::Loop { condition, .. }) => Some(condition),
             _ => None,
         };
-        let may_read = may_read && is_region_flow(op) && condition.is_none_or(only_decides);
+        let may_read = may_read && is_region_flow(op);
         for child in op.children() {
             let decides = condition.is_some_and(|it| child.parent() == Some(it.region().id()));
             self.visit(child, may_read, may_write && !decides);

@@ -43,15 +43,14 @@ fn exposed_handles(graph: &Graph) -> FxHashSet<ValueId> {
             (op.operands(), || Vec::from_iter(op.results().map(|it| it.id())));
         match needed::callees(op) {
             Ok(Some(flow)) => {
-                let (skipped, is_loop) =
-                    (matches!(flow, Flow::Branch(_)), matches!(flow, Flow::Loop { .. }));
+                let is_loop = matches!(flow, Flow::Loop { .. });
                 // What a loop's body gives goes where its operands went.
                 if let Flow::Loop { condition, body } = flow {
                     [condition, body].iter().for_each(|&it| link(&returned(body), &arguments(it)));
                 }
                 link(if is_loop { operands } else { &[] }, &results());
-                for body in needed::bodies(flow) {
-                    link(&operands[usize::from(skipped)..], &arguments(body));
+                for body in flow.bodies() {
+                    link(&operands[flow.first_argument()..], &arguments(body));
                     link(&returned(body), &results());
                 }
             }

@@ -23,7 +23,8 @@ pub(super) fn of_request<'g>(graph: &'g Graph, request: &Request) -> Result<Vec<
         ensure!(op.parent().is_none(), "{op}: this op cannot run on its own");
         wanted.insert(op.id());
     }
-    Ok(dequeues_last(ancestors(graph.top_level(), wanted, &fed)))
+    let needed = ancestors(graph.top_level(), wanted, &fed);
+    Ok(if graph.ops().any(is_dequeue) { dequeues_last(needed) } else { needed })
 }
 
 /// The ops of a function that its results and effects depend on. The last is its `return`.
@@ -57,30 +58,26 @@ fn sources(op: Op<'_>, fed: &FxHashSet<ValueId>) -> impl Iterator<Item = OpId> {
     producers.map(Op::id).chain(op.controls().iter().copied())
 }
 
+fn is_dequeue(op: Op<'_>) -> bool {
+    op.full_name().starts_with("tf.QueueDequeue")
+}
+
 /// Puts off the ops that wait for a queue, as the same run may be the one that fills it.
 fn dequeues_last(ops: Vec<Op<'_>>) -> Vec<Op<'_>> {
     let (mut waiting, fed) = (FxHashSet::default(), FxHashSet::default());
     let (late, mut early): (Vec<_>, Vec<_>) = ops.into_iter().partition(|&op| {
         let follows = !waiting.is_empty() && sources(op, &fed).any(|it| waiting.contains(&it));
-        let is_dequeue = |it: &Op<'_>| it.full_name().starts_with("tf.QueueDequeue");
-        let dequeues = is_dequeue(&op)
-            || (runs_functions(op.full_name()) && with_callees([op]).iter().any(is_dequeue));
+        let dequeues = is_dequeue(op)
+            || (op.runs_functions() && with_callees([op]).into_iter().any(is_dequeue));
         (follows || dequeues) && waiting.insert(op.id())
     });
     early.extend(late);
     early
 }
 
-/// Whether this is the name of an op that runs functions.
-pub(crate) fn runs_functions(full_name: &str) -> bool {
-    let twin = full_name.strip_prefix("tf.").map(|it| it.strip_prefix("Stateless").unwrap_or(it));
-    matches!(twin, Some("If" | "Case" | "While" | "PartitionedCall" | "StatefulPartitionedCall"))
-        || matches!(Builtin::named(full_name), Some(Builtin::Call | Builtin::LegacyCall))
-}
-
 /// The functions that an op runs, checked against its operands and results.
 pub(crate) fn callees(op: Op<'_>) -> Result<Option<Flow<'_>>> {
-    if !runs_functions(op.full_name()) {
+    if !op.runs_functions() {
         return Ok(None);
     }
     let Some(flow) = op.flow() else {
@@ -100,14 +97,6 @@ pub(crate) fn callees(op: Op<'_>) -> Result<Option<Flow<'_>>> {
         }
     }
     Ok(Some(flow))
-}
-
-pub(super) fn bodies(flow: Flow<'_>) -> Vec<Block<'_>> {
-    match flow {
-        Flow::Call(body) => vec![body],
-        Flow::Branch(bodies) => bodies,
-        Flow::Loop { condition, body } => vec![condition, body],
-    }
 }
 
 fn dtypes(graph: &Graph, values: impl Iterator<Item = ValueId>) -> Result<Vec<DType>> {
@@ -152,8 +141,8 @@ pub(crate) fn with_callees<'g>(ops: impl IntoIterator<Item = Op<'g>>) -> Vec<Op<
     let mut next = 0;
     while let Some(&op) = all.get(next) {
         next += 1;
-        let flow = runs_functions(op.full_name()).then(|| op.flow()).flatten();
-        for body in flow.into_iter().flat_map(bodies).filter(|it| entered.insert(it.id())) {
+        let flow = op.flow().filter(|_| op.runs_functions());
+        for body in flow.iter().flat_map(Flow::bodies).filter(|it| entered.insert(it.id())) {
             all.extend(of_function(body).into_iter().filter(|op| seen.insert(op.id())));
         }
     }

@@ -138,13 +138,12 @@ impl Control {
         (flow, selector): (Flow<'_>, Selector),
         inputs: Vec<Source>,
     ) -> Result<(Self, Vec<Source>)> {
-        let (first, passed) = inputs.split_at(matches!(flow, Flow::Branch(_)).into());
+        let (first, passed) = inputs.split_at(flow.first_argument());
         let arguments: Vec<_> = passed.iter().map(|it| argument(it, Argument::Changing)).collect();
         let routine = |body: Block<'_>| -> Result<_> {
             Ok(Arc::new(Routine::new(library.function(body)?, arguments.clone())))
         };
-        let mut routines =
-            super::needed::bodies(flow).into_iter().map(routine).collect::<Result<Vec<_>>>()?;
+        let mut routines = flow.bodies().into_iter().map(routine).collect::<Result<Vec<_>>>()?;
         let control = if first.is_empty() {
             Self::Call(routines.remove(0))
         } else {

@@ -10,11 +10,11 @@ use super::repeats::Repeats;
 use super::routine::{Argument, Opaque, Routine};
 use super::{Planner, Source, needed};
 use crate::actions::{self, Action, Use};
-use crate::routines::{Product, write_ints};
+use crate::routines::Product;
 use crate::runtime::no_kernel;
 use crate::task::{Fresh, Task};
-use opsmith_ir::{Bound, Definition, Op};
-use opsmith_model::{Fact, Result, Shape, Tensor, Trait, ensure};
+use opsmith_ir::{Bound, Definition, Op, known_tensor};
+use opsmith_model::{Fact, Result, Tensor, Trait, ensure};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -379,11 +379,4 @@ fn is_static(def: &Definition, operands: &[Fact], results: &[Fact]) -> bool {
     };
     let is_known = |operand: &Fact| operand.partial_ints().is_none_or(|ints| !ints.contains(&None));
     are_sized(operands) && are_sized(results) && operands.iter().filter(may_be_read).all(is_known)
-}
-
-/// The tensor, if inference knows every element of it.
-fn known_tensor(fact: &Fact) -> Option<Tensor> {
-    let (ints, shape) = (Shape(fact.ints.clone()).known()?, fact.ty.shape().sizes()?);
-    let mut tensor = Tensor::zeros(fact.ty.dtype()?, &shape).ok()?;
-    write_ints(&mut tensor, ints).ok().map(|()| tensor)
 }

@@ -1,8 +1,8 @@
 //! Copying an op as it is.
 
 use super::{Rewriter, Verbatim, Visitor};
-use crate::graph::{Builtin, Node, Op, OpId, Region, RegionId, ValueId};
-use opsmith_model::{Fact, Result, Type};
+use crate::graph::{Builtin, Op, OpData, OpId, Region, RegionId, Typing, ValueId};
+use opsmith_model::{Result, Type};
 use smallvec::SmallVec;
 
 impl<'a> Rewriter<'a> {
@@ -22,7 +22,10 @@ impl<'a> Rewriter<'a> {
         let mut regions = Vec::new();
         for region in op.held() {
             regions.push(match op.builtin() {
-                Some(Builtin::Function) => self.apart(|it| it.copy_region(region, visitor))?,
+                Some(Builtin::Function) => self.apart(|it| {
+                    it.target.names.reserve(region.blocks().map(|it| it.ops().len()).sum());
+                    it.copy_region(region, visitor)
+                })?,
                 Some(Builtin::Module) => self.apart(|it| {
                     let depth = it.target.open.len() + 1;
                     let outer = std::mem::replace(&mut it.target.table_depth, depth);
@@ -37,27 +40,25 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Copies a region, for a new op to hold.
-    pub fn copy_region(
+    fn copy_region(
         &mut self,
         old: Region<'a>,
         visitor: &mut (impl Visitor<'a> + ?Sized),
     ) -> Result<RegionId> {
         let region = self.target.empty_region()?;
-        let mut blocks = Vec::new();
+        let mut blocks = SmallVec::<[_; 1]>::new();
         for block in old.blocks() {
-            let types = block.arguments().iter().map(|&it| self.source.written_type(it).cloned());
-            let copy = self.target.add_block(region, &types.collect::<Result<Vec<_>>>()?);
-            let arguments = self.target.block_with(copy)?.arguments().to_vec();
-            for (&old, new) in block.arguments().iter().zip(arguments) {
-                self.target.values[new.id().index()].fact =
-                    self.source.fact(old.id()).ok().cloned();
+            let typings = block.arguments().iter().map(|it| self.source.typing(it.id()).clone());
+            let copy = self.target.push_block(region, typings);
+            for (position, old) in block.arguments().iter().enumerate() {
+                let new = self.target.block_with(copy)?.arguments()[position];
                 self.pass_type(old.id(), new.id());
-                self.map(old, new);
+                self.map(*old, new);
             }
             blocks.push(copy);
         }
         for (block, copy) in old.blocks().zip(blocks) {
-            self.target.open_block(copy);
+            self.target.open.push(copy);
             self.set_dataflow(old.is_dataflow());
             let filled = visitor.block(self, block);
             self.target.close_block();
@@ -69,9 +70,8 @@ impl<'a> Rewriter<'a> {
     /// Copies an op, but gives it these regions.
     // Apart from `copy_with`, whose frame is on the stack once for each level of regions.
     #[inline(never)]
-    pub fn copy_holding(&mut self, op: Op<'a>, regions: Vec<RegionId>) -> Result<OpId> {
-        let old = &op.data().node;
-        let is_early = |value| op.graph().producer(value).is_ok_and(|it| it.id() >= op.id());
+    fn copy_holding(&mut self, op: Op<'a>, regions: Vec<RegionId>) -> Result<OpId> {
+        let is_early = |value: ValueId| op.graph().values[value.index()].op >= Some(op.id());
         let mut operands = SmallVec::new();
         for &operand in op.operands() {
             operands.push(match is_early(operand) {
@@ -86,22 +86,19 @@ impl<'a> Rewriter<'a> {
             successors
                 .extend(here.and_then(|it| it.region().blocks().nth(position)).map(|it| it.id()));
         }
-        let node = Node {
-            kind: old.kind.clone(),
-            name: String::new(),
-            device: old.device.clone(),
+        let (results, is_checked) = self.results(op, &operands);
+        let data = OpData {
+            essence: op.data().essence.clone(),
+            name: None,
             operands,
-            controls: self.controls(op),
-            attrs: old.attrs.clone(),
-            regions,
-            successors,
-            line: old.line,
-            properties: old.properties.clone(),
+            controls: self.awaited(op).collect(),
+            regions: SmallVec::from_slice(&regions),
+            successors: successors.into(),
+            results: 0..0,
+            is_checked,
+            ..*op.data()
         };
-        let (results, is_checked) = self.results(op, &node.operands);
-        let new = self.target.push(node, results);
-        self.target.ops[new.index()].groups = op.data().groups.clone();
-        self.target.ops[new.index()].is_checked = is_checked;
+        let new = self.target.push_data(data, results);
         self.pass_name(op, new);
         for (position, &operand) in op.operands().iter().enumerate() {
             if is_early(operand) {
@@ -117,19 +114,17 @@ impl<'a> Rewriter<'a> {
     }
 
     /// What is known of the results of `op`, given its new operands, and whether it binds.
-    fn results(&self, op: Op<'a>, operands: &[ValueId]) -> (SmallVec<[Option<Fact>; 1]>, bool) {
-        let is_same = |(old, new): (&ValueId, &ValueId)| {
-            self.source.values[old.index()].fact == self.target.values[new.index()].fact
-        };
+    fn results(&self, op: Op<'a>, operands: &[ValueId]) -> (SmallVec<[Typing; 1]>, bool) {
+        let is_same = |(&old, &new)| self.source.typing(old).fact == self.target.typing(new).fact;
         let are_same = op.operands().iter().zip(operands).all(is_same);
         if op.is_bound()
             && !are_same
             && let Ok(facts) = self.target.facts(operands)
             && let Ok(bound) = op.bind_as(&facts, Type::clone)
         {
-            return (bound.results.into_iter().map(Some).collect(), true);
+            return (self.target.typings(bound.results, operands), true);
         }
-        let facts = op.results().map(|it| self.source.values[it.id().index()].fact.clone());
-        (facts.collect(), are_same && op.is_checked())
+        let typings = op.results().map(|it| self.source.typing(it.id()).clone());
+        (typings.collect(), are_same && op.is_checked())
     }
 }

@@ -16,17 +16,18 @@ static NO_OP: LazyLock<Definition> = LazyLock::new(|| {
 impl<'a> Rewriter<'a> {
     /// The new ops that stand for those which an op of the source waits for.
     pub fn controls(&self, op: Op<'a>) -> Vec<OpId> {
-        if op.is_in_dataflow() && !self.is_dataflow() {
-            // The block runs its ops in order, which is all that the edges asked.
-            return Vec::new();
-        }
-        let waits = op.controls().iter().flat_map(|it| &self.waits[it.index()]);
-        waits.copied().collect()
+        self.awaited(op).collect()
+    }
+
+    pub(super) fn awaited(&self, op: Op<'a>) -> impl Iterator<Item = OpId> {
+        // A block that runs its ops in order does all that the edges asked.
+        let is_needed = move |_: &&OpId| !op.is_in_dataflow() || self.is_dataflow();
+        op.controls().iter().filter(is_needed).flat_map(|it| &self.waits[it.index()]).copied()
     }
 
     /// Makes a new op wait for others, which must come before it.
     pub fn order(&mut self, op: OpId, after: impl IntoIterator<Item = OpId>) {
-        let controls = &mut self.target.ops[op.index()].node.controls;
+        let controls = &mut self.target.ops[op.index()].controls;
         let known = controls.len();
         controls.extend(after);
         if controls.len() > known {

@@ -50,11 +50,9 @@ impl<'a> Rewriter<'a> {
                 rewriter.target.end_function(returned)
             })
         });
-        let function = region.and_then(|region| self.target.declare_function(name, region));
+        let function = region.and_then(|region| self.target.declare_function(name, region, false));
         self.target.open.extend(inner);
-        let function = function.map_err(|error| error.within(format_args!("function `{name}`")))?;
-        self.target.attrs_mut(function)?.set("sym_visibility", "private");
-        Ok(function)
+        function.map_err(|error| error.within(format_args!("function `{name}`")))
     }
 
     /// Adds a function that does what `ops` do, and returns `results`.

@@ -99,7 +99,7 @@ impl<'a> Rewriter<'a> {
         // `cond/Identity` there.
         let is_call = |op: Op<'_>| op.full_name().ends_with("Call");
         let call = heir.filter(|&heir| is_call(Op::new(&self.target, heir)) && !is_call(op));
-        self.wishes.extend(call.map(|call| (call, format!("{}/call", op.name()))));
+        self.wishes.extend(call.map(|call| (call, format!("{}/call", op.name()).into())));
         let bearer = match (heir.filter(|_| call.is_none()), &gates[..]) {
             (Some(heir), _) if gates.is_empty() || !self.is_kept(op) => Some(heir),
             (_, &[gate]) if wanted == 1 => Some(gate),
@@ -145,8 +145,9 @@ impl<'a> Rewriter<'a> {
     /// Gives new ops the device and the `inputs` of `op`, and gives those whose effects need edges.
     fn place(&mut self, op: Op<'a>, added: &[OpId], inputs: &[OpId]) -> Vec<OpId> {
         for id in added.iter().filter(|_| !op.device().is_empty()) {
-            if self.target.ops[id.index()].node.device.is_empty() {
-                self.target.ops[id.index()].node.device = op.device().into();
+            let new = &mut self.target.ops[id.index()];
+            if new.essence.device.is_empty() {
+                new.essence_mut().device = op.device().into();
             }
         }
         if !self.is_dataflow() {

@@ -37,7 +37,7 @@ impl<'a> Visitor<'a> for Routing<'a> {
             let source =
                 op.operands().first().map(|&token| op.graph().producer(token)).transpose()?;
             for node in source.map_or(Vec::new(), |it| rewriter.waits[it.id().index()].to_vec()) {
-                rewriter.target.ops[node.index()].node.controls = rewriter.controls(op);
+                rewriter.target.ops[node.index()].controls = rewriter.controls(op).into();
             }
             return Ok(true);
         }

@@ -2,8 +2,8 @@
 
 use super::Rewriter;
 use crate::graph::executor::{FETCH, YIELD};
-use crate::graph::{Builtin, Op, Value, ValueId};
-use opsmith_model::{ArgDef, ArgType, Result, Type};
+use crate::graph::{Builtin, Op, Typing, Value, ValueId};
+use opsmith_model::{ArgDef, ArgType, Fact, Result, Type};
 
 impl<'a> Rewriter<'a> {
     /// Has the copy of a value of the source written with a type that says more.
@@ -28,8 +28,14 @@ impl<'a> Rewriter<'a> {
         Ok(retyped)
     }
 
+    /// Whether `new` is known and written as `old` is. It is quick where they share all that.
+    fn is_unchanged(&self, old: ValueId, new: ValueId) -> bool {
+        self.source.typing(old) == self.target.typing(new) && !self.types.contains_key(&old)
+    }
+
     pub(super) fn pass_type(&mut self, old: ValueId, new: ValueId) {
-        if let Ok(ty) = self.written_type(old)
+        if !self.is_unchanged(old, new)
+            && let Ok(ty) = self.written_type(old)
             && self.target.written_type(new) != Ok(ty)
         {
             self.write_type(new, ty.clone());
@@ -38,17 +44,25 @@ impl<'a> Rewriter<'a> {
 
     /// Has a new value written with this type, of which inference may know more.
     fn write_type(&mut self, value: ValueId, ty: Type) {
-        let data = &mut self.target.values[value.index()];
-        let Some(fact) = &mut data.fact else { return };
-        if let Some(merged) = fact.clone().merge(&ty.clone().into()) {
-            *fact = merged;
+        let Typing { fact: Some(fact), written } = &mut self.target.values[value.index()].typing
+        else {
+            return;
+        };
+        if fact.ty != ty
+            && let Some(merged) = Fact::clone(fact).merge(&ty.clone().into())
+            && merged.ty != fact.ty
+        {
+            *fact = merged.into();
         }
-        data.written = (fact.ty != ty).then(|| Box::new(ty));
+        *written = (fact.ty != ty).then(|| ty.into());
     }
 
     /// What an operand of `op` has become, in a type that `op` takes.
     pub(super) fn fitted(&mut self, op: Op<'a>, operand: ValueId) -> Result<ValueId> {
         let new = self.value(operand)?;
+        if self.is_unchanged(operand, new.id()) {
+            return Ok(new.id());
+        }
         // What holds a terminator has the types of its operands, and is refined with them.
         let is_end =
             || op.builtin() == Some(Builtin::Return) || [YIELD, FETCH].contains(&op.full_name());

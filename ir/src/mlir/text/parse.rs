@@ -13,6 +13,9 @@ use std::rc::Rc;
 
 const SPLIT: &str = "// -----";
 
+/// The most bytes of a line in which the type of an op is looked for among those already read.
+const MAX_REMEMBERED_TYPE: usize = 512;
+
 pub type Entries = Vec<(String, Attribute)>;
 
 pub struct Parser<'a> {
@@ -21,11 +24,22 @@ pub struct Parser<'a> {
     registry: &'a Registry,
     kinds: FxHashMap<String, Kind>,
     types: FxHashSet<Rc<Type>>,
+    /// The types of ops, by their text. A program has few, and they are most of its text.
+    op_types: FxHashMap<&'a str, Rc<OpType>>,
+}
+
+/// The types of an op's operands and results.
+pub struct OpType {
+    inputs: Vec<Rc<Type>>,
+    results: Vec<Rc<Type>>,
+    /// The results' types as they were written.
+    written: Vec<MlirType>,
 }
 
 pub fn file<'a>(text: &'a str, registry: &'a Registry) -> Result<File<'a>> {
-    let (locations, kinds, types) = Default::default();
-    let mut parser = Parser { lexer: Lexer::new(text), locations, registry, kinds, types };
+    let (locations, kinds, types, op_types) = Default::default();
+    let mut parser =
+        Parser { lexer: Lexer::new(text), locations, registry, kinds, types, op_types };
     let is_whole_line = |&at: &usize| {
         let after = text[at + SPLIT.len()..].trim_start_matches([' ', '\t']);
         (at == 0 || text[..at].ends_with('\n')) && (after.is_empty() || after.starts_with('\n'))
@@ -54,6 +68,7 @@ impl<'a> Parser<'a> {
             }
         }
         self.lexer.forget_aliases();
+        self.op_types.clear();
         Ok(Part { ops, locations: std::mem::take(&mut self.locations) })
     }
 
@@ -115,7 +130,7 @@ impl<'a> Parser<'a> {
             op.regions = self.list("(", ")", |parser| parser.region(None))?;
         }
         entries.extend(self.entries()?);
-        let results = self.function_type(op, operands)?;
+        let ty = self.function_type(op, operands)?;
         op.node.kind = self.kind(&name);
         let def = op.node.kind.definition().map(|def| &**def);
         let names = entries[..properties].iter().map(|(name, _)| name);
@@ -123,25 +138,45 @@ impl<'a> Parser<'a> {
         let undeclared = names.filter(|name| !is_tensorflow && declaration(def, name).is_none());
         op.node.properties = undeclared.cloned().collect();
         if is_tensorflow {
-            tensorflow::restore(self, op, &mut entries, &results)?;
+            tensorflow::restore(self, op, &mut entries, &ty.written)?;
         }
         self.set_attrs(op, entries)
     }
 
-    /// Takes `: (operand types) -> result types`, and gives the latter as they were written.
+    /// Takes `: (operand types) -> result types`.
     pub fn function_type(
         &mut self,
         op: &mut Operation<'a>,
         operands: Vec<(Word<'a>, usize)>,
-    ) -> Result<Vec<MlirType>> {
+    ) -> Result<Rc<OpType>> {
         self.lexer.expect(":")?;
-        let start = self.lexer.offset();
-        let MlirType::Function(inputs, results) = MlirType::read(&mut self.lexer)? else {
+        let (start, ty) = (self.lexer.offset(), self.op_type()?);
+        op.operands = self.paired(operands, ty.inputs.iter().cloned(), start)?;
+        op.results = ty.results.iter().cloned().collect();
+        Ok(ty)
+    }
+
+    fn op_type(&mut self) -> Result<Rc<OpType>> {
+        let (start, rest) = (self.lexer.offset(), self.lexer.rest());
+        // Most often the type is all that is left of the line, but for a location.
+        let near = &rest[..rest.floor_char_boundary(MAX_REMEMBERED_TYPE)];
+        let line = near.split_once('\n').map(|(line, _)| line);
+        let text = line.map(|line| line.split_once(" loc(").map_or(line, |it| it.0).trim_end());
+        if let Some((text, known)) = text.and_then(|text| self.op_types.get_key_value(text)) {
+            self.lexer.take(text.len());
+            return Ok(known.clone());
+        }
+        let MlirType::Function(inputs, written) = MlirType::read(&mut self.lexer)? else {
             return Err(self.lexer.error_at(start, "expected a type such as `(f32) -> f32`"));
         };
-        op.operands = self.typed(operands, &inputs, start)?;
-        op.results = results.iter().map(|ty| self.shared(ty.into())).collect();
-        Ok(results)
+        let [inputs, results] =
+            [&inputs, &written].map(|all| all.iter().map(|ty| self.shared(ty.into())).collect());
+        let (ty, read) =
+            (Rc::new(OpType { inputs, results, written }), self.lexer.offset() - start);
+        if let Some(text) = text.filter(|&text| text == rest[..read].trim_end()) {
+            self.op_types.insert(text, ty.clone());
+        }
+        Ok(ty)
     }
 
     /// Pairs operands with the types that were written for them at `offset`.
@@ -151,16 +186,23 @@ impl<'a> Parser<'a> {
         types: &[MlirType],
         offset: usize,
     ) -> Result<Vec<Use<'a>>> {
+        let types: Vec<_> = types.iter().map(|ty| self.shared(ty.into())).collect();
+        self.paired(operands, types.into_iter(), offset)
+    }
+
+    fn paired(
+        &self,
+        operands: Vec<(Word<'a>, usize)>,
+        types: impl ExactSizeIterator<Item = Rc<Type>>,
+        offset: usize,
+    ) -> Result<Vec<Use<'a>>> {
         if operands.len() != types.len() {
             let (operands, types) = (count(operands.len(), "operand"), count(types.len(), "type"));
             return Err(self
                 .lexer
                 .error_at(offset, format_args!("{operands} cannot have {types}")));
         }
-        let pairs = types.iter().zip(operands);
-        Ok(pairs
-            .map(|(ty, (name, index))| Use { name, index, ty: self.shared(ty.into()) })
-            .collect())
+        Ok(types.zip(operands).map(|(ty, (name, index))| Use { name, index, ty }).collect())
     }
 
     /// Gives an op whose kind is set its attrs, and the device that one of them may name.

@@ -89,7 +89,7 @@ impl<'a> Printer<'a> {
     }
 
     fn function(&mut self, op: Op<'a>, mut attrs: Entries) -> Result<()> {
-        let signature = op.signature().map_err(|error| error.within(op))?;
+        let signature = op.parsed_signature().map_err(|error| error.within(op))?;
         attrs.retain(|(name, _)| name != "sym_name" && name != "function_type");
         self.put("func.func ");
         if let Some(Attribute::String(visibility)) = take(&mut attrs, "sym_visibility") {
