@@ -50,6 +50,16 @@ THEIR_PIPELINES = {
 }
 
 
+def after(effects: list[Any]) -> Any:
+    """A scope whose ops wait for `effects`.
+
+    TensorFlow leaves out an edge from an op that is also an operand. But it inlines a call, whose
+    ops then wait for no operand that they do not read. So the edge comes from a node of its own.
+    """
+    with tf.control_dependencies(effects):
+        return tf.control_dependencies([tf.no_op()] if effects else [])
+
+
 class Program:
     """Draws statements on vectors. Each waits for the effects of the one before."""
 
@@ -59,13 +69,12 @@ class Program:
     def nested(self, values: list[Any], depth: int) -> Callable[..., list[Any]]:
         """A body that gives two vectors, and is the same each time that it is traced."""
         seed = self.random.getrandbits(32)
-        return lambda *own: Program(seed, self.handles).block([*values, *own], depth - 1)
+        return lambda *own: Program(seed, self.handles).block([*values, *own], [], depth - 1)
 
-    def block(self, values: list[Any], depth: int) -> list[Any]:
+    def block(self, values: list[Any], effects: list[Any], depth: int) -> list[Any]:
         values = list(values)
-        effects: list[Any] = []
         for _ in range(self.random.randint(2, 4)):
-            with tf.control_dependencies(effects):
+            with after(effects):
                 if depth > 0 and self.random.random() < 0.6:
                     effects = self.flow(values, depth)
                     values += effects
@@ -113,7 +122,10 @@ class Program:
         rounds, body = self.random.randint(0, 3), bodies[0]
 
         def step(done: Any, value: Any, same: Any) -> list[Any]:
-            return [done + 1, tf.ensure_shape(body(value, same)[0], value.shape), same]
+            value = tf.ensure_shape(body(value, same)[0], value.shape)
+            # Rounds overlap, unless the condition of each waits for the effects of the last.
+            with tf.control_dependencies([value]):
+                return [done + 1, value, same]
 
         return list(tf.while_loop(lambda done, *_: done < rounds, step, [0, a, b])[1:])
 
@@ -122,8 +134,8 @@ def model(seed: int, x: Any) -> Any:
     names = ["u", "v", "w"][: seed % 4]
     handles = [tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[3], shared_name=it) for it in names]
     assign, read = tf.raw_ops.AssignVariableOp, tf.raw_ops.ReadVariableOp
-    with tf.control_dependencies([assign(resource=it, value=x * 0.5) for it in handles]):
-        results = Program(seed, handles).block([x, tf.cos(x)], 3)
+    assigned = [assign(resource=it, value=x * 0.5) for it in handles]
+    results = Program(seed, handles).block([x, tf.cos(x)], assigned, 3)
     with tf.control_dependencies(results):
         results += [read(resource=it, dtype=tf.float32) for it in handles]
     return tf.stack(results)
@@ -148,7 +160,11 @@ def forms(seed: int) -> tuple[Any, dict[str, tuple[bytes, str]]]:
         f"{seed}.pb": (graph.as_graph_def().SerializeToString(), "y"),
         f"{seed}.{form}.mlir": (text.encode(), output),
     }
-    return computed(graph.as_graph_def(), "y"), files
+    # Eager ops run in order, so the graph gives their values only if it has all the edges it needs.
+    wanted = [model(seed, tf.constant(feed)).numpy() for feed in FEEDS]
+    found = computed(graph.as_graph_def(), "y")
+    np.testing.assert_allclose(found, wanted, 1e-5, 1e-5, err_msg=f"program {seed} has a race")
+    return wanted, files
 
 
 def check(opsmith: str, source: Path, output: str, pipeline: str, wanted: Any) -> None:

@@ -106,6 +106,28 @@ fn regions_must_agree_with_their_ops() {
 }
 
 #[test]
+fn a_loops_condition_cannot_change_its_values() {
+    let text = std::fs::read_to_string(fixture("passes/regions.mlir")).unwrap();
+    let giving = |values| {
+        let types = "tensor<i1>, tensor<f32>, tensor<f32>";
+        parse(&text.replace("(%more) : (tensor<i1>)", &format!("(%more, {values}) : ({types})")))
+    };
+    assert_eq!(giving("%a, %limit").verify(), Ok(()));
+    assert!(refusal(giving("%limit, %a").verify()).contains("must give its own arguments"));
+}
+
+#[test]
+fn a_branch_that_becomes_a_call_has_its_effects_as_control_outputs() {
+    let outputs = |pipeline| {
+        let graph = optimized(read("branch"), pipeline, &["y"]).unwrap();
+        let function = graph.to_graph_def().unwrap().library.unwrap().function.remove(0);
+        Vec::from_iter(function.control_ret.into_keys())
+    };
+    assert_eq!(outputs("cse"), [""; 0]);
+    assert_eq!(outputs("canonicalize"), ["assign"]);
+}
+
+#[test]
 fn faults_in_a_pipeline_are_explained() {
     let faults = [
         "cannonicalize",

@@ -3,7 +3,7 @@
 use super::function_attrs::{self, ENTRY, input_names, output_names, tensor_names};
 use crate::graph::split_tensor_name;
 use crate::{Attrs, Block, Builtin, Graph, Op, OpId, ValueId};
-use opsmith_model::{AttrValue, DType, FromAttr, FuncRef, Result, Side, Trait, Type, bail, ensure};
+use opsmith_model::{AttrValue, DType, Result, Side, Trait, Type, bail, ensure};
 use opsmith_proto::{FunctionDef, GradientDef, GraphDef, NodeDef, OpDef, op_def::ArgDef};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -29,8 +29,11 @@ impl Graph {
         super::devices::drop_dangling(&mut node);
         super::initial_values::spell_out(&mut node);
         let mut library = self.carried.library.clone().unwrap_or_default();
+        let calls = self.ops().filter(|op| op.full_name() == "tf.StatefulPartitionedCall");
+        let called: FxHashSet<_> = calls.flat_map(Op::references).collect();
         for op in self.functions().filter(|op| entry.is_none_or(|entry| entry.id() != op.id())) {
-            library.function.push(function_def(self, op)?);
+            let is_called = op.symbol().is_some_and(|name| called.contains(name));
+            library.function.push(function_def(self, op, is_called)?);
             library.gradient.extend(function_attrs::gradient(op).map(|gradient| GradientDef {
                 function_name: op.symbol().unwrap_or_default().into(),
                 gradient_func: gradient.into(),
@@ -51,9 +54,7 @@ impl Graph {
         if self.top_level().any(|op| op.builtin() != Some(Builtin::Function)) {
             return None;
         }
-        let is_public = |op: &Op| {
-            op.stored_attrs().get("sym_visibility").is_none_or(|it| *it == "public".into())
-        };
+        let is_public = |op: &Op| op.is_public();
         let marked =
             || self.functions().filter(is_public).find(|op| op.stored_attrs().get(ENTRY).is_some());
         self.symbol(None, "main").filter(is_public).or_else(marked)
@@ -168,7 +169,7 @@ fn node_def(name: &str, op: &str, input: Vec<String>, attrs: &Attrs) -> Result<N
 }
 
 fn has_effects(op: Op<'_>) -> bool {
-    op.definition().is_ok_and(|def| def.has(Trait::Stateful))
+    op.has(Trait::Stateful)
 }
 
 fn dtype(ty: &Type) -> Result<DType> {
@@ -178,8 +179,7 @@ fn dtype(ty: &Type) -> Result<DType> {
 
 /// The function that a node has as its op.
 fn callee(op: Op<'_>) -> Option<&str> {
-    let attr = if op.builtin()? == Builtin::Call { "callee" } else { "f" };
-    <&FuncRef>::from_attr(op.stored_attrs().get(attr)?).map(|func| &*func.name)
+    op.builtin().and(op.callees().next()).map(|callee| &*callee.name)
 }
 
 /// A function's only block, and the `return` that ends it.
@@ -193,13 +193,24 @@ fn body_of(function: Op<'_>) -> Result<(Block<'_>, Op<'_>)> {
     Ok(both)
 }
 
-fn function_def(graph: &Graph, op: Op<'_>) -> Result<FunctionDef> {
+/// Whether running an op may do more than give its results.
+fn may_act(op: Op<'_>) -> bool {
+    let takes_handle = || op.operands().iter().any(|&it| op.graph().is_handle(it));
+    op.has_effects() && (op.results().len() == 0 || op.runs_functions() || takes_handle())
+}
+
+fn function_def(graph: &Graph, op: Op<'_>, is_called: bool) -> Result<FunctionDef> {
     let (body, end) = body_of(op)?;
     let arguments: Vec<_> = body.arguments().iter().map(|it| it.id()).collect();
     let (inputs, outputs) =
         (input_names(op, arguments.len()), output_names(op, end.operands().len()));
     let scope = Scope { is_library: true, ..Scope::of(graph, body, &inputs, &[]) };
-    let (node_def, awaited) = scope.body(body, end)?;
+    let (node_def, mut awaited) = scope.body(body, end)?;
+    // A branch may have no control outputs, and a pass may have made a call of it. From that,
+    // TensorFlow's optimiser would drop the results that nothing reads, and their effects too.
+    if is_called && awaited.is_empty() {
+        awaited.extend(body.ops().filter(|&op| may_act(op)).map(Op::id));
+    }
     let function = || {
         let args = |names: &[String], values: &[ValueId]| -> Result<Vec<_>> {
             let arg = |(name, &value): (&String, _)| {
