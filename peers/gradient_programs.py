@@ -122,6 +122,14 @@ def lists(x: Any, w: Any) -> Any:
     return list_ops.tensor_list_concat(parts, x.dtype) * last
 
 
+@program((2,), (3, 1))
+def optionals(x: Any, y: Any) -> Any:
+    held = tf.raw_ops.OptionalFromValue(components=[x * x, y])
+    types, shapes = [x.dtype, y.dtype], [x.shape, y.shape]
+    a, b = tf.raw_ops.OptionalGetValue(optional=held, output_types=types, output_shapes=shapes)
+    return a * b
+
+
 @program((3,))
 def stopped(x: Any) -> Any:
     return x * tf.stop_gradient(x) + x * tf.cast(tf.cast(3 * x, tf.int32), x.dtype)

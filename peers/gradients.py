@@ -88,7 +88,8 @@ def tamed(value: Any) -> Any:
 
 def uses(op: Any) -> Iterator[tuple[Use, list[Any]]]:
     """Those that TensorFlow runs, with their results; in f64, if the op has it."""
-    allowed = [it for it in [tf.float64, tf.float32] if it in dtypes(op)]
+    is_generic = any("type" in attr.type for attr in op.attr)
+    allowed = [it for it in [tf.float64, tf.float32] if it in dtypes(op) or not is_generic]
     for use in (
         use for dtype in allowed[:1] for cases in CASES[op.name] for use in cases(Data(dtype))
     ):

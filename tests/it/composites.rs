@@ -1,5 +1,6 @@
 //! Ops whose bodies call other ops.
 
+mod generated;
 mod mistakes;
 mod transforming;
 

@@ -2,12 +2,13 @@
 
 mod control;
 mod expressions;
+mod variables;
 
 use crate::refusal;
 use insta::assert_snapshot;
 use opsmith::ir::OpId;
 use opsmith::passes::Gradients;
-use opsmith::{Graph, Result, Runtime, Shape, Tensor, Value, gradients, of, op, tf};
+use opsmith::{DType, Graph, Result, Runtime, Shape, Tensor, Value, gradients, of, op, tf};
 
 const STEP: f64 = 1e-6;
 
@@ -139,6 +140,74 @@ fn kinks_follow_tensorflow_and_an_arm_that_is_not_taken_adds_nothing() -> Result
 fn a_declared_gradient_comes_before_the_body() -> Result<()> {
     assert_eq!(slopes(&[0.3], |g, x| lab::quantize(x, 0.5).build(g))?, [1.0]);
     Ok(())
+}
+
+#[test]
+fn an_override_by_identity_is_followed() -> Result<()> {
+    let overridden = |g: &mut Graph, x| {
+        let rounded = tf::round(x).build(g)?;
+        g.attrs_mut(g.producer(rounded)?.id())?.set("_gradient_op_type", "Identity");
+        Ok(rounded)
+    };
+    assert_eq!(slopes(&[0.3], overridden)?, [1.0]);
+    Ok(())
+}
+
+#[test]
+fn fake_quantization_passes_it_within_its_range_and_else_to_the_ends() -> Result<()> {
+    let mut graph = Graph::new();
+    let g = &mut graph;
+    let x = tf::constant([[-2f32, 0.5], [0.5, 3.0], [4.0, 9.0]]).build(g)?;
+    let (low, high) = (tf::constant(-1f32).build(g)?, tf::constant(2f32).build(g)?);
+    let (lows, highs) = (tf::constant([-1f32, 0.0]).build(g)?, tf::constant([5f32, 2.0]).build(g)?);
+    let fixed = tf::fake_quant_with_min_max_args(x).min(-1.0).max(2.0).build(g)?;
+    let given = tf::fake_quant_with_min_max_vars(x, low, high).build(g)?;
+    let each = tf::fake_quant_with_min_max_vars_per_channel(x, lows, highs).build(g)?;
+    let found = [
+        gradients(g, fixed, [x])?,
+        gradients(g, given, [x, low, high])?,
+        gradients(g, each, [x, lows, highs])?,
+    ];
+    let session = Runtime::new().session(graph);
+    let [fixed, given, each] = found.map(|all| {
+        Vec::from_iter(all.iter().map(|&it| session.run().fetch(it).unwrap().data().to_vec()))
+    });
+    let inside = [0., 1., 1., 0., 0., 0.];
+    assert_eq!(fixed, [inside]);
+    assert_eq!(given, [&inside[..], &[1.], &[3.]]);
+    assert_eq!(each, [&[0., 1., 1., 0., 1., 0.][..], &[1., 0.], &[0., 2.]]);
+    Ok(())
+}
+
+#[test]
+fn a_crop_pulls_on_the_pixels_around_each_point_and_on_its_box() -> Result<()> {
+    let mut graph = Graph::new();
+    let g = &mut graph;
+    let image = tf::constant(Tensor::new([1, 2, 2, 1], [0f32, 1.0, 10.0, 11.0])?).build(g)?;
+    // The crop has two points side by side, of which the second is outside the image.
+    let boxes = tf::constant([[0f32, 0.5, 0.5, 1.5]]).build(g)?;
+    let (index, size) = (tf::constant([0]).build(g)?, tf::constant([1, 2]).build(g)?);
+    let crops = tf::crop_and_resize(image, boxes, index, size).build(g)?;
+    let found = gradients(g, crops, [image, boxes])?;
+    let session = Runtime::new().session(graph);
+    assert_eq!(session.run().fetch(found[0])?.data(), [0.375, 0.375, 0.125, 0.125]);
+    assert_eq!(session.run().fetch(found[1])?.data(), [5.0, 1.0, 5.0, 0.0]);
+    Ok(())
+}
+
+#[test]
+fn list_differences_and_optionals() -> Result<()> {
+    check(&[&[4]], 2, |g, x| {
+        let second = tf::gather(x[0], tf::constant([1]).build(g)?).build(g)?;
+        Ok(tf::list_diff(x[0], second).build(g)?.out)
+    })?;
+    check(&[&[2], &[3, 1]], 2, |g, x| {
+        let optional = tf::optional_from_value((x[0], x[1])).build(g)?;
+        let shapes = [Shape::UNKNOWN, Shape::UNKNOWN];
+        let parts = tf::optional_get_value(optional, &shapes, [DType::F64; 2]).build(g)?;
+        let product = tf::mul(parts[0], parts[1]).build(g)?;
+        g.typed(product)
+    })
 }
 
 #[test]

@@ -79,6 +79,17 @@ fn declared_rewrites_simplify() -> Result<()> {
 }
 
 #[test]
+fn transposes_with_negative_axes_merge() -> Result<()> {
+    let ops = ops_after(&Canonicalize::default(), [4].into(), |g, x| {
+        let cube = tf::reshape(x, tf::constant([1, 2, 2]).build(g)?).build(g)?;
+        let turned = tf::transpose(cube, tf::constant([1, -1, 0]).build(g)?).build(g)?;
+        tf::transpose(turned, tf::constant([-2, 0, -1]).build(g)?).build(g)
+    })?;
+    assert_eq!(ops.matches("tf.Transpose").count(), 1, "{ops}");
+    Ok(())
+}
+
+#[test]
 fn a_gradient_does_not_compute_the_body_again() -> Result<()> {
     let mut graph = Graph::new();
     let x = tf::placeholder(of::<f64>()).shape([1, 3, 3]).build(&mut graph)?;

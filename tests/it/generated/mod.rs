@@ -13,6 +13,9 @@ pub mod cards;
 pub mod lab;
 
 #[rustfmt::skip]
+pub mod layers;
+
+#[rustfmt::skip]
 pub mod passes;
 
 pub mod kernels;

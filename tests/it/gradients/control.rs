@@ -1,12 +1,12 @@
-//! Gradients through calls, conditionals, loops, lists and variables.
+//! Gradients through calls, conditionals, loops and lists.
 
 use super::check;
 use crate::refusal;
 use insta::assert_snapshot;
-use opsmith::{DType, Graph, Result, Runtime, Shape, Type, Value, gradients, of, tf};
+use opsmith::{DType, Graph, Result, Shape, Type, Value, gradients, of, tf};
 
 /// Adds a function for any values of the dtypes of `like`, and gives its name.
-fn function(
+pub(super) fn function(
     g: &mut Graph,
     like: &[Value],
     body: impl FnOnce(&mut Graph, &[Value]) -> Result<Vec<Value>>,
@@ -18,7 +18,7 @@ fn function(
 }
 
 /// Replaces the values by `body(round, values)`, so many times.
-fn repeat(
+pub(super) fn repeat(
     g: &mut Graph,
     times: i32,
     start: &[Value],
@@ -101,55 +101,6 @@ fn lists_in_loops() -> Result<()> {
         })?;
         tf::tensor_list_stack(g.typed(last[0])?, any(g)?, of::<f64>()).build(g)
     })
-}
-
-/// A variable that holds 2, and the loop `h *= variable` from 1. `more` adds to its body.
-fn power(
-    g: &mut Graph,
-    more: fn(&mut Graph, Value, Value) -> Result<Value>,
-) -> Result<(Value, Value)> {
-    let handle = tf::var_handle_op(DType::F64, Shape::scalar()).build(g)?;
-    tf::assign_variable_op(handle, tf::constant(2.0).build(g)?).build(&mut g.named("start"))?;
-    let start = [tf::constant(1.0).build(g)?.into_dyn(), handle.into_dyn()];
-    let last = repeat(g, 3, &start, |g, _, it| {
-        let read = tf::read_variable_op(g.typed(it[1])?, DType::F64).build(g)?;
-        Ok(vec![tf::mul(it[0], more(g, it[1], read)?).build(g)?, it[1]])
-    })?;
-    Ok((last[0], start[1]))
-}
-
-#[test]
-fn variables_in_loops() -> Result<()> {
-    let mut graph = Graph::new();
-    let (cube, handle) = power(&mut graph, |_, _, read| Ok(read))?;
-    let gradient = gradients(&mut graph, cube, [handle])?[0];
-    let (gradient, start) = (graph.typed::<f64>(gradient)?, graph.op_named("start")?.id());
-    let session = Runtime::new().session(graph);
-    session.run().target(start).fetch_all(())?;
-    assert_eq!(session.run().fetch(gradient)?.data(), [12.0]);
-    Ok(())
-}
-
-#[test]
-fn what_would_differ_a_second_time_is_refused() -> Result<()> {
-    let refused = |more| -> Result<String> {
-        let mut graph = Graph::new();
-        let (y, handle) = power(&mut graph, more)?;
-        let before = graph.ops().len();
-        let message = refusal(gradients(&mut graph, y, [handle]));
-        assert_eq!(graph.ops().len(), before);
-        Ok(message)
-    };
-    let noisy = refused(|g, _, read| {
-        let noise = tf::random_uniform(tf::shape(read).build(g)?, DType::F64).build(g)?;
-        tf::mul(read, noise).build(g)
-    });
-    assert!(noisy?.contains("would repeat the stateful tf.RandomUniform"));
-    let changing = refused(|g, handle, read| {
-        tf::assign_add_variable_op(g.typed(handle)?, read).build(g).and(Ok(read))
-    });
-    assert!(changing?.contains("would repeat a read of a variable that changes"));
-    Ok(())
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::{optimized, parse};
 use opsmith::ir::{Builtin, MAX_NESTING};
 use opsmith::passes::{PassRegistry, lower};
-use opsmith::{DType, Graph, Shape, Type, tf};
+use opsmith::{DType, Graph, Result, Shape, Type, tf};
 
 /// Functions each of which calls the one before, `calls` times.
 fn chain(functions: usize, calls: usize) -> Graph {
@@ -31,6 +31,20 @@ fn a_long_chain_of_calls_is_inlined_whole() {
 fn inlining_stops_at_its_budget() {
     let graph = optimized(chain(60, 2), "inline{max-growth=1000}", &[]).unwrap();
     assert!(graph.ops().len() < 1300 && graph.ops().any(|op| op.builtin() == Some(Builtin::Call)));
+}
+
+#[test]
+fn inference_gives_up_on_a_wide_loop_that_forgets_one_shape_a_round() -> Result<()> {
+    let mut graph = Graph::new();
+    let g = &mut graph;
+    let types = vec![Type::Tensor(DType::F32, Shape::UNKNOWN); 3000];
+    g.function("cond", &types, |g, _| Ok(vec![tf::constant(true).build(g)?.into_dyn()]))?;
+    g.function("rotate", &types, |_, it| Ok([&it[1..], &it[..1]].concat()))?;
+    let mut start = vec![tf::constant(1f32).build(g)?.into_dyn(); types.len() - 1];
+    start.push(tf::constant([1f32]).build(g)?.into_dyn());
+    let last = tf::while_(start, "cond", "rotate").build(g)?;
+    assert_eq!(graph.infer_shapes().ty(last[0])?, &types[0]);
+    Ok(())
 }
 
 #[test]
