@@ -67,7 +67,8 @@ macro_rules! numbers {
 }
 
 numbers! {
-    [f32, f64, i8, i16, i32, i64, u8, u16, u32, u64]: |real| real as Self, |it| *it as f64;
+    [f64]: |real| real, |it| *it;
+    [f32, i8, i16, i32, i64, u8, u16, u32, u64]: |real| real as Self, |it| *it as f64;
     [f16, bf16]: |real| Self::from_f64(real), |it| it.to_f64();
     [bool]: |real| real > 0.0, |it| f64::from(*it);
     [BString]: |real| "ab".repeat(real.clamp(0.0, 3.0) as usize).into(), |it| it.len() as f64;

@@ -14,7 +14,8 @@ pub enum Property {
     Shapes,
     /// It writes every element of its results, whatever their memory held.
     Written,
-    /// It gives the same on each instruction set, and the same as its body in scalar code.
+    /// It gives the same on each instruction set, and the same as its body in scalar code or as
+    /// the [reference](crate::Check::against).
     Simd,
     /// It gives the same among neighbours that it may fuse with as on its own.
     Fusion,

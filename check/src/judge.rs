@@ -33,6 +33,7 @@ pub struct Judge<'a> {
     levels: Vec<Runtime>,
     /// The one that the others are held to: on the narrowest, with no optimisation.
     plain: Runtime,
+    reference: Option<Runtime>,
     gradients: &'a Gradients,
 }
 
@@ -41,7 +42,8 @@ impl<'a> Judge<'a> {
         let on = |level| check.runtime.clone().with_cpu(Cpu::new(1).with_level(level));
         let levels: Vec<_> = Level::available().into_iter().map(on).collect();
         let plain = levels[levels.len() - 1].clone().unoptimized();
-        Self { levels, plain, gradients: &check.gradients }
+        let reference = check.reference.clone().map(|it| it.with_cpu(plain.cpu().clone()));
+        Self { levels, plain, reference, gradients: &check.gradients }
     }
 
     pub fn judge(&self, trial: &Trial, properties: &[Property]) -> Checked<Outcome> {
@@ -109,6 +111,9 @@ impl<'a> Judge<'a> {
             if expected.as_ref().err().is_none_or(is_implemented) {
                 compare("by its body", Ok(results))?;
             }
+        }
+        if let Some(reference) = self.reference.as_ref().filter(|it| probe::has_kernel(it, call)) {
+            compare("by the reference", probe::alone(reference, call, 0))?;
         }
         for runtime in &self.levels[..self.levels.len() - 1] {
             compare(&format!("with {}", runtime.cpu().level()), probe::alone(runtime, call, 0))?;

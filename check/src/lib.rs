@@ -44,6 +44,7 @@ use std::{path::PathBuf, sync::OnceLock};
 #[must_use = "nothing is checked until `op` or `dialect` is called"]
 pub struct Check {
     runtime: Runtime,
+    reference: Option<Runtime>,
     gradients: Gradients,
     cases: usize,
     seed: u64,
@@ -55,8 +56,9 @@ pub struct Check {
 impl Check {
     /// Checks ops as this runtime runs them.
     pub fn on(runtime: &Runtime) -> Self {
-        let (gradients, skipped, left_out, folder) = Default::default();
-        Self { runtime: runtime.clone(), gradients, cases: 50, seed: 0, skipped, left_out, folder }
+        let (reference, gradients, skipped, left_out, folder) = Default::default();
+        let runtime = runtime.clone();
+        Self { runtime, reference, gradients, cases: 50, seed: 0, skipped, left_out, folder }
     }
 
     /// Draws this many cases for each op, in place of 50, and a variant of each.
@@ -67,6 +69,11 @@ impl Check {
     /// Draws other cases.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Also compares each kernel with the one in this runtime, such as a plain scalar one.
+    pub fn against(self, reference: &Runtime) -> Self {
+        Self { reference: Some(reference.clone()), ..self }
     }
 
     /// Checks these gradients in Rust too.

@@ -11,8 +11,8 @@ use opsmith_cases::{Drawer, Style};
 use opsmith_ir::{DType, Definition, Error, ErrorKind, Result};
 use opsmith_model::{bail, ensure};
 
-/// While nothing has run, drawing goes on for this many times as long.
-const PATIENCE: usize = 30;
+/// How many more draws an op gets while none of its cases has run.
+const PATIENCE: usize = 300;
 /// Each is past a whole number of vectors, for every width.
 const LONG_SIZES: [i64; 5] = [9, 17, 35, 67, 131];
 
@@ -37,7 +37,7 @@ pub fn run(check: &Check, def: &Definition) -> Result<Tally> {
     let (judge, mut rng) = (Judge::new(check), Rng::with_seed(seed));
 
     let (mut tally, mut refusal) = (Tally::default(), None);
-    for draw in 0..check.cases * PATIENCE {
+    for draw in 0..check.cases.saturating_add(PATIENCE) {
         if draw >= check.cases && tally.ran > 0 {
             break;
         }
@@ -46,8 +46,8 @@ pub fn run(check: &Check, def: &Definition) -> Result<Tally> {
         for trial in trials {
             match judge.judge(&trial, &properties) {
                 Ok(Outcome::Ran { derivatives }) => {
-                    (tally.ran, tally.derivatives) =
-                        (tally.ran + 1, tally.derivatives + derivatives);
+                    tally.ran += 1;
+                    tally.derivatives += derivatives;
                 }
                 Ok(Outcome::Refused(error)) => {
                     tally.refused += usize::from(error.kind() != ErrorKind::NotImplemented);

@@ -113,6 +113,25 @@ fn a_simd_tail_that_differs_between_instruction_sets() {
 }
 
 #[test]
+fn a_simd_tail_that_differs_from_a_scalar_kernel() -> Result<()> {
+    let (mut vectorized, mut scalar) = (Runtime::new(), Runtime::new());
+    vectorized.add(lab::HalveArgs::kernel(|args, _| {
+        in_vectors(args.x.data(), args.y.overwrite(), 8, [|x| x / 2.0, |x| x]);
+        Ok(())
+    }))?;
+    scalar.add(lab::HalveArgs::kernel(|args, _| {
+        in_vectors(args.x.data(), args.y.overwrite(), 1, [|x| x / 2.0; 2]);
+        Ok(())
+    }))?;
+    let folder = tempfile::tempdir().unwrap();
+    let check = |runtime| Check::on(runtime).against(&scalar).save_in(folder.path());
+    check(&scalar).op(lab::HalveView::DEF)?;
+    let report = check(&vectorized).op(lab::HalveView::DEF).unwrap_err().to_string();
+    assert!(report.contains("is 0.5 by the reference, but 1.0 with"), "{report}");
+    Ok(())
+}
+
+#[test]
 fn a_simd_tail_that_is_left_out() {
     let halve = lab::HalveArgs::kernel(|args, _| {
         let vectors = args.y.overwrite().chunks_exact_mut(8).zip(args.x.data().chunks_exact(8));
