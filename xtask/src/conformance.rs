@@ -23,7 +23,8 @@ mod verifier;
 use crate::suites::Suite;
 
 pub const SUITES: &[Suite] = &[
-    ("install", install::check),
+    ("install-git", install::from_git),
+    ("install-packages", install::from_packages),
     ("dense", graphs::dense),
     ("export", graphs::export),
     ("mlir-tf", mlir_text::tensorflow),

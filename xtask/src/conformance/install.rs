@@ -11,27 +11,36 @@ use tempfile::TempDir;
 
 const MAX_REBUILD_SECONDS: f64 = 3.0;
 
-/// Installs from a git URL and from packaged crates, and starts a crate with each.
-pub fn check() -> Result<()> {
-    let keeps = env::var_os("OPSMITH_KEEP").is_some();
-    let place =
-        Place(tempfile::Builder::new().prefix("opsmith-").disable_cleanup(keeps).tempdir()?);
-    println!("working in {}", place.path("").display());
+/// Installs from a git URL, starts a crate, and edits it.
+pub fn from_git() -> Result<()> {
+    let place = Place::new()?;
     let url = place.publish_repository()?;
-
-    place.start("git", &["--git", &url])?;
+    place.start("git", &["--git", &url], "installing")?;
     let rebuild = place.rebuild("git/my_ops")?;
     place.only_builders(&url)?;
-
-    place.publish_packages()?;
-    place.start("packages", &[])?;
     ensure!(rebuild < MAX_REBUILD_SECONDS, "a rebuild takes {rebuild:.1} s");
     Ok(())
+}
+
+/// Installs from the crates as `cargo package` makes them, and starts a crate.
+pub fn from_packages() -> Result<()> {
+    let place = Place::new()?;
+    place.publish_repository()?;
+    place.publish_packages()?;
+    place.start("packages", &[], "target")
 }
 
 struct Place(TempDir);
 
 impl Place {
+    fn new() -> Result<Self> {
+        let keeps = env::var_os("OPSMITH_KEEP").is_some();
+        let folder =
+            tempfile::Builder::new().prefix("opsmith-").disable_cleanup(keeps).tempdir()?;
+        println!("working in {}", folder.path().display());
+        Ok(Self(folder))
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -42,7 +51,7 @@ impl Place {
         command
     }
 
-    /// All builds of crates share one target folder, which is empty for the first.
+    /// The crates share one target folder.
     fn cargo(&self, folder: &str, arguments: &str) -> Command {
         let mut cargo = self.command(env!("CARGO"), folder, arguments);
         cargo.env("CARGO_TARGET_DIR", self.path("target"));
@@ -94,28 +103,29 @@ impl Place {
         }
         let registry = self.path("registry");
         let sources = format!(
-            "source.crates-io.replace-with = 'packed'\nsource.packed.directory = {registry:?}\n"
+            "source.crates-io.replace-with = 'packed'
+             source.packed.directory = {registry:?}
+             # The new crate can then reuse what installing has built.
+             profile.dev.package.opsmith-cpu.opt-level = 0"
         );
         write(&self.path("packages/.cargo/config.toml"), sources)
     }
 
-    /// Installs the command, makes a crate with it, and runs the crate's tests.
-    fn start(&self, folder: &str, origin: &[&str]) -> Result<()> {
+    /// Installs the command, makes a crate with it, and runs the crate's tests. Unless `target` is
+    /// the crates' own folder, their first build is a cold one.
+    fn start(&self, folder: &str, origin: &[&str], target: &str) -> Result<()> {
         let config = self.path(folder).join(".cargo/config.toml");
         fs::create_dir_all(self.path(folder))?;
         let mut install =
             self.cargo(folder, "install --quiet --locked --debug --root . opsmith-cli");
-        install
-            .env("CARGO_TARGET_DIR", self.path("installing"))
-            .env("CARGO_PROFILE_DEV_DEBUG", "false");
+        install.env("CARGO_TARGET_DIR", self.path(target)).env("CARGO_PROFILE_DEV_DEBUG", "false");
         if config.exists() {
             // `install` does not look for one in the working folder.
             install.arg("--config").arg(config);
         }
-        run(install.args(origin))?;
-        run(self
-            .command(self.path(folder).join("bin/opsmith"), folder, "new my_ops")
-            .args(origin))?;
+        timed("installing", || run(install.args(origin)))?;
+        let opsmith = self.path(folder).join("bin/opsmith");
+        run(self.command(opsmith, folder, "new my_ops").args(origin))?;
 
         let folder = &format!("{folder}/my_ops");
         run(&mut self.cargo(folder, "fetch --quiet"))?;
