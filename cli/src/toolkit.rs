@@ -5,7 +5,7 @@ use anyhow::Result;
 use clap::Parser;
 use opsmith::ir::{Definition, Dialect};
 use opsmith::{Cpu, Registry, Runtime, tf, tf_executor};
-use opsmith_syntax::{Diagnostic, Diagnostics};
+use opsmith_codegen::{Diagnostic, Diagnostics};
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;

@@ -17,3 +17,4 @@ mod yaml;
 pub use atomic::write_atomically;
 pub use build::Build;
 pub use form::Form;
+pub use opsmith_syntax::{Diagnostic, Diagnostics};

@@ -20,8 +20,8 @@ pub struct Args {
     #[arg(long, value_name = "FORM", value_parser = form())]
     to: Form,
     /// The file to write [default: standard output]
-    #[arg(long, short, value_name = "FILE")]
-    out: Option<PathBuf>,
+    #[arg(short, long, alias = "out", value_name = "FILE")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -32,14 +32,14 @@ fn form() -> impl TypedValueParser<Value = Form> {
 }
 
 impl Args {
-    pub fn run(self, stdout: &mut dyn Write) -> Result<()> {
-        let Self { files, to, out, reading } = self;
-        let output = Output::new(out, &files)?;
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let Self { files, to, output, reading } = self;
+        let output = Output::new(output, &files)?;
         let converted = progress::during("converting", || {
             let ops = reading.sources(files).load()?;
             convert(&ops.into_iter().map(|op| op.def).collect::<Vec<_>>(), to)
         })?;
         converted.losses.iter().for_each(|loss| eprintln!("warning: {to} cannot hold {loss}"));
-        output.write(&converted.bytes, stdout)
+        output.write(&converted.bytes, out)
     }
 }

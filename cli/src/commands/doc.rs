@@ -16,7 +16,7 @@ pub struct Args {
     /// Files of definitions [default: the built-in ops]
     files: Vec<PathBuf>,
     /// The file to write: .html to search in, or .md [default: Markdown, on standard output]
-    #[arg(short, value_name = "FILE")]
+    #[arg(short, long, alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,

@@ -14,7 +14,7 @@ pub struct Args {
     /// A GraphDef (.pb, .pbtxt), a SavedModel folder or MLIR text (.mlir)
     program: PathBuf,
     /// The file to write (.dot, .gv)
-    #[arg(short, value_name = "FILE")]
+    #[arg(short, long, alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
     dialects: Dialects,

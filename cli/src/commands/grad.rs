@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", required = true, num_args = 1..)]
     wrt: Vec<String>,
     /// The file to write: .pb, .pbtxt or .mlir
-    #[arg(short, value_name = "FILE")]
+    #[arg(short, long, alias = "out", value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
     dialects: Dialects,

@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long = "fetch", value_name = "NAME")]
     fetches: Vec<String>,
     /// The file to write: .pb, .pbtxt or .mlir [default: MLIR text on standard output]
-    #[arg(short, value_name = "FILE")]
+    #[arg(short, long, alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
     /// Prints the program after each pass, on standard error
     #[arg(long)]

@@ -14,19 +14,19 @@ pub struct Args {
     #[arg(value_name = "FILE.td")]
     file: PathBuf,
     /// The file to write [default: standard output]
-    #[arg(long, short, value_name = "FILE.json")]
-    out: Option<PathBuf>,
+    #[arg(short, long, alias = "out", value_name = "FILE.json")]
+    output: Option<PathBuf>,
     /// Adds a folder for includes
     #[arg(short = 'I', value_name = "DIR")]
     include_dirs: Vec<PathBuf>,
 }
 
 impl Args {
-    pub fn run(self, stdout: &mut dyn Write) -> Result<()> {
-        let output = Output::new(self.out, [&self.file])?;
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let output = Output::new(self.output, [&self.file])?;
         let evaluate = || tablegen::evaluate(&self.file, &self.include_dirs);
         let records = progress::during("evaluating", evaluate)?;
         records.dumps().for_each(|(span, text)| eprintln!("note: {span:?}: {text}"));
-        output.write((records.to_json() + "\n").as_bytes(), stdout)
+        output.write((records.to_json() + "\n").as_bytes(), out)
     }
 }

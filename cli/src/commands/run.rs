@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long = "fetch", value_name = "NAME")]
     fetches: Vec<String>,
     /// Writes the fetched tensors to an archive instead of printing them
-    #[arg(short, long, value_name = "FILE.npz")]
+    #[arg(short, long, alias = "out", value_name = "FILE.npz")]
     output: Option<PathBuf>,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
