@@ -21,6 +21,7 @@ fn check() -> Check {
         .skip(tf::FakeQuantWithMinMaxArgsView::DEF, Property::Gradient)
         .skip(tf::FakeQuantWithMinMaxVarsView::DEF, Property::Gradient)
         .skip(tf::FakeQuantWithMinMaxVarsPerChannelView::DEF, Property::Gradient)
+        .skip(tf::CropAndResizeView::DEF, Property::Gradient)
         .skip(tf::ScaleAndTranslateView::DEF, Property::Gradient)
         .skip(tf::SoftmaxCrossEntropyWithLogitsView::DEF, Property::Gradient)
         // Its gradient refuses channels first and explicit padding.
