@@ -91,9 +91,11 @@ impl<'a> Lifter<'a> {
     ) -> Result<Vec<Value>> {
         let own: Vec<_> =
             lifted.iter().filter(|it| !self.values.contains_key(&it.origin)).collect();
+        let mut reads = Vec::new();
         for variable in &own {
             let value = tf::read_variable_op(handle(rewriter, variable)?, variable.dtype)
                 .build(rewriter)?;
+            reads.push(rewriter.graph().producer(value)?.id());
             self.values.insert(variable.origin, (rewriter.graph().ty(value)?.clone(), value));
         }
         let written: Vec<_> =
@@ -136,11 +138,14 @@ impl<'a> Lifter<'a> {
         };
         let mut results = succeed(rewriter, op, call)?;
         self.set(&written, &results.split_off(op.results().len()));
-        for variable in own {
+        for (variable, read) in own.into_iter().zip(reads) {
             if let Some((_, value)) =
                 self.values.remove(&variable.origin).filter(|_| variable.is_written)
             {
-                tf::assign_variable_op(handle(rewriter, variable)?, value).build(rewriter)?;
+                let write =
+                    tf::assign_variable_op(handle(rewriter, variable)?, value).build(rewriter)?;
+                // The new value need not follow from the old one, so it may be there first.
+                rewriter.order(write, rewriter.is_dataflow().then_some(read));
             }
         }
         Ok(results)

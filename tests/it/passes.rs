@@ -93,6 +93,18 @@ fn a_variable_that_may_be_another_or_unset_is_not_lifted() {
 }
 
 #[test]
+fn a_lifted_write_waits_for_the_lifted_read() {
+    let (lift, to_nodes) = ("tf-resource-op-lifting", [TO_ISLAND, "tf-executor-break-up-islands"]);
+    for pipeline in [[lift, to_nodes[0], to_nodes[1]], [to_nodes[0], to_nodes[1], lift]] {
+        let graph = optimized(read("regions"), &pipeline.join(","), &[]).unwrap();
+        let find = |def| graph.ops().find(|op| op.is(def)).unwrap();
+        let (read, write) =
+            (find(tf::ReadVariableOpView::DEF), find(tf::AssignVariableOpView::DEF));
+        assert_eq!(write.controls(), [read.id()], "{pipeline:?}");
+    }
+}
+
+#[test]
 fn regions_must_agree_with_their_ops() {
     let text = std::fs::read_to_string(fixture("passes/regions.mlir")).unwrap();
     let short = text

@@ -13,6 +13,12 @@ static NO_OP: LazyLock<Definition> = LazyLock::new(|| {
     Definition::new(OpDef::new("tf", "NoOp"), None).expect("an op with no parts is valid")
 });
 
+/// Whether an op may start before all its operands are there, and give results before it ends.
+/// That is so of calls, conditionals and loops, as TensorFlow inlines their functions.
+fn has_bodies(op: Op<'_>) -> bool {
+    op.references().next().is_some() || !op.regions().is_empty()
+}
+
 impl<'a> Rewriter<'a> {
     /// The new ops that stand for those which an op of the source waits for.
     pub fn controls(&self, op: Op<'a>) -> Vec<OpId> {
@@ -43,17 +49,16 @@ impl<'a> Rewriter<'a> {
             return self.order(op, after.iter().copied());
         }
         let read = self.anchors(Op::new(&self.target, op).reads());
-        let is_implied = |it: &OpId| read.binary_search(it).is_ok() && !self.needs_edges(*it);
+        let is_implied =
+            |it: &OpId| read.binary_search(it).is_ok() && !has_bodies(Op::new(&self.target, *it));
         let needed: Vec<_> = after.iter().copied().filter(|it| !is_implied(it)).collect();
         self.order(op, needed);
     }
 
-    /// Whether only control edges order a new op's effects. TensorFlow inlines the functions of
-    /// calls, conditionals and loops, which then start before all operands are there, and give
-    /// results before they end.
+    /// Whether only control edges order a new op's effects.
     pub(super) fn needs_edges(&self, op: OpId) -> bool {
         let op = Op::new(&self.target, op);
-        (op.references().next().is_some() || !op.regions().is_empty()) && op.has_effects()
+        has_bodies(op) && op.has_effects()
     }
 
     /// The op to wait for in order to come after all the effects and control edges that a new op
@@ -69,6 +74,7 @@ impl<'a> Rewriter<'a> {
             // An edge from a `Switch` does not say from which of its results.
             let is_own = earlier.any(|it| Some(it) != first)
                 || first.is_some_and(|it| Op::new(&self.target, it).routes_values())
+                || (first.is_some() && has_bodies(next))
                 || next.children().any(|it| anchor(it.id()).is_some())
                 || !next.controls().is_empty()
                 || (next.has_own_effects() && !next.only_gives_handle());
