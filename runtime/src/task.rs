@@ -52,6 +52,12 @@ impl Task {
         } else if def.has(Trait::Constant) {
             let tensors = bound.attrs.iter().flatten().filter_map(<&Tensor>::from_attr);
             let tensors: Outputs = tensors.cloned().collect();
+            ensure!(
+                !tensors.is_empty(),
+                "its value was kept as text: it is not `dense`, or repeats an element past the \
+                 limit of {} GiB",
+                opsmith_model::input::Implied::MAX_BYTES >> 30
+            );
             for (tensor, Fact { ty, .. }) in tensors.iter().zip(&bound.results) {
                 ensure!(
                     ty.admits(tensor.dtype(), tensor.shape()),
