@@ -137,9 +137,8 @@ fn read_fragment<P: Parser>(text: &str, origin: &Span, parser: P) -> Result<P::O
 
 fn lex(text: &str, origin: &Span) -> Result<TokenStream, Diagnostic> {
     if text.len() > MAX_BYTES {
-        let message = format!("this is past the limit of {} MiB", MAX_BYTES >> 20);
-        let start = origin.source.span(origin.range.start..origin.range.start);
-        return Err(Diagnostic::new(start, message).help("split it into several".to_owned()));
+        let message = format!("{origin:?}: this is past the limit of {} MiB", MAX_BYTES >> 20);
+        return Err(Diagnostic::general(message).help("split it into several".to_owned()));
     }
     text.parse().map_err(|error: proc_macro2::LexError| {
         let at = origin.range.start + error.span().byte_range().start;

@@ -3,17 +3,16 @@
 mod cases;
 
 use crate::Folder;
-use cases::{Case, FEED};
+use cases::FEED;
 use std::fs;
 
 #[test]
 fn input_past_a_limit_is_refused_with_its_place_and_cause() {
     let folder = Folder::new().with("feed.pbtxt", FEED);
-    for Case { file, command, content, cause } in cases::quick() {
-        fs::write(folder.0.path().join(file), content).unwrap();
-        let error = folder.run(&command, 1);
-        assert!(error.contains(cause), "{file}: {error}");
-        assert!(error.contains(file) || error.contains("node `"), "{file}: {error}");
+    for case in cases::quick() {
+        fs::write(folder.0.path().join(case.file), &case.content).unwrap();
+        let error = folder.run(&case.command, 1);
+        assert!(case.is_explained_by(&error), "{}: {error}", case.file);
     }
 }
 

@@ -89,8 +89,11 @@ impl<'de> Deserializer<'de> for &'de Node {
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let missing = || {
-            let help = "quote text that starts with `{`, or that holds `: `".to_owned();
-            Error(Diagnostic::general("expected text").help(help))
+            let help = match self.value {
+                Value::Null => "write it after the colon",
+                _ => "quote text that starts with `{`, or that holds `: `",
+            };
+            Error(Diagnostic::general("expected text").help(help.to_owned()))
         };
         self.placed(self.text().ok_or_else(missing).and_then(|text| visitor.visit_string(text)))
     }

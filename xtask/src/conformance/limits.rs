@@ -57,8 +57,7 @@ fn refusal(program: &Path, case: &Case, folder: &Path) -> Result<Option<f64>> {
     let output = capped.output()?;
     let (seconds, error) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
     println!("{file:20} {seconds:5.2} s  {:.110}", error.lines().next().unwrap_or_default());
-    let is_placed = error.contains(file) || error.contains("node `");
-    let is_refused = output.status.code() == Some(1) && is_placed && error.contains(cause);
+    let is_refused = output.status.code() == Some(1) && case.is_explained_by(&error);
     if !is_refused {
         println!("    expected a place and `{cause}`; {}", output.status);
     }

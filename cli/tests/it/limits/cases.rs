@@ -8,6 +8,14 @@ pub struct Case {
     pub cause: &'static str,
 }
 
+impl Case {
+    /// Whether an error gives the cause, and a place: the file, a line or a node.
+    pub fn is_explained_by(&self, error: &str) -> bool {
+        let is_placed = [self.file, ": line ", "node `"].iter().any(|it| error.contains(it));
+        is_placed && error.contains(self.cause)
+    }
+}
+
 /// The command follows from the file's name.
 pub fn case(file: &'static str, content: impl Into<Vec<u8>>, cause: &'static str) -> Case {
     let command = match file.split_once('.').unwrap_or_default() {
@@ -167,6 +175,11 @@ fn protobuf() -> Vec<Case> {
 }
 
 fn mlir() -> Vec<Case> {
+    let ty = "tensor<2000000000xf32>";
+    let constant = format!(
+        r#"%0 = "tf.Const"() {{value = dense<1.0> : {ty}}} : () -> {ty}
+        "tf.Neg"(%0) : ({ty}) -> {ty} loc("y")"#
+    );
     let switch = "tf_executor._SwitchN %x, %i of 65000 : tensor<f32>";
     vec![
         case(
@@ -176,6 +189,7 @@ fn mlir() -> Vec<Case> {
         ),
         case("lists.mlir", format!("#a = {}", nest("[", "", "]")), "limit of 100"),
         case("laughs.mlir", mlir_laughs(), "limit of 4 MiB"),
+        case("constant.run.mlir", constant, "limit of 1 GiB"),
         case("results.mlir", lines(2000, switch), "limit of 4 MiB"),
     ]
 }
