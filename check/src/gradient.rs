@@ -158,7 +158,9 @@ impl Function {
             }
             slopes.push((left + right) / 2.0);
         }
-        Ok(slopes.first().copied())
+        // With a jump on each side, the slopes only grow as the step shrinks.
+        let (coarse, fine) = (slopes[0], slopes[1]);
+        Ok(((coarse - fine).abs() <= coarse.abs().max(0.1) / 4.0).then_some(coarse))
     }
 
     /// The slope over one step, and the size of the terms whose rounding it carries. `None` if the
