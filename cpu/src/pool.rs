@@ -5,6 +5,9 @@
 //! loops find their data in the same core's cache, and then helps with the other shares.
 #![allow(unsafe_code)]
 
+mod placement;
+
+use placement::{Placement, current_core};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -23,7 +26,7 @@ const MAX_THREADS: usize = 1024;
 const INSIDE: u64 = OPEN - 1;
 const OPEN: u64 = 1 << 16;
 const STOPPED: u64 = 1 << 17;
-const EPOCH: u64 = 1 << 18;
+const EPOCH: u64 = 1 << 24;
 
 pub struct Pool {
     shared: Arc<Shared>,
@@ -32,11 +35,19 @@ pub struct Pool {
 }
 
 struct Shared {
-    state: Padded<AtomicU64>,
+    board: Padded<Board>,
+    /// For each thread's share: the number of a loop, and how many tasks that loop has taken from it.
+    /// With the number there, a caller need not fetch these from other cores to clear them.
+    taken: Box<[Padded<AtomicU64>]>,
+}
+
+/// All that a worker needs to start, which reaches it as one cache line.
+#[derive(Default)]
+struct Board {
+    state: AtomicU64,
     /// The open loop. It lives on its caller's stack.
     job: AtomicPtr<Job<'static>>,
-    /// How many tasks have been taken from each thread's share.
-    taken: Box<[Padded<AtomicUsize>]>,
+    callers_core: AtomicUsize,
 }
 
 /// Keeps a value that threads write off the cache lines of its neighbours.
@@ -53,8 +64,8 @@ struct Job<'a> {
 impl Pool {
     pub fn new(threads: usize) -> Self {
         let taken = (0..threads.min(MAX_THREADS)).map(|_| Padded::default()).collect();
-        let shared = Shared { state: Padded::default(), job: AtomicPtr::default(), taken };
-        Self { shared: Arc::new(shared), workers: OnceLock::new(), busy: Padded::default() }
+        let shared = Shared { board: Padded::default(), taken };
+Self { shared: Arc::new(shared), workers: OnceLock::new(), busy: Padded::default() }
     }
 
     #[inline]
@@ -63,18 +74,18 @@ impl Pool {
     }
 
     pub fn run(&self, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
-        if tasks < 2 || self.threads() < 2 || self.busy.0.swap(true, Acquire) {
+        if !(2..EPOCH as usize).contains(&tasks) || self.threads() < 2 || self.busy.0.swap(true, Acquire) {
             return (0..tasks).for_each(task);
         }
-        let Shared { state: Padded(state), taken, .. } = &*self.shared;
+        let (board, job) = (&self.shared.board.0, Job { tasks, task, panic: None.into() });
+        let state = &board.state;
+        board.callers_core.store(current_core(), Relaxed);
         let workers = self.workers.get_or_init(|| self.start());
-        let job = Job { tasks, task, panic: None.into() };
-        taken.iter().for_each(|taken| taken.0.store(0, Relaxed));
-        self.shared.job.store((&raw const job).cast_mut().cast(), Relaxed);
-        state.fetch_add(EPOCH | OPEN, Release);
+        board.job.store((&raw const job).cast_mut().cast(), Relaxed);
+        let epoch = state.fetch_add(EPOCH | OPEN, Release).wrapping_add(EPOCH);
         workers.iter().take(tasks - 1).for_each(Thread::unpark);
 
-        self.shared.work(&job, 0);
+        self.shared.work(&job, epoch, 0);
         state.fetch_and(!OPEN, AcqRel);
         poll(|| (state.load(Acquire) & INSIDE == 0).then_some(()), thread::yield_now);
         self.busy.0.store(false, Release);
@@ -90,22 +101,26 @@ impl Pool {
             let builder = thread::Builder::new().name(format!("opsmith-{index}"));
             Some(builder.spawn(move || shared.serve(index)).ok()?.thread().clone())
         };
-        (1..self.threads()).map_while(spawn).collect()
+        let workers = (1..self.threads()).map_while(spawn).collect();
+        // One that was put on this core can leave it only once it runs.
+        thread::yield_now();
+        workers
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.shared.state.0.fetch_or(STOPPED, Release);
+        self.shared.board.0.state.fetch_or(STOPPED, Release);
         self.workers.get().into_iter().flatten().for_each(Thread::unpark);
     }
 }
 
 impl Shared {
     fn serve(&self, index: usize) {
-        let state = &self.state.0;
-        let mut seen = 0;
+        let Board { state, job, callers_core } = &self.board.0;
+        let (mut seen, mut placement) = (0, Placement::default());
         loop {
+            placement.avoid(callers_core.load(Relaxed));
             let changed =
                 || Some(state.load(Relaxed) & !(INSIDE | OPEN)).filter(|&now| now != seen);
             seen = poll(changed, thread::park);
@@ -116,23 +131,25 @@ impl Shared {
             if state.fetch_update(Acquire, Relaxed, join).is_ok() {
                 // SAFETY: the job was stored before its loop opened. `Pool::run` keeps it alive, and
                 // does not unwind, until the loop is closed and every worker inside has left.
-                self.work(unsafe { &*self.job.load(Relaxed) }, index);
+                self.work(unsafe { &*job.load(Relaxed) }, seen, index);
                 state.fetch_sub(1, Release);
             }
         }
     }
 
     /// Runs tasks until none is left, starting with the share at `home`.
-    fn work(&self, job: &Job<'_>, home: usize) {
+    fn work(&self, job: &Job<'_>, epoch: u64, home: usize) {
+ let number = epoch & !(EPOCH - 1);
         let shares = self.taken.len().min(job.tasks);
         let (size, larger) = (job.tasks / shares, job.tasks % shares);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             for share in (home..home + shares).map(|share| share % shares) {
                 let first = share * size + share.min(larger);
                 let len = size + usize::from(share < larger);
-                let take = |taken| (taken < len).then_some(taken + 1);
+                let count = |taken: u64| if taken & !(EPOCH - 1) == number { taken - number } else { 0 };
+                let take = |taken| Some(count(taken) + 1).filter(|&it| it <= len as u64).map(|it| number + it);
                 while let Ok(taken) = self.taken[share].0.fetch_update(Relaxed, Relaxed, take) {
-                    (job.task)(first + taken);
+                    (job.task)(first + count(taken) as usize);
                 }
             }
         }));
