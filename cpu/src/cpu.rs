@@ -74,6 +74,20 @@ impl Cpu {
         });
     }
 
+    /// Like [`Cpu::for_each_chunk`], for a task that can fail. Gives one of the errors.
+    pub fn try_for_each_chunk<T: Send>(
+        &self,
+        items: &mut [T],
+        unit: usize,
+        cost: usize,
+        task: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let failure = OnceLock::new();
+        let task = |start, chunk: &mut [T]| _ = task(start, chunk).map_err(|it| failure.set(it));
+        self.for_each_chunk(items, unit, cost, task);
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+
     /// Like [`Cpu::for_each_chunk`], over the numbers `0..len`.
     pub fn for_each_range(
         &self,

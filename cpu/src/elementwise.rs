@@ -14,12 +14,13 @@ mod machine;
 mod maps;
 mod picks;
 mod program;
+mod source;
 mod stage;
 
-pub(crate) use chain::STRIP_ROWS;
+pub(crate) use chain::{Code, Entry, STRIP_ROWS};
 pub(crate) use hoist::Hoisted;
-pub(crate) use lower::{check, lower};
-pub(crate) use stage::Stage;
+pub(crate) use lower::{check, lower, renumbered};
+pub(crate) use stage::{Cursor, Stage};
 
 use crate::memory::{expect, output_bytes, with_scratch, with_words};
 use crate::operand::{Input, Part};

@@ -13,7 +13,7 @@ pub use floats::{Floats, maximum, minimum};
 
 use constants::{ERF, ERFC, PI, SIN};
 use fearless_simd::prelude::*;
-use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LOG2_E};
+use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// The number of vectors that is best given to a function at once.
 pub const GROUP: usize = 4;
@@ -104,11 +104,19 @@ pub fn exp<S: Simd, V: Floats<S>, const N: usize>(x: [V; N]) -> [V; N] {
 }
 
 /// `(exp(x) - 1) / 2^halvings`, where the power of two nearest `exp(x)`, so divided, is normal.
+///
+/// A function that levels off as `|x|` grows is no less exact if it takes ln 2 as one `ROUGH` number.
 #[inline(always)]
-fn expm1_bounded<S: Simd, V: Floats<S>, const N: usize>(x: [V; N], halvings: u8) -> [V; N] {
+fn expm1_bounded<S: Simd, V: Floats<S>, const N: usize, const ROUGH: bool>(
+    x: [V; N],
+    halvings: u8,
+) -> [V; N] {
     let bias = x[0].all(rounder::<V::Element>() + V::Element::EXPONENT_BIAS - f64::from(halvings));
     let biased = each!(|x| x.mul_add(x.all(LOG2_E), bias));
-    let r = each!(|x, biased| minus_ln_2(x, biased - bias));
+    let r = each!(|x, biased| match ROUGH {
+        true => (biased - bias).mul_add(x.all(-LN_2), x),
+        false => minus_ln_2(x, biased - bias),
+    });
     let sum = polynomial(r, V::Element::EXP);
     each!(|sum, r, biased| {
         let power = V::from_bits(biased.to_bits() << V::Element::FRACTION_BITS);
@@ -118,15 +126,17 @@ fn expm1_bounded<S: Simd, V: Floats<S>, const N: usize>(x: [V; N], halvings: u8)
 
 #[inline(always)]
 pub fn expm1<S: Simd, V: Floats<S>, const N: usize>(x: [V; N]) -> [V; N] {
-    let half =
-        expm1_bounded(each!(|x| x.at_least(-SATURATED).at_most(V::Element::EXP_RANGE[1])), 1);
+    let half = expm1_bounded::<S, V, N, false>(
+        each!(|x| x.at_least(-SATURATED).at_most(V::Element::EXP_RANGE[1])),
+        1,
+    );
     // Halving would round a subnormal number.
     each!(|x, half| x.abs().simd_lt(x.all(1e-20)).select(x, half + half))
 }
 
 #[inline(always)]
 pub fn tanh<S: Simd, V: Floats<S>, const N: usize>(x: [V; N]) -> [V; N] {
-    let grown = expm1_bounded(each!(|x| (x + x).abs().at_most(SATURATED)), 0);
+    let grown = expm1_bounded::<S, V, N, true>(each!(|x| (x + x).abs().at_most(SATURATED)), 0);
     each!(|x, grown| (grown / (grown + x.all(2.0))).copysign(x))
 }
 
@@ -190,7 +200,7 @@ pub fn log1p<S: Simd, V: Floats<S>, const N: usize>(x: [V; N]) -> [V; N] {
 pub fn erf<S: Simd, V: Floats<S>, const N: usize>(x: [V; N]) -> [V; N] {
     let a = each!(|x| x.abs().at_most(4.0));
     let sum = polynomial(a, ERF);
-    let negated = expm1_bounded(each!(|a, sum| a * sum), 0);
+    let negated = expm1_bounded::<S, V, N, true>(each!(|a, sum| a * sum), 0);
     each!(|negated, x| negated.copysign(x))
 }
 

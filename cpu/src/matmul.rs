@@ -7,14 +7,17 @@ mod depthwise;
 mod grid;
 mod kernel;
 mod left;
+mod offsets;
 mod pack;
+mod patches;
 mod sink;
 mod winograd;
 
 pub use adjust::Adjustment;
 pub use contraction::Contraction;
-pub(crate) use kernel::Multiply;
+pub(crate) use kernel::{Multiply, TILE_ROWS};
 pub use pack::{Packed, Packing};
+pub(crate) use patches::Patches;
 
 use crate::elementwise::Conversion;
 use crate::memory::expect;
@@ -104,7 +107,11 @@ impl MatMul {
             (_, 1) if groups == channels && Self::is_depthwise(dtype, &windows) => {
                 Left::Channels(windows)
             }
-            _ => Left::Windows(windows),
+            // One column is multiplied with the lanes along the windows, which must then be copied.
+            _ => {
+                let patches = (outputs > 1).then(|| Patches::new(&windows, channels / groups));
+                Left::Windows(windows, patches.flatten())
+            }
         };
         Ok(Self { columns: groups * outputs, ..Self::plan(dtype, contraction, left, lens, shape)? })
     }
@@ -187,7 +194,7 @@ impl MatMul {
     pub fn packing(&self) -> Option<Packing> {
         let winograd_side = match &self.left {
             Left::Channels(_) => return None,
-            Left::Windows(windows)
+            Left::Windows(windows, _)
                 if self.dtype == DType::F32 && self.contraction.batch.is_empty() =>
             {
                 winograd::best_side(windows, self.columns)
@@ -260,15 +267,22 @@ impl MatMul {
                     let operands = [a, b].map(cast_slice);
                     depthwise::run(cpu, windows, operands, &adjust.cast(), &sink.typed())
                 }
-                (Left::Windows(windows), Some(side)) => {
+                (Left::Windows(windows, _), Some(side)) => {
                     let ([images, panels], adjust) = ([a, b].map(cast_slice), adjust.cast());
                     let job = winograd::Job { windows, side, layout, images, panels, adjust };
                     job.run(cpu, &sink.typed()).map(|is_finite| is_done = is_finite)
                 }
-                _ => {
-                    let is_packed = packing.is_some();
-                    Job { plan: self, layout, sources, b, is_packed, adjust }
-                        .run(cpu, &sink.typed())
+                (left, _) => {
+                    let (sink, is_packed) = (sink.typed(), packing.is_some());
+                    let job = Job { plan: self, layout, sources, b, is_packed, adjust };
+                    match left {
+                        Left::Windows(windows, Some(patches)) => {
+                            patches.with_padding(cpu, windows, a, |padded| {
+                                Job { sources: Sources::of(padded), ..job }.run(cpu, &sink)
+                            })
+                        }
+                        _ => job.run(cpu, &sink),
+                    }
                 }
             }
         })?;

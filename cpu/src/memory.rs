@@ -142,6 +142,18 @@ impl<'a, T> Disjoint<'a, T> {
     }
 }
 
+/// Tells the optimiser that a pointer is not null. It would otherwise test that for each vector that
+/// is loaded or stored through a slice made from it.
+///
+/// # Safety
+/// It must not be.
+#[inline(always)]
+pub unsafe fn known_address<T>(pointer: *mut T) -> *mut T {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { std::hint::assert_unchecked(!pointer.is_null()) };
+    pointer
+}
+
 /// The distance from the first element of a rectangle to just past its last.
 #[inline]
 pub fn span([rows, columns]: [usize; 2], stride: usize) -> usize {
@@ -174,7 +186,7 @@ impl<'a, T> RowsMut<'a, T> {
         assert!(row < self.size[0]);
         let start = self.start.wrapping_add(row * self.stride);
         // SAFETY: the row is inside the rectangle, which `self` borrows.
-        unsafe { std::slice::from_raw_parts_mut(start, self.size[1]) }
+        unsafe { std::slice::from_raw_parts_mut(known_address(start), self.size[1]) }
     }
 
     /// The same rows, cut down to `columns`.

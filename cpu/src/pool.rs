@@ -65,7 +65,7 @@ impl Pool {
     pub fn new(threads: usize) -> Self {
         let taken = (0..threads.min(MAX_THREADS)).map(|_| Padded::default()).collect();
         let shared = Shared { board: Padded::default(), taken };
-Self { shared: Arc::new(shared), workers: OnceLock::new(), busy: Padded::default() }
+        Self { shared: Arc::new(shared), workers: OnceLock::new(), busy: Padded::default() }
     }
 
     #[inline]
@@ -74,7 +74,10 @@ Self { shared: Arc::new(shared), workers: OnceLock::new(), busy: Padded::default
     }
 
     pub fn run(&self, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
-        if !(2..EPOCH as usize).contains(&tasks) || self.threads() < 2 || self.busy.0.swap(true, Acquire) {
+        if !(2..EPOCH as usize).contains(&tasks)
+            || self.threads() < 2
+            || self.busy.0.swap(true, Acquire)
+        {
             return (0..tasks).for_each(task);
         }
         let (board, job) = (&self.shared.board.0, Job { tasks, task, panic: None.into() });
@@ -139,15 +142,18 @@ impl Shared {
 
     /// Runs tasks until none is left, starting with the share at `home`.
     fn work(&self, job: &Job<'_>, epoch: u64, home: usize) {
- let number = epoch & !(EPOCH - 1);
+        let number = epoch & !(EPOCH - 1);
         let shares = self.taken.len().min(job.tasks);
         let (size, larger) = (job.tasks / shares, job.tasks % shares);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             for share in (home..home + shares).map(|share| share % shares) {
                 let first = share * size + share.min(larger);
                 let len = size + usize::from(share < larger);
-                let count = |taken: u64| if taken & !(EPOCH - 1) == number { taken - number } else { 0 };
-                let take = |taken| Some(count(taken) + 1).filter(|&it| it <= len as u64).map(|it| number + it);
+                let count =
+                    |taken: u64| if taken & !(EPOCH - 1) == number { taken - number } else { 0 };
+                let take = |taken| {
+                    Some(count(taken) + 1).filter(|&it| it <= len as u64).map(|it| number + it)
+                };
                 while let Ok(taken) = self.taken[share].0.fetch_update(Relaxed, Relaxed, take) {
                     (job.task)(first + count(taken) as usize);
                 }

@@ -9,12 +9,12 @@ mod passes;
 
 pub(crate) use passes::Passes;
 
-use crate::elementwise::{Hoisted, Stage, lower};
+use crate::elementwise::{Code, Hoisted, Stage, lower};
 use crate::operand::Input;
 use crate::reference::computed_as;
-use crate::simd::{with_lane, with_wrapping};
+use crate::simd::{Add, Greater, Lesser, Multiply, with_lane, with_wrapping};
 use crate::{Cpu, Loop, Pipeline, Read, Sequence, View, Work};
-use kernels::{Add, Greater, Kernel, Lesser, Multiply};
+use kernels::Kernel;
 use opsmith_model::body::{Binary, Formula, Scalar, Term};
 use opsmith_model::{DType, Error, Result, Tensor};
 use passes::{Pass, Source};
@@ -52,6 +52,16 @@ impl Reduction {
     /// The dtype of the totals, if they are not yet the results.
     pub(crate) fn totals(self, dtype: DType) -> Option<DType> {
         Some(self.widened(dtype)).filter(|&wide| wide != dtype || self == Self::Mean)
+    }
+
+    /// The operations with which a formula can do it in `wide` itself, along rows and down columns.
+    fn folds(self, wide: DType) -> Option<[Code; 2]> {
+        match self {
+            _ if !wide.is_float() => None,
+            Self::Sum | Self::Mean => Some([Code::SumAlong, Code::SumDown]),
+            Self::Max => Some([Code::MaxAlong, Code::MaxDown]),
+            _ => None,
+        }
     }
 
     fn kernel(self, dtype: DType) -> Result<Kernel> {
@@ -125,27 +135,30 @@ impl Job<'_> {
         }
         let mut formula = lower(&formula);
         hoisted.take_from(&mut formula, &mut inputs, shape)?;
-        // Elements that are stored anyway need no tile.
-        let reduced = formula.outputs[0];
-        let stored = match formula.nodes[reduced].term {
-            Term::Input(input) if inputs[input].view.is_whole() => Some(inputs[input].base),
-            _ => {
-                (1..outputs.len()).find(|&at| formula.outputs[at] == reduced).map(|at| outputs[at])
-            }
-        };
-        outputs[0] = 0;
-        if stored.is_some() {
-            formula.outputs.remove(0);
-            outputs.remove(0);
-        }
-        let source = match stored {
-            Some(base) if outputs.is_empty() => Source::Stored(base),
-            _ => Source::Computed(
-                Stage::new(formula, &inputs, shape, outputs).into(),
-                stored.unwrap_or(0),
-            ),
-        };
         let passes = Pass::all(shape, axes);
+        let (reduced, is_alone) = (formula.outputs[0], outputs.len() == 1);
+        let input = match formula.nodes[reduced].term {
+            Term::Input(input) if inputs[input].view.is_whole() => Some(inputs[input].base),
+            _ => None,
+        };
+        let fold = reduction.folds(wide).and_then(|codes| passes[0].fold(codes));
+        let folding = |fold| Stage::folding(formula.clone(), &inputs, shape, &outputs, fold);
+        let source = if let Some(base) = input.filter(|_| is_alone) {
+            Source::Stored(base)
+        } else if let Some(stage) = fold.and_then(folding) {
+            Source::Folded(stage.into())
+        } else {
+            // Elements that are stored anyway need no tile.
+            let also = (1..outputs.len()).find(|&at| formula.outputs[at] == reduced);
+            let stored = input.or(also.map(|at| outputs[at]));
+            outputs[0] = 0;
+            if stored.is_some() {
+                formula.outputs.remove(0);
+                outputs.remove(0);
+            }
+            let stage = Stage::new(formula, &inputs, shape, outputs);
+            Source::Computed(stage.into(), stored.unwrap_or(0))
+        };
         Ok((Passes { source, output, size: wide.size(), kernel, passes }, after))
     }
 

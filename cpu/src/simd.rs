@@ -1,7 +1,10 @@
 //! Instruction sets, dispatch between them, and what vectors of every element type can do.
 
+mod combine;
 #[cfg(target_arch = "x86_64")]
 pub mod x86;
+
+pub use combine::{Add, Combine, Greater, Lesser, Multiply};
 
 use crate::math;
 use bytemuck::Pod;

@@ -84,6 +84,46 @@ impl View {
         runs.is_empty().then_some(Self { axes, ..*self })
     }
 
+    /// The same walk, with its axes split so that each stays within one dimension of a tensor of
+    /// `shape`. `None` if there is no such split.
+    pub(crate) fn aligned_to(&self, shape: &[usize]) -> Option<Self> {
+        let (dims, mut axes) = (Self::of(shape).squeezed().axes, Axes::new());
+        for &(mut len, mut stride) in self.axes.iter().rev().filter(|axis| axis.0 != 1) {
+            while let Some(&(size, unit)) = dims.iter().find(|dim| dim.1 <= stride)
+                && let Ok(fitting) = usize::try_from(size as isize * unit / stride)
+                && fitting < len
+                && (len - 1) as isize * stride >= size as isize * unit
+            {
+                let is_even = fitting > 1 && len.is_multiple_of(fitting);
+                axes.push(is_even.then_some((fitting, stride))?);
+                (len, stride) = (len / fitting, stride * fitting as isize);
+            }
+            axes.push((len, stride));
+        }
+        axes.reverse();
+        Some(Self { axes, ..*self })
+    }
+
+    /// What `walk` would read of a copy of this view, if each of its axes stays within one of these.
+    pub(crate) fn then(&self, walk: &Self) -> Option<Self> {
+        let own = self.clone().squeezed();
+        let dims = Self::of(&own.shape()).axes;
+        let index = |&(len, unit): &(usize, isize)| walk.offset / unit % len as isize;
+        let mut last: SmallVec<[_; 6]> = dims.iter().map(index).collect();
+        let offset = last.iter().zip(&own.axes).map(|(index, axis)| index * axis.1).sum::<isize>();
+        let follow = |&(len, stride): &(usize, isize)| {
+            if stride == 0 {
+                return Some((len, 0));
+            }
+            let dim = dims.iter().position(|dim| dim.1 <= stride)?;
+            let ((size, unit), step) = (dims[dim], stride / dims[dim].1);
+            last[dim] += (len as isize - 1) * step;
+            (stride % unit == 0 && last[dim] < size as isize).then(|| (len, step * own.axes[dim].1))
+        };
+        let axes = walk.axes.iter().map(follow).collect::<Option<_>>()?;
+        Some(Self { source_len: self.source_len, offset: self.offset + offset, axes })
+    }
+
     /// Whether it has each element of its tensor once, in order.
     pub fn is_whole(&self) -> bool {
         let mut walked = self.axes.iter().rev().filter(|axis| axis.0 != 1);

@@ -2,6 +2,7 @@
 
 mod backward;
 mod fold;
+mod padding;
 
 pub use backward::Spread;
 pub use fold::Fold;
@@ -80,6 +81,9 @@ pub(crate) struct Row {
     pub tap: usize,
 }
 
+/// Where a tap's channels start, in the images and in the weights.
+type Tap = [usize; 2];
+
 impl Windows {
     /// Plans the windows over `batch` images.
     pub fn new(batch: usize, slides: &[Slide], channels: usize) -> Result<Self> {
@@ -149,6 +153,7 @@ impl Windows {
     }
 
     /// The distance in the images from one window to the next in its line.
+    #[inline]
     pub(crate) fn step(&self) -> usize {
         self.across().stride * self.channels
     }
@@ -172,12 +177,45 @@ impl Windows {
         let [depth, height, width] = &self.axes;
         let (plane, y) = (line / height.count, line % height.count);
         let (image, z) = (plane / depth.count, plane % depth.count);
-        let row = |front: usize, top: usize| {
+        let mut rows = SmallVec::new();
+        for front in depth.taps(z) {
             let plane = image * depth.size + depth.position(z, front);
-            let pixel = (plane * height.size + height.position(y, top)) * width.size;
-            Row { pixel, tap: (front * height.window + top) * width.window }
-        };
-        depth.taps(z).flat_map(|front| height.taps(y).map(move |top| row(front, top))).collect()
+            for top in height.taps(y) {
+                let pixel = (plane * height.size + height.position(y, top)) * width.size;
+                rows.push(Row { pixel, tap: (front * height.window + top) * width.window });
+            }
+        }
+        rows
+    }
+
+    /// Calls `visit` with each of `windows`, its taps that are not in the padding, and a distance to
+    /// add to their places in the images. Neighbours that have the same taps share a list.
+    #[inline(always)]
+    fn for_each_window(&self, windows: Range<usize>, mut visit: impl FnMut(usize, &[Tap], usize)) {
+        let (width, channels, mut taps) =
+            (&self.axes[2], self.channels, SmallVec::<[Tap; 32]>::new());
+        let mut window = windows.start;
+        while window < windows.end {
+            let (line, mut x) = (window / width.count, window % width.count);
+            let (rows, end) = (self.rows(line), width.count.min(x + windows.end - window));
+            while x < end {
+                let inside = width.taps(x);
+                taps.clear();
+                for row in &rows {
+                    for tap in inside.clone() {
+                        let pixel = row.pixel + width.position(x, tap);
+                        taps.push([pixel * channels, (row.tap + tap) * channels]);
+                    }
+                }
+                let is_whole = inside.len() == width.window;
+                let (alike, taps) =
+                    (if is_whole { end.min(width.end_of_whole()) - x } else { 1 }, &*taps);
+                for at in 0..alike {
+                    visit(window + at, taps, at * self.step());
+                }
+                (window, x) = (window + alike, x + alike);
+            }
+        }
     }
 
     /// Calls `visit` with neighbours among `windows`, counted from the first, and each run of their

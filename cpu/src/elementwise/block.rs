@@ -3,14 +3,12 @@
 #![allow(clippy::needless_range_loop)]
 
 use super::chain::{Code, Entry, Mode, Op, Operand};
+use super::source::{Form, SPREAD, Source, group_len};
 use crate::math::{self, Floats, Real};
-use crate::simd::{
-    Lane, has_many_registers, has_masks, load_masked, load_partial, store_partial, unroll,
-};
+use crate::simd::{Add, Combine, Greater, Lane, has_many_registers, unroll};
 use fearless_simd::prelude::*;
 use std::hint::black_box;
 use std::ptr::with_exposed_provenance_mut;
-use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 /// The vectors in a block that leave enough registers free for a long function.
 const fn usual_block<S: Simd>() -> usize {
@@ -19,14 +17,14 @@ const fn usual_block<S: Simd>() -> usize {
 
 /// The positions of `N` vectors. The promise made to [`run`](super::machine::run) holds for the operands.
 #[derive(Clone, Copy)]
-pub struct Block<'a, S, const N: usize, const SPREAD: bool> {
+pub struct Block<'a, S, const N: usize, const FORM: Form> {
     pub simd: S,
     pub table: &'a [Entry],
     /// The row and column of the first position.
     pub corner: [usize; 2],
-    /// The rows and columns from one vector to the next.
+    /// The rows and columns from one group to the next.
     pub step: [usize; 2],
-    /// The positions in each vector.
+    /// The positions in each group.
     pub len: usize,
 }
 
@@ -83,7 +81,7 @@ macro_rules! apply {
     ($values:ident, $function:path) => {
         if const { N < math::GROUP } {
             $values = $function($values);
-        } else if const { SPREAD } {
+        } else if const { FORM == SPREAD } {
             // These blocks are rare, and a loop through memory halves their code.
             let mut stored = $values;
             for group in black_box(&mut stored[..]).as_chunks_mut::<{ math::GROUP }>().0 {
@@ -97,74 +95,15 @@ macro_rules! apply {
     };
 }
 
-/// The vectors of an operand, for one block.
-///
-/// Its ways of reading are chosen by constants, so that the optimiser never sees the others.
-#[derive(Clone, Copy)]
-struct Source<S: Simd, V: SimdBase<S>, const N: usize, const SPREAD: bool> {
-    simd: S,
-    first: *mut V::Element,
-    /// The elements from one vector to the next.
-    step: isize,
-    /// The elements in each vector.
-    len: usize,
-    /// Whether each vector is one element, repeated.
-    is_splat: bool,
-}
-
-impl<S: Simd, V: SimdBase<S, Element: Lane>, const N: usize, const SPREAD: bool>
-    Source<S, V, N, SPREAD>
-{
-    const MAY_BE_PARTIAL: bool = N == 1 || (SPREAD && has_masks::<S>());
-
-    #[inline(always)]
-    fn pointer(self, at: usize) -> *mut V::Element {
-        self.first.wrapping_offset(at as isize * self.step)
-    }
-
-    #[inline(always)]
-    fn splat(self, at: usize) -> V {
-        let pointer = if SPREAD { self.pointer(at) } else { self.first };
-        // SAFETY: the element is there, by the block's promise.
-        V::splat(self.simd, unsafe { pointer.read() })
-    }
-
-    #[inline(always)]
-    fn vector(self, at: usize) -> V {
-        let len = if Self::MAY_BE_PARTIAL { self.len } else { V::LEN };
-        // SAFETY: the elements are there, by the block's promise.
-        let items = unsafe { from_raw_parts(self.pointer(at), len) };
-        if const { N == 1 } {
-            load_partial(items, V::splat(self.simd, false.into()))
-        } else if const { Self::MAY_BE_PARTIAL } {
-            load_masked(items, V::splat(self.simd, false.into()))
-        } else {
-            V::from_slice(self.simd, items)
-        }
-    }
-
-    #[inline(always)]
-    fn set(self, values: [V; N]) {
-        // SAFETY: the elements are there and are ours, by the block's promise.
-        let items = |at, len| unsafe { from_raw_parts_mut(self.pointer(at), len) };
-        if const { Self::MAY_BE_PARTIAL } && self.len < V::LEN {
-            for at in 0..N {
-                store_partial(values[at], items(at, self.len));
-            }
-        } else {
-            for at in 0..N {
-                values[at].store_slice(items(at, V::LEN));
-            }
-        }
-    }
-}
-
-impl<S: Simd, const N: usize, const SPREAD: bool> Block<'_, S, N, SPREAD> {
+impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
     #[inline(always)]
     pub fn run<T: Arithmetic>(self, ops: &[Op]) {
         let [zero, one] = [T::from(false), T::from(true)];
         let (zero, one) = (T::Vector::splat(self.simd, zero), T::Vector::splat(self.simd, one));
         let mut values = [zero; N];
+        let Some((load, ops)) = ops.split_first() else { return };
+        let first = self.source::<T::Vector<S>>(load.operands[0]);
+        update!(values, |_, first| first);
         for op in ops {
             macro_rules! binary {
                 (|$x:pat_param, $y:ident| $result:expr) => {{
@@ -174,7 +113,12 @@ impl<S: Simd, const N: usize, const SPREAD: bool> Block<'_, S, N, SPREAD> {
             }
             match op.code {
                 Code::Load => binary!(|_, y| y),
-                Code::Store => self.source::<T::Vector<S>>(op.operands[0]).set(values),
+                Code::Store => {
+                    let target = self.source::<T::Vector<S>>(op.operands[0]);
+                    for at in 0..N {
+                        target.set(at, values[at]);
+                    }
+                }
                 Code::Select => {
                     let (y, z) = (
                         self.source::<T::Vector<S>>(op.operands[0]),
@@ -201,7 +145,11 @@ impl<S: Simd, const N: usize, const SPREAD: bool> Block<'_, S, N, SPREAD> {
     }
 
     #[inline(always)]
-    fn apply_to_floats<V: Floats<S>>(self, op: &Op, mut values: [V; N]) -> [V; N] {
+    fn apply_to_floats<T, V>(self, op: &Op, mut values: [V; N]) -> [V; N]
+    where
+        T: Lane<Vector<S> = V>,
+        V: Floats<S, Element = T>,
+    {
         macro_rules! binary {
             (|$x:ident, $y:ident| $result:expr) => {{
                 let $y = self.source::<V>(op.operands[0]);
@@ -233,8 +181,7 @@ impl<S: Simd, const N: usize, const SPREAD: bool> Block<'_, S, N, SPREAD> {
             Code::DivInto => binary!(|x, y| y / x),
             Code::AtLeast => bound!(|x, least| least.or_above(x)),
             Code::AtMost => bound!(|x, most| most.or_below(x)),
-            // Adding zero clears the sign of a zero.
-            Code::Rectify => update!(values, |x| x.at_least(0.0) + x.all(0.0)),
+            Code::Rectify => update!(values, |x| x.rectified()),
             Code::KeepAbove => pick!(simd_gt, |x, y| x, y),
             Code::KeepBelow => pick!(simd_lt, |x, y| x, y),
             Code::KeepEqual => pick!(simd_eq, |x, y| x, y),
@@ -243,6 +190,10 @@ impl<S: Simd, const N: usize, const SPREAD: bool> Block<'_, S, N, SPREAD> {
             Code::ReplaceEqual => pick!(simd_eq, |x, y| y, x),
             Code::Neg => update!(values, |x| -x),
             Code::Abs => update!(values, |x| x.abs()),
+            Code::SumAlong => self.fold_along::<T, Add>(op.operands[0], values),
+            Code::MaxAlong => self.fold_along::<T, Greater>(op.operands[0], values),
+            Code::SumDown => self.fold_down::<T, Add>(op.operands[0], values),
+            Code::MaxDown => self.fold_down::<T, Greater>(op.operands[0], values),
             _ if const { N <= usual_block::<S>() } => values = Self::apply_long(op.code, values),
             _ => unreachable!("the chain is light"),
         }
@@ -269,24 +220,62 @@ impl<S: Simd, const N: usize, const SPREAD: bool> Block<'_, S, N, SPREAD> {
         values
     }
 
+    /// Combines each row's vectors into its vector of `totals`, in the order of a reduction's kernel.
+    #[inline(always)]
+    fn fold_along<T: Lane, C: Combine>(self, totals: Operand, values: [T::Vector<S>; N]) {
+        let (group, lanes) = (const { group_len(FORM, N) }, T::Vector::<S>::LEN);
+        let totals = Source { len: lanes, ..self.source::<T::Vector<S>>(totals) };
+        for first in (0..N / group).map(|at| at * group) {
+            let mut total = totals.vector(first);
+            if const { group_len(FORM, N) == 4 } && self.len == 4 * lanes {
+                let quad = *values[first..].first_chunk().expect("the group has four");
+                total = C::combine::<S, T>(total, C::quad::<S, T>(quad));
+            } else {
+                for at in 0..group {
+                    let len = self.len.saturating_sub(at * lanes);
+                    let value = C::cut::<S, T>(values[first + at], len);
+                    total = C::combine::<S, T>(total, value);
+                }
+            }
+            totals.set(first, total);
+        }
+    }
+
+    /// Combines the rows, one after another, into a row of `totals`.
+    #[inline(always)]
+    fn fold_down<T: Lane, C: Combine>(self, totals: Operand, values: [T::Vector<S>; N]) {
+        let (group, totals) = (const { group_len(FORM, N) }, self.source::<T::Vector<S>>(totals));
+        if totals.step == 0 {
+            for column in 0..group {
+                let mut total = totals.vector(column);
+                for row in 0..N / group {
+                    total = C::combine::<S, T>(total, values[row * group + column]);
+                }
+                totals.set(column, total);
+            }
+        } else {
+            for at in 0..N {
+                totals.set(at, C::combine::<S, T>(totals.vector(at), values[at]));
+            }
+        }
+    }
+
     #[inline(always)]
     fn constant<V: SimdBase<S, Element: Lane>>(self, operand: Operand) -> V {
         self.source::<V>(Operand { mode: Mode::Splat, ..operand }).splat(0)
     }
 
     #[inline(always)]
-    fn source<V: SimdBase<S>>(self, Operand { place, mode }: Operand) -> Source<S, V, N, SPREAD> {
+    fn source<V: SimdBase<S>>(self, Operand { place, mode }: Operand) -> Source<S, V, N, FORM> {
         let Self { simd, corner: [row, column], step: [rows, columns], len, .. } = self;
         // SAFETY: the place is in the table, by the promise made to `run`.
         let entry = unsafe { *self.table.get_unchecked(place as usize) };
         let first =
             with_exposed_provenance_mut::<V::Element>(entry.row(row, size_of::<V::Element>()));
-        let down = rows as isize * entry.stride;
+        let (down, whole) = (rows as isize * entry.stride, const { group_len(FORM, N) } * V::LEN);
         let (first, step, len) = match mode {
             Mode::Stream => (first.wrapping_add(column), down + columns as isize, len),
-            Mode::Block => (first, V::LEN as isize, V::LEN),
-            // A step that is the same in every mode is a constant.
-            Mode::Splat if !SPREAD => (first, V::LEN as isize, len),
+            Mode::Block => (first, whole as isize, whole),
             Mode::Splat => (first, down, len),
         };
         Source { simd, first, step, len, is_splat: mode == Mode::Splat }
@@ -298,8 +287,8 @@ pub trait Arithmetic: Lane {
     const IS_FLOAT: bool = false;
 
     #[inline(always)]
-    fn apply<S: Simd, const N: usize, const SPREAD: bool>(
-        _: Block<'_, S, N, SPREAD>,
+    fn apply<S: Simd, const N: usize, const FORM: Form>(
+        _: Block<'_, S, N, FORM>,
         _: &Op,
         _: [Self::Vector<S>; N],
     ) -> [Self::Vector<S>; N] {
@@ -315,12 +304,12 @@ macro_rules! arithmetic {
             const IS_FLOAT: bool = true;
 
             #[inline(always)]
-            fn apply<S: Simd, const N: usize, const SPREAD: bool>(
-                block: Block<'_, S, N, SPREAD>,
+            fn apply<S: Simd, const N: usize, const FORM: Form>(
+                block: Block<'_, S, N, FORM>,
                 op: &Op,
                 values: [Self::Vector<S>; N],
             ) -> [Self::Vector<S>; N] {
-                block.apply_to_floats(op, values)
+                block.apply_to_floats::<Self, _>(op, values)
             }
         })*
     };

@@ -54,6 +54,12 @@ pub enum Code {
     ReplaceEqual,
     Neg,
     Abs,
+    /// Adds each row of the accumulator to its own vector of the operand, which is in [`Mode::Splat`].
+    SumAlong,
+    MaxAlong,
+    /// Adds each row of the accumulator to the only row of the operand.
+    SumDown,
+    MaxDown,
     Floor,
     Ceil,
     Round,
@@ -73,6 +79,11 @@ impl Code {
     /// Whether it takes many instructions and registers.
     pub fn is_long(self) -> bool {
         self >= Self::Floor
+    }
+
+    /// Whether it combines the rows of the accumulator with each other.
+    pub fn folds_down(self) -> bool {
+        matches!(self, Self::SumDown | Self::MaxDown)
     }
 }
 
@@ -126,6 +137,7 @@ pub struct Op {
 
 pub struct Chain {
     pub dtype: DType,
+    /// The first is a [`Code::Load`].
     pub ops: Vec<Op>,
     /// Whether no operation [is long](Code::is_long), so that blocks can be twice as wide.
     pub is_light: bool,
@@ -139,6 +151,7 @@ impl Chain {
 
     pub fn push(&mut self, code: Code, operands: &[Operand]) {
         let operands = [0, 1, 2].map(|at| operands.get(at).copied().unwrap_or_default());
+        assert!(code == Code::Load || !self.ops.is_empty());
         self.is_light &= !code.is_long();
         match self.ops.last_mut() {
             Some(last) if (last.code, code) == (Code::Mul, Code::Add) && self.dtype.is_float() => {

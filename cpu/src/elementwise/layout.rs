@@ -36,14 +36,32 @@ impl Layout {
     pub fn new(inputs: &[Input], shape: &[usize]) -> Self {
         let strides: Vec<_> = inputs.iter().map(|input| input.view.strides()).collect();
         let mut outer = collapse(shape, &strides);
-        let (mut row, mut row_len, mut period) = (Vec::new(), 1, 1);
+        let (mut row, mut row_len) = (Vec::new(), 1);
         while let Some(axis) = outer.pop_if(|axis| {
             let makes_strips = row.len() == 1 && row_len >= MIN_ROW && axis.len >= STRIP_ROWS;
             (row_len < MIN_LONE_ROW && !makes_strips) || repeats(axis, &row, row_len)
         }) {
-            (period, row_len) = (row_len, row_len * axis.len);
+            row_len *= axis.len;
             row.insert(0, axis);
         }
+        Self::of(inputs.len(), outer, row)
+    }
+
+    /// The layout whose rows are the last dimensions that have `row_len` positions, unless it would
+    /// gather what is long enough to be read in place.
+    pub fn with_rows(inputs: &[Input], shape: &[usize], row_len: usize) -> Option<Self> {
+        let first =
+            (0..shape.len()).find(|&it| shape[it..].iter().product::<usize>() == row_len)?;
+        let [outer, row] = [0..first, first..shape.len()].map(|dims| {
+            let strides = inputs.iter().map(|input| input.view.strides()[dims.clone()].to_vec());
+            let strides: Vec<_> = strides.collect();
+            collapse(&shape[dims], &strides)
+        });
+        Some(Self::of(inputs.len(), outer, row)).filter(|it| it.period < MIN_LONE_ROW)
+    }
+
+    fn of(inputs: usize, outer: Vec<Axis>, row: Vec<Axis>) -> Self {
+        let [row_len, period] = [0, 1].map(|it| row.iter().skip(it).map(|axis| axis.len).product());
         let access = |input: usize| match () {
             () if is_contiguous(&row, input) => Access::Contiguous,
             () if row.iter().all(|axis| axis.strides[input] == 0) => Access::Uniform,
@@ -51,7 +69,7 @@ impl Layout {
                 Access::Gathered(Walk::new(row.iter().map(|axis| (axis.len, axis.strides[input]))))
             }
         };
-        Self { inputs: (0..inputs.len()).map(access).collect(), outer, row_len, period }
+        Self { inputs: (0..inputs).map(access).collect(), outer, row_len, period }
     }
 
     /// How far an input moves from one row to the next.

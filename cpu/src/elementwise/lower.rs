@@ -20,6 +20,7 @@ pub struct Node {
 }
 
 /// A simplified formula. No node is repeated, but some may be unused.
+#[derive(Clone)]
 pub struct Lowered {
     pub nodes: Vec<Node>,
     pub outputs: Vec<Reg>,
@@ -43,6 +44,17 @@ pub fn operands<C>(term: &Term<C>) -> SmallVec<[Reg; 3]> {
         Term::Unary(_, x) | Term::Cast(x) => smallvec![x],
         Term::Binary(_, x, y) => smallvec![x, y],
         Term::Select(condition, x, y) => smallvec![condition, x, y],
+    }
+}
+
+/// The same operation on other steps.
+pub fn renumbered(term: Term, new: impl Fn(Reg) -> Reg) -> Term {
+    match term {
+        Term::Input(_) | Term::Const(_) => term,
+        Term::Unary(op, x) => Term::Unary(op, new(x)),
+        Term::Binary(op, x, y) => Term::Binary(op, new(x), new(y)),
+        Term::Select(condition, x, y) => Term::Select(new(condition), new(x), new(y)),
+        Term::Cast(x) => Term::Cast(new(x)),
     }
 }
 

@@ -6,7 +6,8 @@
 #![allow(unsafe_code)]
 
 use super::block::{Arithmetic, Block};
-use super::chain::{Chain, Entry, Op, STRIP_ROWS};
+use super::chain::{Chain, Entry, STRIP_ROWS};
+use super::source::{Form, QUADS, RAGGED, SPREAD, group_len};
 use crate::Level;
 use crate::memory::LINE;
 use crate::simd::{dispatch, has_many_registers, has_masks, vectorize};
@@ -22,107 +23,125 @@ const STRIP: usize = 2048;
 /// # Safety
 /// As for [`Chain::run`].
 pub unsafe fn run<T: Arithmetic>(chain: &Chain, level: Level, table: &[Entry], size: [usize; 2]) {
-    dispatch!(level, simd => Whole { simd, ops: &chain.ops, table }.run::<T>(chain.is_light, size));
+    dispatch!(level, simd => Whole { simd, chain, table }.run::<T>(size));
 }
 
+/// Some rows, and some columns of them.
+type Area = [Range<usize>; 2];
+
 /// All the positions of a call to [`run`], whose promise holds for the operands.
+///
+/// Each position is in one block. Those of a row, and those of a column, come in order; and every
+/// four vectors from the start of a row are one group. Folds rely on all that.
 #[derive(Clone, Copy)]
 struct Whole<'a, S> {
     simd: S,
-    ops: &'a [Op],
+    chain: &'a Chain,
     table: &'a [Entry],
 }
 
 impl<S: Simd> Whole<'_, S> {
     #[inline(always)]
-    fn run<T: Arithmetic>(self, is_light: bool, size: [usize; 2]) {
-        if size[0] == 1 && size[1] <= T::Vector::<S>::LEN {
-            self.each_block::<T, 1, false>(0..1, 0..size[1], [0; 2]);
-        } else if const { T::IS_FLOAT && has_many_registers::<S>() } {
-            self.cover::<T, 16, 8>(is_light, size);
-        } else {
-            self.cover::<T, 8, 4>(is_light, size);
+    fn run<T: Arithmetic>(self, [height, len]: [usize; 2]) {
+        let quad = 4 * T::Vector::<S>::LEN;
+        if height == 1 && len < quad {
+            return self.ragged::<T>([0..1, 0..len]);
         }
-    }
-
-    /// Covers each row with the largest blocks that fit: of `WIDE` vectors, of `N`, and of one.
-    #[inline(always)]
-    fn cover<T: Arithmetic, const WIDE: usize, const N: usize>(
-        self,
-        is_light: bool,
-        [height, len]: [usize; 2],
-    ) {
-        let lanes = T::Vector::<S>::LEN;
-        let wide = if T::IS_FLOAT && is_light { len - len % (WIDE * lanes) } else { 0 };
-        let along = len - len % (N * lanes);
         let strip = if height == 1 { 1 } else { (STRIP / len + 1).next_multiple_of(STRIP_ROWS) };
         for top in (0..height).step_by(strip) {
-            let rows = top..height.min(top + strip);
-            if const { T::IS_FLOAT } {
-                self.along::<T, WIDE>(rows.clone(), 0..wide);
-                self.along::<T, N>(rows.clone(), wide..along);
-                self.tails::<T, N>(rows, along..len);
+            let (rows, whole) = (top..height.min(top + strip), len - len % quad);
+            let mut area = [rows.clone(), 0..whole];
+            if const { T::IS_FLOAT && has_many_registers::<S>() } {
+                if self.chain.is_light {
+                    area = self.quads::<T, 16>(area);
+                }
+                area = self.quads::<T, 8>(area);
+            } else if const { T::IS_FLOAT } && self.chain.is_light {
+                area = self.quads::<T, 8>(area);
+            }
+            if const { T::IS_FLOAT && has_masks::<S>() } {
+                self.cover::<T, 4, RAGGED>(area, [0; 2]);
             } else {
-                self.along::<T, N>(rows.clone(), 0..along);
-                self.along::<T, 1>(rows, along..len);
+                self.cover::<T, 4, QUADS>(area, [0; 2]);
+            }
+            if whole < len {
+                self.tails::<T>([rows, whole..len]);
             }
         }
     }
 
-    /// Covers `columns` that are too few for a block of `N` adjacent vectors.
+    /// Covers whole quads with blocks of `N` vectors, and gives the corner that is left.
     #[inline(always)]
-    fn tails<T: Arithmetic, const N: usize>(self, rows: Range<usize>, columns: Range<usize>) {
-        let (lanes, Range { start, end }) = (T::Vector::<S>::LEN, columns);
-        // `N` rows make blocks with a vector from each.
-        let (strips, lone) =
-            (rows.start..rows.end - rows.len() % N, rows.end - rows.len() % N..rows.end);
-        let down = if has_masks::<S>() { end } else { end - end % lanes };
-        if !strips.is_empty() && start < down {
-            self.each_block::<T, N, true>(strips.clone(), start..down, [1, 0]);
-        }
-        self.along::<T, 1>(strips, down..end);
-
-        // In a row on its own, a block of vectors that overlap beats many blocks of one.
-        let mut covered = start;
-        if !lone.is_empty() && end - start > N / 2 * lanes {
-            let step = (end - start - lanes) / (N - 1);
-            covered += (N - 1) * step + lanes;
-            self.each_block::<T, N, true>(lone.clone(), start..covered, [0, step]);
-        }
-        self.along::<T, 1>(lone, covered..end);
+    fn quads<T: Arithmetic, const N: usize>(self, [rows, columns]: Area) -> Area {
+        let (lanes, lone) = (T::Vector::<S>::LEN, rows.end - rows.len() % (N / 4));
+        let end = columns.end - columns.len() % (N * lanes);
+        // A block that runs down the rows folds them before it stores anything.
+        let folds_down = self.chain.ops.last().is_some_and(|op| op.code.folds_down());
+        let along = if folds_down { columns.start } else { end };
+        self.cover::<T, N, QUADS>([rows.start..lone, columns.start..along], [0, 4 * lanes]);
+        self.cover::<T, N, QUADS>([rows.start..lone, along..columns.end], [1, 0]);
+        self.cover::<T, N, QUADS>([lone..rows.end, columns.start..end], [0, 4 * lanes]);
+        [lone..rows.end, end..columns.end]
     }
 
-    /// Covers a rectangle with blocks of adjacent vectors.
+    /// Covers columns that are too few for a quad.
     #[inline(always)]
-    fn along<T: Arithmetic, const N: usize>(self, rows: Range<usize>, columns: Range<usize>) {
-        if !rows.is_empty() && !columns.is_empty() {
-            self.each_block::<T, N, false>(rows, columns, [0; 2]);
+    fn tails<T: Arithmetic>(self, [mut rows, columns]: Area) {
+        if const { T::IS_FLOAT } {
+            let height = if has_many_registers::<S>() { 8 } else { 4 };
+            let strips = rows.start..rows.end - rows.len() % height;
+            let partial = if has_masks::<S>() { 0 } else { columns.end % T::Vector::<S>::LEN };
+            let area = [strips.clone(), columns.start..columns.end - partial];
+            if const { has_many_registers::<S>() } {
+                self.cover::<T, 8, SPREAD>(area, [1, 0]);
+            } else {
+                self.cover::<T, 4, SPREAD>(area, [1, 0]);
+            }
+            self.ragged::<T>([strips.clone(), columns.end - partial..columns.end]);
+            rows.start = strips.end;
+        }
+        self.ragged::<T>([rows, columns]);
+    }
+
+    /// Covers such columns row by row.
+    #[inline(always)]
+    fn ragged<T: Arithmetic>(self, area: Area) {
+        if const { T::IS_FLOAT && has_masks::<S>() } && area[1].len() > T::Vector::<S>::LEN {
+            self.cover::<T, 4, RAGGED>(area, [0; 2]);
+        } else {
+            self.cover::<T, 1, RAGGED>(area, [0; 2]);
         }
     }
 
-    /// Covers a rectangle with blocks. If they are `SPREAD`, their vectors are `step` rows and columns
-    /// apart.
+    /// Covers an area with blocks whose groups are `step` rows and columns apart.
+    #[inline(always)]
+    fn cover<T: Arithmetic, const N: usize, const FORM: Form>(self, area: Area, step: [usize; 2]) {
+        if !area[0].is_empty() && !area[1].is_empty() {
+            self.each_block::<T, N, FORM>(area, step);
+        }
+    }
+
     #[inline(never)]
-    fn each_block<T: Arithmetic, const N: usize, const SPREAD: bool>(
+    fn each_block<T: Arithmetic, const N: usize, const FORM: Form>(
         self,
-        rows: Range<usize>,
-        columns: Range<usize>,
+        [rows, columns]: Area,
         step: [usize; 2],
     ) {
-        let Self { simd, ops, table } = self;
+        let Self { simd, chain, table } = self;
         vectorize!(simd, {
             // Copies can stay in registers; captured variables would be read again after each store.
-            let (ops, table, rows, columns) = (ops, table, rows.clone(), columns.clone());
-            let lanes = T::Vector::<S>::LEN;
-            let step = if SPREAD { step } else { [0, lanes] };
-            let is_partial = N == 1 || (SPREAD && has_masks::<S>());
+            let (ops, table, rows, columns) =
+                (&chain.ops[..], table, rows.clone(), columns.clone());
+            let group = const { group_len(FORM, N) };
+            let (width, others) = (group * T::Vector::<S>::LEN, N / group - 1);
+            let step = if FORM == SPREAD { [1, 0] } else { step };
             let mut corner = [rows.start, columns.start];
             while corner[0] < rows.end {
-                let len = if is_partial { lanes.min(columns.end - corner[1]) } else { lanes };
-                Block::<S, N, SPREAD> { simd, table, corner, step, len }.run::<T>(ops);
-                corner[1] += (N - 1) * step[1] + lanes;
+                let len = if FORM == QUADS { width } else { width.min(columns.end - corner[1]) };
+                Block::<S, N, FORM> { simd, table, corner, step, len }.run::<T>(ops);
+                corner[1] += others * step[1] + width;
                 if corner[1] >= columns.end {
-                    corner = [corner[0] + (N - 1) * step[0] + 1, columns.start];
+                    corner = [corner[0] + others * step[0] + 1, columns.start];
                 }
             }
         })

@@ -40,8 +40,9 @@ pub enum Place {
 }
 
 impl Program {
-    /// Compiles `formula` for inputs that are read in the given modes.
-    pub fn new(mut formula: Lowered, inputs: &[Mode]) -> Self {
+    /// Compiles `formula` for inputs that are read in the given modes. With a `fold`, its last output
+    /// is not stored, but combined into that output's memory.
+    pub fn new(mut formula: Lowered, inputs: &[Mode], fold: Option<Code>) -> Self {
         let picks = picks::find(&mut formula, inputs);
         let (nodes, order) = (&formula.nodes, schedule(&formula));
         let mut writer = Writer {
@@ -72,8 +73,14 @@ impl Program {
             }
         }
 
+        let stored = &formula.outputs[..formula.outputs.len() - usize::from(fold.is_some())];
+        let folded = formula.outputs.get(stored.len()).copied();
+        if let Some(reg) = folded {
+            writer.uses[reg] += 1;
+            escapes[reg] |= order.last().is_some_and(|&last| stretch[last] != stretch[reg]);
+        }
         let mut outputs = vec![Vec::new(); nodes.len()];
-        for (index, &reg) in formula.outputs.iter().enumerate() {
+        for (index, &reg) in stored.iter().enumerate() {
             outputs[reg].push(Operand { place: (inputs.len() + index) as u32, mode: Mode::Stream });
         }
         for (reg, node) in nodes.iter().enumerate() {
@@ -93,12 +100,20 @@ impl Program {
             writer.write_op(reg);
             writer.copy(reg, &outputs[reg]);
             writer.homes[reg] = outputs[reg].first().copied();
-            let passed_on = order.get(index + 1).is_some_and(|&next| writer.takes(next, reg));
+            let next = order.get(index + 1);
+            let passed_on = next.map_or(folded == Some(reg), |&next| writer.takes(next, reg));
             if outputs[reg].is_empty() && (escapes[reg] || writer.uses[reg] > 1 || !passed_on) {
                 let home = writer.allocate(if escapes[reg] { Mode::Stream } else { Mode::Block });
                 writer.copy(reg, &[home]);
                 writer.homes[reg] = Some(home);
             }
+        }
+        if let Some((reg, code)) = folded.zip(fold) {
+            let mode = if code.folds_down() { Mode::Stream } else { Mode::Splat };
+            writer.load(reg);
+            let place = writer.first_place as u32 - 1;
+            writer.emit(nodes[reg].dtype, code, &[Operand { place, mode }]);
+            writer.program.cost += 1;
         }
         writer.program
     }

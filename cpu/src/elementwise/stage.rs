@@ -1,20 +1,21 @@
-//! Runs a program over ranges of its output, one tile at a time.
+//! A program, planned for the shape of its output and the layout of its inputs.
 #![allow(unsafe_code)]
 
-use super::chain::{Entry, STRIP_ROWS};
+mod cursor;
+
+pub use cursor::Cursor;
+
+use super::chain::{Code, Entry, STRIP_ROWS};
 use super::layout::{Access, Layout, MAX_PERIOD};
 use super::lower::Lowered;
 use super::machine::BLOCK_BYTES;
 use super::program::{Place, Program, Step};
-use crate::axes::offset;
-use crate::copy::Walk;
+use crate::Cpu;
 use crate::memory::{LINE, with_scratch, with_words};
-use crate::operand::{Input, Part, address, bytes, bytes_mut};
-use crate::{Cpu, Level};
+use crate::operand::{Input, Part};
 use bytemuck::cast_slice_mut;
 use opsmith_model::Result;
 use opsmith_model::body::Term;
-use std::ops::Range;
 
 /// The positions that pass through all steps together, so that their values stay in the L1 cache.
 const TILE: usize = 1024;
@@ -50,11 +51,35 @@ struct Operand {
 impl Stage {
     /// Plans the loop. `outputs` are the positions of the outputs among the bases.
     pub fn new(
-        mut formula: Lowered,
+        formula: Lowered,
         named: &[Input],
         shape: &[usize],
         outputs: impl IntoIterator<Item = usize>,
     ) -> Self {
+        Self::plan(formula, named, shape, &mut outputs.into_iter(), None).expect("any rows will do")
+    }
+
+    /// Plans a loop over rows of `row_len` that ends in a `fold` of its first output, which has base 0.
+    /// `None` if the inputs do not suit such rows.
+    pub fn folding(
+        mut formula: Lowered,
+        named: &[Input],
+        shape: &[usize],
+        outputs: &[usize],
+        (fold, row_len): (Code, usize),
+    ) -> Option<Self> {
+        formula.outputs.rotate_left(1);
+        let outputs = &mut outputs[1..].iter().copied().chain([0]);
+        Self::plan(formula, named, shape, outputs, Some((fold, row_len)))
+    }
+
+    fn plan(
+        mut formula: Lowered,
+        named: &[Input],
+        shape: &[usize],
+        outputs: &mut dyn Iterator<Item = usize>,
+        fold: Option<(Code, usize)>,
+    ) -> Option<Self> {
         let (live, mut inputs, mut operands) = (formula.live(), Vec::new(), Vec::new());
         for (node, _) in formula.nodes.iter_mut().zip(live).filter(|&(_, live)| live) {
             if let Term::Input(input) = &mut node.term {
@@ -66,9 +91,12 @@ impl Stage {
         for (&reg, base) in formula.outputs.iter().zip(outputs) {
             operands.push(Operand { base, size: formula.nodes[reg].dtype.size() });
         }
-        let layout = Layout::new(&inputs, shape);
-        let program =
-            Program::new(formula, &Vec::from_iter(layout.inputs.iter().map(Access::mode)));
+        let layout = match fold {
+            Some((_, row_len)) => Layout::with_rows(&inputs, shape, row_len)?,
+            None => Layout::new(&inputs, shape),
+        };
+        let modes: Vec<_> = layout.inputs.iter().map(Access::mode).collect();
+        let program = Program::new(formula, &modes, fold.map(|fold| fold.0));
 
         let len: usize = shape.iter().product();
         let is_gathered = |&input: &usize| matches!(layout.inputs[input], Access::Gathered(_));
@@ -84,7 +112,7 @@ impl Stage {
         let place_bytes: usize = program.places.iter().map(|&place| room(place)).sum();
         let (tile, gathered) = ([rows, columns], gathered.len());
         let buffer_bytes = place_bytes + gathered * GATHERED_BYTES;
-        Self { program, layout, len, inputs, operands, tile, gathered, buffer_bytes }
+        Some(Self { program, layout, len, inputs, operands, tile, gathered, buffer_bytes })
     }
 
     /// The work for one position, where copying an element is 1.
@@ -167,143 +195,4 @@ fn room(place: Place) -> usize {
         Place::Block => BLOCK_BYTES,
         Place::Tile => TILE_BYTES,
     }
-}
-
-/// One thread's working memory for a [`Stage`].
-pub struct Cursor<'a> {
-    stage: &'a Stage,
-    bases: &'a [usize],
-    part: Part,
-    /// What the program reads.
-    table: &'a mut [Entry],
-    /// The address of the first buffer for a gathered input.
-    buffers: usize,
-    /// For each of those buffers: where its row starts, and the elements that it skips and has.
-    held: &'a mut [[usize; 3]],
-}
-
-impl Cursor<'_> {
-    /// Computes the positions in `range`. If `first` is given, it is the address of just these
-    /// positions of the operand at base 0, which must have the output's shape.
-    ///
-    /// # Safety
-    /// The bases must be those of operands of the planned dtypes and shapes. No other thread may
-    /// write what is read of the inputs, nor use this range of the outputs.
-    #[inline]
-    pub unsafe fn run(
-        &mut self,
-        level: Level,
-        first: Option<usize>,
-        range: Range<usize>,
-    ) -> Result<()> {
-        let Stage { program, layout, inputs, operands, tile, .. } = self.stage;
-        let (mut start, row_len) = (range.start, layout.row_len);
-        let (mut row, mut column) = match layout.outer[..] {
-            [] => (0, start),
-            _ => (start / row_len, start % row_len),
-        };
-        while start < range.end {
-            let len = (range.end - start).min(row_len - column).min(tile[1]);
-            let rows = match layout.outer.last() {
-                Some(axis) if len == row_len && tile[0] > 1 => {
-                    tile[0].min((range.end - start) / len).min(axis.len - row % axis.len)
-                }
-                _ => 1,
-            };
-            let mut buffer = 0;
-            for (index, &Operand { base, size }) in operands.iter().enumerate() {
-                let window = first.filter(|_| base == 0);
-                let (base, stride) = (self.bases[base], row_len as isize);
-                self.table[index] = match (window, layout.inputs.get(index)) {
-                    (Some(first), _) => {
-                        Entry { address: address(first, start - range.start, size), stride }
-                    }
-                    (None, None) => Entry { address: address(base, start, size), stride },
-                    (None, Some(access)) => {
-                        let source = inputs[index].view.offset + offset(&layout.outer, index, row);
-                        let (source, stride) = (source as usize, layout.row_stride(index));
-                        let address = match access {
-                            Access::Contiguous => address(base, source + column, size),
-                            Access::Uniform => address(base, source, size),
-                            Access::Gathered(walk) => {
-                                buffer += 1;
-                                let columns = column..column + len;
-                                // SAFETY: the caller vouches for the input.
-                                unsafe { self.gather(index, buffer - 1, walk, source, columns) }
-                            }
-                        };
-                        Entry { address, stride }
-                    }
-                };
-            }
-            // SAFETY: the table now has these positions of each operand, and room for each place.
-            unsafe { run_steps(level, &program.steps, self.table, [rows, len])? };
-            (start, column) = (start + rows * len, column + len);
-            if column == row_len {
-                (row, column) = (row + rows, 0);
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives the address of some `columns` of the row of an input that starts at element `source`.
-    ///
-    /// # Safety
-    /// As for [`Cursor::run`].
-    unsafe fn gather(
-        &mut self,
-        input: usize,
-        buffer: usize,
-        walk: &Walk,
-        source: usize,
-        columns: Range<usize>,
-    ) -> usize {
-        let (Operand { base, size }, period) =
-            (&self.stage.operands[input], self.stage.layout.period);
-        // A row that repeats itself is gathered in whole periods, which serve for any tile.
-        let (skip, phase, count) = match (walk.outer_stride(), columns.start % period) {
-            (0, phase) => (0, phase, (phase + columns.len()).next_multiple_of(period)),
-            _ => (columns.start, 0, columns.len()),
-        };
-        let (held, buffer) = (&mut self.held[buffer], self.buffers + buffer * GATHERED_BYTES);
-        if held[..2] != [source, skip] || held[2] < count {
-            *held = [source, skip, count];
-            let present = self.stage.inputs[input].present(self.part);
-            let source = source.wrapping_sub(present.start);
-            // SAFETY: the caller vouches for the input, and the buffer is ours.
-            let (from, to) = unsafe {
-                (bytes(self.bases[*base], present, *size), bytes_mut(buffer, 0..count, *size))
-            };
-            walk.gather_bytes(*size, from, source, skip, to);
-        }
-        buffer + phase * size
-    }
-}
-
-/// # Safety
-/// As for [`super::chain::Chain::run`], for the operands of every step.
-#[inline]
-unsafe fn run_steps(level: Level, steps: &[Step], table: &[Entry], size: [usize; 2]) -> Result<()> {
-    for step in steps {
-        match step {
-            // SAFETY: the caller's promise is passed on.
-            Step::Chain(chain) => unsafe { chain.run(level, table, size) },
-            Step::Map { run, places, sizes } => {
-                let entries = places.map(|place| table[place as usize]);
-                let [rows, len] = match entries.iter().all(|it| it.stride == size[1] as isize) {
-                    true => [1, size[0] * size[1]],
-                    false => size,
-                };
-                for row in 0..rows {
-                    let [x, y, result] = [0, 1, 2].map(|at| entries[at].row(row, sizes[at]));
-                    // SAFETY: a map's places are streams, and its result's is not an operand's.
-                    unsafe {
-                        let operands = [bytes(x, 0..len, sizes[0]), bytes(y, 0..len, sizes[1])];
-                        run(level, operands, bytes_mut(result, 0..len, sizes[2]))?;
-                    }
-                }
-            }
-        }
-    }
-    Ok(())
 }

@@ -37,6 +37,12 @@ pub trait Floats<S: Simd>: SimdFloat<S, Element: Real> {
         self.all(least).or_above(self)
     }
 
+    /// The larger of each lane and `0.0`, which is above `-0.0`. It keeps NaN.
+    #[inline(always)]
+    fn rectified(self) -> Self {
+        self.at_least(0.0).abs()
+    }
+
     /// Lowers lanes to `most`, and keeps NaN.
     #[inline(always)]
     fn at_most(self, most: f64) -> Self {
@@ -49,6 +55,10 @@ impl<S: Simd, V: SimdFloat<S, Element: Real>> Floats<S> for V {}
 /// The larger of each pair. NaN wins, and `0.0` is above `-0.0`.
 #[inline(always)]
 pub fn maximum<S: Simd, V: Floats<S>>(a: V, b: V) -> V {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(larger) = crate::simd::x86::maximum(a, b) {
+        return larger;
+    }
     // The two orders differ only for a NaN, which survives both steps, or in the sign of a zero,
     // which the subtraction clears.
     let (one, other) = (a.or_above(b).to_bits(), b.or_above(a).to_bits());

@@ -147,9 +147,8 @@ impl<T: Real> Operands<'_, T> {
             });
         }
         if let Some(ceiling) = self.ceiling {
-            // Adding 0 turns `-0.0` into `0.0`.
             unroll!(row in ROWS => unroll!(at in VECTORS => {
-                tile[row][at] = tile[row][at].at_least(0.0) + zero;
+                tile[row][at] = tile[row][at].rectified();
             }));
             if ceiling < f64::INFINITY {
                 let ceiling = zero.all(ceiling);

@@ -7,11 +7,13 @@ use super::contraction::{Contraction, LEFT, PACKED, RESULT, RIGHT};
 use super::grid::{Block, FEW_ROWS, Grid};
 use super::kernel::{Multiply, Panel, TILE_ROWS};
 use super::left::{Left, Sources};
+use super::offsets::{MAX_ADJACENT, Offsets, Rows};
 use super::pack::Layout;
 use super::sink::Sink;
 use crate::Cpu;
 use crate::axes::offset;
 use crate::memory::{LINE, RowsMut, span, with_scratch};
+use bytemuck::{cast_slice, cast_slice_mut};
 use opsmith_model::Result;
 use std::ops::Range;
 
@@ -84,18 +86,32 @@ impl<T: Multiply> Job<'_, T> {
         // An odd number of lines keeps the copied rows out of each other's sets.
         let a_stride = if copies_a { (pass.div_ceil(line) | 1) * line } else { m.strides[LEFT] };
         let b_room = if self.is_packed { 0 } else { pass * width };
-        with_scratch(b_room + if copies_a { rows * a_stride } else { 0 }, |room| {
+        let a_room = match &plan.left {
+            Left::Windows(_, Some(_)) => (rows * size_of::<u32>()).div_ceil(size_of::<T>()),
+            _ if copies_a => rows * a_stride,
+            _ => 0,
+        };
+        with_scratch(b_room + a_room, |room| {
             let (b_room, a_room) = room.split_at_mut(b_room);
+            if let Left::Windows(_, Some(patches)) = &plan.left {
+                patches.corners(block.rows.start, &mut cast_slice_mut(a_room)[..rows]);
+            }
             let mut steps = 0..pass;
             loop {
                 let (depth, is_last) = (steps.len(), steps.end == k);
-                let a = if copies_a {
+                let adjacent = |a| (a, Rows::Apart(a_stride), Offsets::adjacent(depth));
+                let (a, starts, offsets) = if let Left::Windows(windows, Some(patches)) = &plan.left
+                {
+                    let images = self.sources.images(block.matrix * (k / windows.taps()));
+                    (images, Rows::At(cast_slice(a_room)), patches.columns(steps.clone()))
+                } else if copies_a {
                     let (part, to) = ([block.rows.clone(), steps.clone()], [rows, depth]);
                     let to = RowsMut::new(a_room, to, a_stride);
                     self.sources.copy(level, plan, block.matrix, part, to);
-                    &*a_room
+                    adjacent(&*a_room)
                 } else {
-                    self.sources.starting_at(plan, block.matrix, [block.rows.start, steps.start])
+                    let corner = [block.rows.start, steps.start];
+                    adjacent(self.sources.starting_at(plan, block.matrix, corner))
                 };
                 for first in block.columns.clone().step_by(width) {
                     let columns = first..block.columns.end.min(first + width);
@@ -110,8 +126,8 @@ impl<T: Multiply> Job<'_, T> {
                     let adjust =
                         if is_last { adjust.at(within, within) } else { Default::default() };
                     let (resume, stride) = (steps.start > 0, m.strides[RESULT]);
-                    let panel =
-                        Panel { depth, a, a_stride, b, b_stride, next, resume, adjust, stride };
+                    let plain = Panel::new(a, starts, offsets, b, b_stride);
+                    let panel = Panel { next, resume, adjust, stride, ..plain };
                     T::multiply(level, &panel, results.columns(within..within + columns.len()));
                 }
                 if is_last {
@@ -125,7 +141,11 @@ impl<T: Multiply> Job<'_, T> {
     /// Whether the rows of the left operand do not lie ready in memory.
     fn copies_a(&self) -> bool {
         let k = &self.plan.contraction.k;
-        k.len > 0 && !(matches!(self.plan.left, Left::Strided) && k.strides[LEFT] == 1)
+        match self.plan.left {
+            Left::Windows(_, Some(_)) => false,
+            Left::Strided => k.len > 0 && k.strides[LEFT] != 1,
+            _ => k.len > 0,
+        }
     }
 
     /// Whether panels are read where they lie. Packing pays if their rows are far apart and much used.
@@ -141,7 +161,7 @@ impl<T: Multiply> Job<'_, T> {
         let most = if self.reads_in_place() && n > 2 * width {
             STREAMED_ROWS
         } else if self.is_packed && !copies_a && self.plan.contraction.m.len <= TILE_ROWS && n > 1 {
-            k
+            MAX_ADJACENT
         } else {
             DEPTH_BYTES / size_of::<T>()
         };

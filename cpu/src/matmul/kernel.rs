@@ -4,6 +4,7 @@
 //! is summed in order of depth whatever tile it falls in.
 
 use super::adjust::Operands;
+use super::offsets::{Offsets, Rows};
 use crate::Level;
 use crate::copy::Transpose;
 use crate::math::Real;
@@ -30,11 +31,11 @@ pub fn widths(level: Level, size: usize) -> [usize; 2] {
 /// The operands for a strip of results.
 #[derive(Clone, Copy)]
 pub struct Panel<'a, T> {
-    pub depth: usize,
-    /// Rows of `depth` elements.
     pub a: &'a [T],
-    pub a_stride: usize,
-    /// `depth` rows, each readable to a whole number of vectors; or one column, with stride 1.
+    pub rows: Rows<'a>,
+    pub steps: Offsets<'a>,
+    /// A row for each step, readable to a whole number of vectors. Or one column with stride 1, if the
+    /// steps are adjacent.
     pub b: &'a [T],
     pub b_stride: usize,
     /// The panel that comes next, to fetch meanwhile.
@@ -46,16 +47,29 @@ pub struct Panel<'a, T> {
     pub stride: usize,
 }
 
-impl<'a, T> Panel<'a, T> {
-    /// A row of the left operand, which has no elements to start from if there is no depth.
+impl<'a, T: Default> Panel<'a, T> {
+    /// A plain product.
+    #[inline]
+    pub fn new(
+        a: &'a [T],
+        rows: Rows<'a>,
+        steps: Offsets<'a>,
+        b: &'a [T],
+        b_stride: usize,
+    ) -> Self {
+        let (next, resume, adjust, stride) = Default::default();
+        Self { a, rows, steps, b, b_stride, next, resume, adjust, stride }
+    }
+
+    /// All that the steps reach of a row of the left operand, which is empty if there are none.
     #[inline(always)]
     fn row(&self, row: usize) -> &'a [T] {
-        &self.a.get(row * self.a_stride..).unwrap_or_default()[..self.depth]
+        &self.a.get(self.rows.start(row)..).unwrap_or_default()[..self.steps.reach()]
     }
 }
 
 /// An element of a matrix product. Signed integers use the unsigned code, as both wrap alike.
-pub trait Multiply: Pod + Default + Transpose {
+pub trait Multiply: Pod + Default + Send + Sync + Transpose {
     fn multiply(level: Level, panel: &Panel<'_, Self>, results: RowsMut<'_, Self>);
 
     /// Copies rows that are `stride` apart, and adjusts them if they are floats.
@@ -81,7 +95,8 @@ macro_rules! multiply {
                         sums.fill(0);
                     }
                     let a = panel.row(row);
-                    for (a, b) in a.iter().zip(panel.b.chunks(panel.b_stride)) {
+                    for (&step, b) in panel.steps.all().iter().zip(panel.b.chunks(panel.b_stride)) {
+ let a = a[step as usize];
                         for (sum, b) in sums.iter_mut().zip(b) {
                             *sum = sum.wrapping_add(a.wrapping_mul(*b));
                         }
@@ -156,7 +171,8 @@ fn tiles_of<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
     results: &mut RowsMut<'_, T>,
 ) {
     vectorize!(simd, {
-        let &Panel { depth, a_stride, b_stride, next, stride, .. } = panel;
+        let &Panel { steps, b_stride, next, stride, .. } = panel;
+        let depth = steps.all().len();
         let (lanes, zero) = (T::Native::<S>::LEN, T::Native::splat(simd, T::default()));
         let b = &panel.b[..span([depth, VECTORS * lanes], b_stride)];
         let [height, width] = results.size();
@@ -171,8 +187,8 @@ fn tiles_of<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
             next = b.as_ptr();
         }
         for first in rows.step_by(ROWS) {
-            let a = panel.a.get(first * a_stride..).unwrap_or_default();
-            let a = &a[..span([ROWS, depth], a_stride)];
+            let mut a: [&[T]; ROWS] = [&[]; ROWS];
+            unroll!(row in ROWS => a[row] = panel.row(first + row));
             let mut results = results.part(first..first + ROWS, 0..width);
             let mut sums = [[zero; VECTORS]; ROWS];
             if panel.resume {
@@ -182,7 +198,7 @@ fn tiles_of<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
                 });
             }
             panel.adjust.at(0, first * stride).prefetch::<ROWS, VECTORS>(stride, lanes);
-            for step in 0..depth {
+            for (step, &offset) in steps.all().iter().enumerate() {
                 if ROWS > 2 && VECTORS > 1 {
                     prefetch(next);
                     if lines == 2 {
@@ -194,8 +210,8 @@ fn tiles_of<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
                 // SAFETY: `b` was cut to span `depth` rows of these vectors.
                 unroll!(at in VECTORS => bs[at] = unsafe { load(simd, b, step * b_stride + at * lanes) });
                 unroll!(row in ROWS => {
-                    // SAFETY: `a` was cut to span these rows of `depth` elements.
-                    let a = T::Native::splat(simd, unsafe { *a.get_unchecked(row * a_stride + step) });
+                    // SAFETY: the row was cut to the reach of the steps.
+                    let a = T::Native::splat(simd, unsafe { *a[row].get_unchecked(offset as usize) });
                     unroll!(at in VECTORS => sums[row][at] = a.mul_add(bs[at], sums[row][at]));
                 });
             }
@@ -223,7 +239,7 @@ pub unsafe fn load<S: Simd, V: SimdBase<S>>(simd: S, items: &[V::Element], start
 #[inline(always)]
 fn dots<S: Simd, T: Real>(simd: S, panel: &Panel<'_, T>, results: &mut RowsMut<'_, T>) {
     let (lanes, zero) = (T::Native::<S>::LEN, T::Native::splat(simd, T::default()));
-    let b = panel.b[..panel.depth].chunks_exact(4 * lanes);
+    let b = panel.b[..panel.steps.reach()].chunks_exact(4 * lanes);
     for row in 0..results.size()[0] {
         let a = panel.row(row).chunks_exact(4 * lanes);
         let mut sums = [zero; 4];

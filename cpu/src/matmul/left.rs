@@ -4,6 +4,7 @@ use super::MatMul;
 use super::adjust::{Adjustment, Operands, next};
 use super::contraction::{Contraction, LEFT};
 use super::kernel::Multiply;
+use super::patches::Patches;
 use crate::axes::offset;
 use crate::memory::{RowsMut, expect};
 use crate::{Level, Windows};
@@ -17,8 +18,8 @@ pub enum Left {
     Strided,
     /// Pieces of these widths, side by side, and then adjusted.
     Joined(Vec<usize>, Adjustment),
-    /// A row for each window over images.
-    Windows(Windows),
+    /// A row for each window over images. Without patches, the windows are copied.
+    Windows(Windows, Option<Patches>),
     /// Windows in which each channel has a product of its own.
     Channels(Windows),
 }
@@ -32,10 +33,14 @@ pub struct Sources<'a, T> {
 }
 
 impl<'a, T: Multiply> Sources<'a, T> {
+    pub fn of(first: &'a [T]) -> Self {
+        Self { first, others: &[], adjust: Operands::default() }
+    }
+
     /// Takes any that follow the `first` from the front of `inputs`.
     pub fn take(plan: &MatMul, first: &'a [T], inputs: &mut &'a [&'a Tensor]) -> Result<Self> {
         let Left::Joined(widths, adjustment) = &plan.left else {
-            return Ok(Self { first, others: &[], adjust: Operands::default() });
+            return Ok(Self::of(first));
         };
         let (Contraction { m, k, .. }, others) = (&plan.contraction, *inputs);
         widths[1..]
@@ -46,10 +51,16 @@ impl<'a, T: Multiply> Sources<'a, T> {
     }
 
     /// The elements of a strided matrix from a row and column on.
+    #[inline]
     pub fn starting_at(&self, plan: &MatMul, matrix: usize, [row, column]: [usize; 2]) -> &'a [T] {
         let Contraction { batch, m, k, .. } = &plan.contraction;
         let start = row * m.strides[LEFT] + column * k.strides[LEFT];
         self.first.get(offset(batch, LEFT, matrix) as usize + start..).unwrap_or_default()
+    }
+
+    /// The images, from a channel on.
+    pub fn images(&self, channel: usize) -> &'a [T] {
+        &self.first[channel..]
     }
 
     /// Copies some rows and columns of one matrix, whose rows do not lie ready.
@@ -76,7 +87,7 @@ impl<'a, T: Multiply> Sources<'a, T> {
                     Self { adjust, ..*self }.join(level, widths, part.start, &columns, to);
                 }
             }
-            Left::Windows(windows) | Left::Channels(windows) => {
+            Left::Windows(windows, _) | Left::Channels(windows) => {
                 let group = [matrix, k.len / windows.taps()];
                 windows.gather(level, self.first, group, [rows, columns], to);
             }

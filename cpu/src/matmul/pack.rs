@@ -43,7 +43,7 @@ impl Packing {
     pub(super) fn serves(&self, dtype: DType, contraction: &Contraction, left: &Left) -> bool {
         let has_method = match left {
             Left::Channels(_) => false,
-            Left::Windows(windows) if winograd::applies_to(windows) => true,
+            Left::Windows(windows, _) if winograd::applies_to(windows) => true,
             _ => self.winograd_side.is_none(),
         };
         (self.dtype, (self.size, self.strides)) == (dtype, matrix(contraction))

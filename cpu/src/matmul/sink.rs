@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::MatMul;
-use crate::elementwise::{Stage, check};
+use crate::elementwise::{Stage, check, renumbered};
 use crate::memory::{Disjoint, RowsMut, expect, with_scratch};
 use crate::reference::computed_as;
 use crate::{Cpu, Elementwise, Level};
@@ -125,11 +125,7 @@ fn widen_product(formula: &Formula, dtype: DType) -> Formula {
             instr.dtype,
             match instr.term {
                 Term::Input(0) => Term::Cast(product),
-                Term::Input(_) | Term::Const(_) => instr.term,
-                Term::Unary(op, x) => Term::Unary(op, x + 1),
-                Term::Binary(op, x, y) => Term::Binary(op, x + 1, y + 1),
-                Term::Select(condition, x, y) => Term::Select(condition + 1, x + 1, y + 1),
-                Term::Cast(x) => Term::Cast(x + 1),
+                term => renumbered(term, |reg| reg + 1),
             },
         );
     }

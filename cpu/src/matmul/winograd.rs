@@ -12,6 +12,7 @@ pub use transform::transform_filter;
 use super::adjust::Operands;
 use super::grid::{Block, FEW_ROWS, Grid};
 use super::kernel::{Multiply, Panel, load};
+use super::offsets::{MAX_ADJACENT, Offsets, Rows};
 use super::pack::Layout;
 use super::sink::Sink;
 use crate::memory::{LINE, RowsMut, with_scratch};
@@ -49,7 +50,8 @@ pub const fn points(side: usize) -> usize {
 
 pub fn applies_to(windows: &Windows) -> bool {
     let fits = |slide: &Slide| (slide.window, slide.stride, slide.dilation) == (3, 1, 1);
-    windows.plane().is_some_and(|slides| slides.iter().all(fits)) && windows.channels() >= LINE_LEN
+    windows.plane().is_some_and(|slides| slides.iter().all(fits))
+        && (LINE_LEN..=MAX_ADJACENT).contains(&windows.channels())
 }
 
 /// The side of tile that is quickest, if it is far quicker than convolving directly.
@@ -185,17 +187,9 @@ impl Job<'_> {
             self.panels.get(start..start + k * row).unwrap_or_default()
         };
         for point in 0..points(self.side) {
-            let panel = Panel {
-                depth: k,
-                a: &inputs.values[point * inputs.plane..],
-                a_stride: inputs.row,
-                b: panel(point),
-                b_stride: row,
-                next: panel(point + 1),
-                resume: false,
-                adjust: Operands::default(),
-                stride: row,
-            };
+            let (a, rows) = (&inputs.values[point * inputs.plane..], Rows::Apart(inputs.row));
+            let product = Panel::new(a, rows, Offsets::adjacent(k), panel(point), row);
+            let panel = Panel { next: panel(point + 1), ..product };
             let to = &mut products.values[point * products.plane..];
             f32::multiply(level, &panel, RowsMut::new(to, [inputs.tiles.len(), row], row));
         }

@@ -1,9 +1,9 @@
 //! The loops that a pipeline is made of, as its user describes them.
 
 use super::sequence::gcd;
-use crate::elementwise::check;
+use crate::elementwise::{check, renumbered};
 use crate::{Gather, Reduction, View};
-use opsmith_model::body::{Formula, Term};
+use opsmith_model::body::{Formula, Instr, Term};
 use opsmith_model::{DType, Error, Result, Tensor, ensure};
 
 /// A tensor that a [`Loop`] reads.
@@ -95,6 +95,40 @@ impl Loop {
         }
         let outputs = outputs.iter().zip(results).map(|(&name, (dtype, len))| (name, dtype, len));
         Ok(Self { outputs: outputs.collect(), work, shape: shape.into(), inputs })
+    }
+
+    /// One loop that computes the only output of `earlier` where this one reads it, and so never
+    /// stores it. `None` unless both evaluate formulas, and this one has no more positions.
+    pub fn inlining(&self, earlier: &Self) -> Option<Self> {
+        let (Work::Map(outer), Work::Map(inner), &[(tensor, _, len)]) =
+            (&self.work, &earlier.work, &earlier.outputs[..])
+        else {
+            return None;
+        };
+        let at = self.inputs.iter().position(|input| input.tensor == tensor)?;
+        let is_once = (1..=len).contains(&self.len())
+            && self.inputs().filter(|&input| input == tensor).count() == 1;
+        let walk = is_once.then(|| self.inputs[at].view.aligned_to(&earlier.shape))??;
+        let (shape, mut inputs) = (walk.shape(), Vec::new());
+        for read in &earlier.inputs {
+            let view = read.view.then(&walk).filter(|it| !it.transposes())?;
+            inputs.push(Read { view, ..*read });
+        }
+        let mut formula = inner.clone();
+        let (mut regs, result) = (Vec::new(), inner.outputs[0]);
+        for &Instr { dtype, term } in &outer.instrs {
+            regs.push(match term {
+                Term::Input(input) if input == at => result,
+                Term::Input(input) => {
+                    let read = &self.inputs[input];
+                    inputs.push(Read { view: read.view.reshaped(&shape)?, ..*read });
+                    formula.push(dtype, Term::Input(inputs.len() - 1))
+                }
+                term => formula.push(dtype, renumbered(term, |reg| regs[reg])),
+            });
+        }
+        formula.outputs = outer.outputs.iter().map(|&reg| regs[reg]).collect();
+        Self::new(Work::Map(formula), &shape, inputs, &Vec::from_iter(self.outputs())).ok()
     }
 
     /// Whether a loop can read and write tensors of `dtype`.

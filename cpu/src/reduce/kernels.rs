@@ -1,43 +1,12 @@
 //! The innermost loops of a reduction.
 
 use crate::Level;
-use crate::simd::{FOLD_ROWS, Lane, dispatch, fold_lanes, load_partial, store_partial};
+use crate::simd::{Combine, FOLD_ROWS, Lane, dispatch, fold_lanes, load_partial, store_partial};
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 
 /// The rows that are read together, few enough for the hardware to prefetch each.
 const STREAMS: usize = 8;
-
-/// An associative operation.
-pub trait Combine {
-    fn identity<T: Lane>() -> T;
-    fn combine<S: Simd, T: Lane>(a: T::Vector<S>, b: T::Vector<S>) -> T::Vector<S>;
-}
-
-macro_rules! operations {
-    ($($name:ident: $identity:expr, |$a:ident, $b:ident| $result:expr;)*) => {$(
-        pub enum $name {}
-
-        impl Combine for $name {
-            #[inline(always)]
-            fn identity<T: Lane>() -> T {
-                $identity
-            }
-
-            #[inline(always)]
-            fn combine<S: Simd, T: Lane>($a: T::Vector<S>, $b: T::Vector<S>) -> T::Vector<S> {
-                $result
-            }
-        }
-    )*};
-}
-
-operations! {
-    Add: false.into(), |a, b| a + b;
-    Multiply: true.into(), |a, b| a * b;
-    Greater: T::LEAST, |a, b| T::maximum::<S>(a, b);
-    Lesser: T::GREATEST, |a, b| T::minimum::<S>(a, b);
-}
 
 /// What a kernel combines.
 #[derive(Clone, Copy)]
@@ -59,9 +28,12 @@ pub enum Lines {
 pub type Kernel = fn(Level, Lines, &[u8], &mut [u8]);
 
 pub fn run<T: Lane, C: Combine>(level: Level, lines: Lines, from: &[u8], to: &mut [u8]) {
-    let (mut from, to) = (cast_slice::<u8, T>(from), cast_slice_mut::<u8, T>(to));
+    let to = cast_slice_mut::<u8, T>(to);
+    if let Lines::Rows(0) = lines {
+        return to.fill(C::identity());
+    }
+    let mut from = cast_slice::<u8, T>(from);
     match lines {
-        Lines::Rows(0) => to.fill(C::identity()),
         Lines::Rows(len) => dispatch!(level, simd => {
             let mut totals = [T::Vector::splat(simd, C::identity::<T>()); FOLD_ROWS];
             for results in to.chunks_mut(FOLD_ROWS.min(totals[0].as_slice().len())) {
@@ -89,18 +61,14 @@ fn along<S: Simd, T: Lane, C: Combine>(simd: S, items: &[T]) -> T::Vector<S> {
         return load_partial(items, identity);
     }
     let mut total = identity;
-    let blocks = items.chunks_exact(4 * lanes);
-    let rest = blocks.remainder();
-    if rest.len() < items.len() {
-        let mut totals = [identity; 4];
-        for block in blocks {
-            for at in 0..4 {
-                let next = T::Vector::from_slice(simd, &block[at * lanes..][..lanes]);
-                totals[at] = C::combine::<S, T>(totals[at], next);
-            }
+    let quads = items.chunks_exact(4 * lanes);
+    let rest = quads.remainder();
+    for items in quads {
+        let mut quad = [identity; 4];
+        for at in 0..4 {
+            quad[at] = T::Vector::from_slice(simd, &items[at * lanes..][..lanes]);
         }
-        let [a, b, c, d] = totals;
-        total = C::combine::<S, T>(C::combine::<S, T>(a, b), C::combine::<S, T>(c, d));
+        total = C::combine::<S, T>(total, C::quad::<S, T>(quad));
     }
     for items in rest.chunks(lanes) {
         total = C::combine::<S, T>(total, load_partial(items, identity));

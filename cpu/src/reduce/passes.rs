@@ -2,14 +2,14 @@
 #![allow(unsafe_code)]
 
 use super::kernels::{Kernel, Lines};
-use crate::elementwise::{STRIP_ROWS, Stage};
+use crate::elementwise::{Code, Cursor, Entry, STRIP_ROWS, Stage};
 use crate::memory::{LINE, with_scratch};
 use crate::operand::{Part, address, bytes, bytes_mut};
 use crate::{Cpu, Level};
 use opsmith_model::Result;
 use std::ops::Range;
 
-/// The elements that a pass combines along a row, spread over the lanes of four vectors.
+/// The elements that a pass combines along a row, spread over the lanes of a vector.
 const ROW_CHUNK: usize = 4096;
 
 /// The elements that a pass combines down a column, one after another.
@@ -21,12 +21,19 @@ const STRIP: usize = 1024;
 /// The most elements that a formula computes before they are combined.
 const TILE: usize = ROW_CHUNK;
 
+/// The fewest elements in a row, and in a matrix that is combined down its columns, for which a
+/// formula does better to fold them itself than to fill a tile with many.
+const FOLDED_ROW: usize = 32;
+const FOLDED_MATRIX: usize = 1024;
+
 /// Where the elements to combine come from.
 pub enum Source {
     /// The tensor at this base.
     Stored(usize),
     /// A formula, which writes them to this base. If that is 0, they only ever fill a tile.
     Computed(Box<Stage>, usize),
+    /// A formula that combines them itself, while they are in registers.
+    Folded(Box<Stage>),
 }
 
 /// The passes of a reduction, over elements of one dtype.
@@ -84,6 +91,24 @@ impl Pass {
         passes
     }
 
+    /// Which of two operations, along rows and down columns, a formula would do the pass with; and on
+    /// rows of what length.
+    pub fn fold(&self, [along, down]: [Code; 2]) -> Option<(Code, usize)> {
+        match self.inner {
+            1 => (self.len >= FOLDED_ROW).then_some((along, self.len)),
+            inner => (inner >= FOLDED_ROW && self.len > 1 && self.len * inner >= FOLDED_MATRIX)
+                .then_some((down, inner)),
+        }
+    }
+
+    /// For a result: the position of its first element, that element's row, and the number of rows.
+    fn span(&self, result: usize) -> [usize; 3] {
+        let &Self { len, inner, chunk, chunks, .. } = self;
+        let (group, column) = (result / inner, result % inner);
+        let row = group % chunks * chunk;
+        [(group / chunks * len + row) * inner + column, row, chunk.min(len - row)]
+    }
+
     /// The positions of a part among the results.
     fn results(&self, part: Part) -> Range<usize> {
         part.of(self.outer * self.chunks * self.inner)
@@ -93,7 +118,10 @@ impl Pass {
 impl Passes {
     /// The work for one element, where copying it is 1.
     pub fn cost(&self) -> usize {
-        if let Source::Computed(stage, _) = &self.source { 1 + stage.cost() } else { 1 }
+        match &self.source {
+            Source::Stored(_) => 1,
+            Source::Computed(stage, _) | Source::Folded(stage) => 1 + stage.cost(),
+        }
     }
 
     /// Computes a part of the result. Only axes before those that are reduced can be cut into parts.
@@ -104,6 +132,7 @@ impl Passes {
         let (stage, stored) = match &self.source {
             Source::Stored(base) => (None, Some(bases[*base])),
             Source::Computed(stage, base) => (Some(&**stage), (*base != 0).then(|| bases[*base])),
+            Source::Folded(stage) => (Some(&**stage), None),
         };
         let job = Job { reduction: self, pass: self.passes[0], bases, part, stage, stored };
         job.finish(cpu, &self.passes[1..])
@@ -152,6 +181,9 @@ impl Job<'_> {
             let room = if self.stored.is_some() { 0 } else { TILE * self.reduction.size };
             with_scratch(room, |tile: &mut [u8]| {
                 stage.with_cursor_in(self.bases, self.part, |cursor| {
+                    if let Source::Folded(_) = self.reduction.source {
+                        return self.fold(level, range, output, tile, cursor);
+                    }
                     // SAFETY: each position is computed once, and a tile has room for those asked for.
                     let compute = &mut |tile, range| unsafe { cursor.run(level, tile, range) };
                     self.combine(
@@ -166,6 +198,46 @@ impl Job<'_> {
         })
     }
 
+    /// Like [`Job::combine`], with a formula that folds.
+    fn fold(
+        self,
+        level: Level,
+        mut results: Range<usize>,
+        output: usize,
+        tile: &mut [u8],
+        cursor: &mut Cursor<'_>,
+    ) -> Result<()> {
+        let (Pass { inner, chunks, .. }, &Passes { size, kernel, .. }) =
+            (self.pass, self.reduction);
+        let mut fold = |totals: &mut [u8], stride: usize, first: usize, area: [usize; 2]| {
+            kernel(level, Lines::Rows(0), &[], totals);
+            let address = totals.as_mut_ptr().expose_provenance();
+            // SAFETY: each position is computed once, and the callers cut the totals to fit the area.
+            unsafe { cursor.fold(level, Entry { address, stride: stride as isize }, first, area) }
+        };
+        while !results.is_empty() {
+            let most =
+                if inner == 1 { TILE / LINE } else { STRIP.min(inner - results.start % inner) };
+            let (start, count) = (results.start, results.len().min(most));
+            results.start += count;
+            // SAFETY: the results are ours.
+            let to = unsafe { bytes_mut(output, start..start + count, size) };
+            if inner > 1 {
+                let [first, _, rows] = self.pass.span(start);
+                fold(to, 0, first, [rows, count])?;
+                continue;
+            }
+            // Each row has a line of totals. Rows that are cut into chunks make no rectangle.
+            let (totals, height) = (&mut tile[..count * LINE], if chunks == 1 { count } else { 1 });
+            for (result, totals) in (start..).zip(totals.chunks_mut(height * LINE)) {
+                let [first, _, len] = self.pass.span(result);
+                fold(totals, LINE / size, first, [height, len])?;
+            }
+            kernel(level, Lines::Rows(LINE / size), totals, to);
+        }
+        Ok(())
+    }
+
     /// Writes some `results` to the base `output`.
     fn combine(
         self,
@@ -178,11 +250,8 @@ impl Job<'_> {
         let (Pass { len, inner, chunk, chunks, .. }, size) = (self.pass, self.reduction.size);
         let capacity = if self.stage.is_some() { TILE } else { usize::MAX };
         while !results.is_empty() {
-            let (group, column) = (results.start / inner, results.start % inner);
-            let row = group % chunks * chunk;
-            let (rows, width) =
-                (chunk.min(len - row), results.len().min(inner - column).min(STRIP));
-            let first = (group / chunks * len + row) * inner + column;
+            let [first, row, rows] = self.pass.span(results.start);
+            let width = results.len().min(inner - results.start % inner).min(STRIP);
 
             // Whole rows are adjacent, and so are the matrices of equal height that they make.
             let alike = if chunks == 1 { usize::MAX } else { (len - row) / chunk };

@@ -76,6 +76,28 @@ pub fn scale<S: Simd, V: Floats<S>>(x: V, n: V) -> Option<V> {
     })
 }
 
+/// The larger of each pair. NaN wins, and `0.0` is above `-0.0`.
+#[inline(always)]
+pub fn maximum<S: Simd, V: Floats<S>>(a: V, b: V) -> Option<V> {
+    const LARGER_WITH_ITS_SIGN: i32 = 0b0101;
+    if !is_avx512(a) {
+        return None;
+    }
+    let nan = a.all(f64::NAN);
+    // SAFETY: the instructions exist, and the sizes agree.
+    Some(unsafe {
+        if V::Element::IS_SINGLE {
+            let (nan, a, b) = (transmute_copy(&nan), transmute_copy(&a), transmute_copy(&b));
+            let are_numbers = _mm512_cmp_ps_mask::<_CMP_ORD_Q>(a, b);
+            transmute_copy(&_mm512_mask_range_ps::<LARGER_WITH_ITS_SIGN>(nan, are_numbers, a, b))
+        } else {
+            let (nan, a, b) = (transmute_copy(&nan), transmute_copy(&a), transmute_copy(&b));
+            let are_numbers = _mm512_cmp_pd_mask::<_CMP_ORD_Q>(a, b);
+            transmute_copy(&_mm512_mask_range_pd::<LARGER_WITH_ITS_SIGN>(nan, are_numbers, a, b))
+        }
+    })
+}
+
 #[inline(always)]
 pub fn prefetch(address: *const i8) {
     // SAFETY: every x86-64 has the instruction, and it never faults.

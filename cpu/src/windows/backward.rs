@@ -2,12 +2,12 @@
 //!
 //! These take `f32` and `f64`.
 
-use super::{Windows, add_to};
+use super::{Slide, Tap, Windows, add_to};
+use crate::Cpu;
 use crate::math::Real;
-use crate::matmul::Multiply;
+use crate::matmul::{Patches, TILE_ROWS};
 use crate::memory::{RowsMut, expect};
 use crate::simd::{dispatch, load_partial, store_partial};
-use crate::{Cpu, MatMul, Rhs};
 use fearless_simd::prelude::*;
 use opsmith_model::{Error, Native, Result, Tensor, ensure, with_element};
 use std::ops::Range;
@@ -31,11 +31,8 @@ const PARTS: usize = 8;
 /// The most elements of a filter's gradient for which partial sums repay their memory.
 const SMALL_FILTER: usize = 1 << 17;
 
-/// How many elements of patches are multiplied at once, to stay in the cache.
-const PATCH_ELEMENTS: usize = 1 << 16;
-
-/// The fewest windows in such a product, so that adding it to the total costs little.
-const PATCH_ROWS: usize = 256;
+/// The fewest windows in a part, so that adding it to the total costs little.
+const PART_WINDOWS: usize = 256;
 
 macro_rules! with_real {
     ($dtype:expr, $T:ident => $body:expr) => {
@@ -44,9 +41,6 @@ macro_rules! with_real {
         })
     };
 }
-
-/// Where a tap's channels start, in the images and in the weights.
-type Tap = [usize; 2];
 
 impl Windows {
     /// Writes a row of `patches` for each window, with all channels of each tap. Padding is zero.
@@ -57,24 +51,13 @@ impl Windows {
         expect(patches, dtype, self.count().saturating_mul(len))?;
         // Each byte counts as a channel, so that one copy serves all dtypes.
         let bytes = Self { channels: self.channels * dtype.size(), ..self.clone() };
-        bytes.copy_patches(cpu, images.bytes(), [0, bytes.channels], 0, patches.bytes_mut()?);
-        Ok(())
-    }
-
-    fn copy_patches<T: Multiply>(
-        &self,
-        cpu: &Cpu,
-        images: &[T],
-        channels: [usize; 2],
-        first: usize,
-        patches: &mut [T],
-    ) {
-        let len = self.taps() * channels[1];
-        cpu.for_each_chunk(patches, len, 1, |start, chunk| {
-            let rows = first + start / len..first + (start + chunk.len()) / len;
+        let (images, len) = (images.bytes(), self.taps() * bytes.channels);
+        cpu.for_each_chunk(patches.bytes_mut()?, len, 1, |start, chunk| {
+            let rows = start / len..(start + chunk.len()) / len;
             let to = RowsMut::new(chunk, [rows.len(), len], len);
-            self.gather(cpu.level(), images, channels, [rows, 0..len], to);
+            bytes.gather(cpu.level(), images, [0, bytes.channels], [rows, 0..len], to);
         });
+        Ok(())
     }
 
     /// Writes to `images` the sum of what each window's pixel of `grads` deals to its taps.
@@ -111,40 +94,18 @@ impl Windows {
         let Some(image_len) = images.len().checked_div(self.batch) else { return };
         let (count, channels) = (self.count() / self.batch, self.channels);
         cpu.for_each_chunk(images, image_len, 2 * self.taps(), |start, images| {
-            images.fill(T::zeroed());
-            let windows = start / image_len * count..(start + images.len()) / image_len * count;
-            self.for_each_window(windows, |window, taps| {
-                let grads = &grads[window * channels..][..channels];
-                dispatch!(cpu.level(), simd => deal_pixel(simd, rule, taps, [grads, guide], start, images));
-            });
-        });
-    }
-
-    /// Calls `visit` with each of `windows`, and its taps that are not in the padding.
-    fn for_each_window(&self, windows: Range<usize>, mut visit: impl FnMut(usize, &[Tap])) {
-        let (width, channels, mut taps) = (&self.axes[2], self.channels, Vec::new());
-        if windows.is_empty() {
-            return;
-        }
-        for line in windows.start / width.count..windows.end.div_ceil(width.count) {
-            let (rows, first, mut listed) = (self.rows(line), line * width.count, None);
-            for window in first.max(windows.start)..windows.end.min(first + width.count) {
-                let inside = width.taps(window - first);
-                if listed.as_ref() == Some(&inside) {
-                    taps.iter_mut().for_each(|tap: &mut Tap| tap[0] += width.stride * channels);
-                } else {
-                    taps.clear();
-                    for row in &rows {
-                        taps.extend(inside.clone().map(|tap| {
-                            let pixel = row.pixel + width.position(window - first, tap);
-                            [pixel * channels, (row.tap + tap) * channels]
-                        }));
-                    }
-                    listed = Some(inside);
-                }
-                visit(window, &taps);
+            for (image, images) in (start / image_len..).zip(images.chunks_mut(image_len)) {
+                images.fill(T::zeroed());
+                dispatch!(cpu.level(), simd => self.for_each_window(
+                    image * count..(image + 1) * count,
+                    #[inline(always)]
+                    |window, taps, shift| {
+                        let grads = &grads[window * channels..][..channels];
+                        deal_pixel(simd, rule, taps, [grads, guide], [shift, image * image_len], images);
+                    },
+                ));
             }
-        }
+        });
     }
 
     /// Writes the gradient of a depthwise filter: for each tap and channel, the sum over all
@@ -162,10 +123,15 @@ impl Windows {
         with_real!(dtype, T => {
             let (images, grads) = (images.elements::<T>()?, grads.elements::<T>()?);
             self.sum_in_parts(cpu, filter.elements_mut()?, |windows, sums: &mut [T]| {
-                self.for_each_window(windows, |window, taps| {
-                    let grads = &grads[window * channels..][..channels];
-                    dispatch!(cpu.level(), simd => correlate_pixel(simd, taps, [grads, images], sums));
-                });
+                dispatch!(cpu.level(), simd => self.for_each_window(
+                    windows,
+                    #[inline(always)]
+                    |window, taps, shift| {
+                        let grads = &grads[window * channels..][..channels];
+                        let images = images.get(shift..).unwrap_or_default();
+                        correlate_pixel(simd, taps, [grads, images], sums);
+                    },
+                ));
                 Ok(())
             })
         })
@@ -186,28 +152,27 @@ impl Windows {
         expect(images, dtype, self.input_len())?;
         expect(grads, dtype, self.count() * outputs)?;
         expect(filter, dtype, len * outputs)?;
-        let step = (PATCH_ELEMENTS / len).max(PATCH_ROWS);
-        let is_direct = self.are_pixels() && depth == self.channels;
-        with_real!(dtype, T => self.sum_in_parts(cpu, filter.elements_mut()?, |windows, sums: &mut [T]| {
-            let mut product = [Tensor::zeros(dtype, &[len, outputs])?];
-            let mut patches = Tensor::zeros(dtype, &[0, len])?;
-            for first in windows.clone().step_by(step) {
-                let rows = step.min(windows.end - first);
-                if is_direct {
-                    patches = images.part(first * len, &[rows, len])?;
-                } else {
-                    if patches.shape()[0] != rows {
-                        patches = Tensor::zeros(dtype, &[rows, len])?;
-                    }
-                    let (from, to) = (images.elements::<T>()?, patches.elements_mut()?);
-                    self.copy_patches(cpu, from, [group, depth], first, to);
-                }
-                let grads = grads.part(first * outputs, &[rows, outputs])?;
-                let plan = MatMul::new(dtype, patches.shape(), grads.shape(), [true, false])?;
-                plan.run(cpu, &patches, Rhs::Tensor(&grads), &[], &mut product)?;
-                add(cpu, product[0].elements()?, sums);
-            }
-            Ok(())
+        if filter.is_empty() || grads.is_empty() {
+            return filter.bytes_mut().map(|bytes| bytes.fill(0));
+        }
+        let Some(patches) = Patches::new(self, depth) else {
+            // Windows that lie far apart in their padding are copied, and become a line of pixels.
+            let (count, taps) = (self.count(), self.taps());
+            let mut copied = Tensor::zeros(dtype, &[count, taps, self.channels])?;
+            self.patches(cpu, images, &mut copied)?;
+            let line =
+                Slide { size: count * taps, count, window: taps, stride: taps, ..Slide::FLAT };
+            let windows = Self::new(1, &[line], self.channels)?;
+            return windows.filter_gradient(cpu, [&copied, grads], [group, depth], filter);
+        };
+        with_real!(dtype, T => patches.with_padding(cpu, self, images.elements::<T>()?, |padded| {
+            let operands = [&padded[group * depth..], grads.elements()?];
+            self.sum_in_parts(cpu, filter.elements_mut()?, |windows, sums: &mut [T]| {
+                cpu.try_for_each_chunk(sums, TILE_ROWS * outputs, windows.len() / 8, |start, sums| {
+                    let corner = [start / outputs, outputs];
+                    patches.add_gradient(cpu.level(), operands, windows.clone(), corner, sums)
+                })
+            })
         }))
     }
 
@@ -220,7 +185,7 @@ impl Windows {
     ) -> Result<()> {
         let (count, len) = (self.count(), total.len());
         total.fill(T::zeroed());
-        let parts = (count / PATCH_ROWS).next_power_of_two().min(PARTS);
+        let parts = (count / PART_WINDOWS).next_power_of_two().min(PARTS);
         if parts == 1 || !(1..=SMALL_FILTER).contains(&len) {
             return add_part(0..count, total);
         }
@@ -240,14 +205,14 @@ fn add<T: Real>(cpu: &Cpu, from: &[T], to: &mut [T]) {
     });
 }
 
-/// Deals one window's gradient. `images` are those from the position `start` on.
+/// Deals one window's gradient. Its taps are `shift` further on, and `images` begin at `start`.
 #[inline(always)]
 fn deal_pixel<S: Simd, T: Real>(
     simd: S,
     rule: Spread<'_>,
     taps: &[Tap],
     [grads, guide]: [&[T]; 2],
-    start: usize,
+    [shift, start]: [usize; 2],
     images: &mut [T],
 ) {
     let Some(&[first, _]) = taps.first() else { return };
@@ -262,16 +227,16 @@ fn deal_pixel<S: Simd, T: Real>(
         }
         macro_rules! give {
             ($pixel:expr, $share:expr) => {{
-                let to = &mut images[$pixel - start + channel..][..len];
+                let to = &mut images[$pixel + shift - start + channel..][..len];
                 store_partial(load_partial(to, zero) + $share, to);
             }};
         }
         let mut grad = load_partial(grads, zero);
         let mut best = zero;
         if let Spread::FirstMax(_) | Spread::NearMax(_) = rule {
-            best = guide!(first);
+            best = guide!(first + shift);
             for &[pixel, _] in &taps[1..] {
-                let value = guide!(pixel);
+                let value = guide!(pixel + shift);
                 best = value.simd_gt(best).select(value, best);
             }
         } else if let Spread::Mean = rule {
@@ -282,11 +247,14 @@ fn deal_pixel<S: Simd, T: Real>(
                 Spread::Mean => give!(pixel, grad),
                 Spread::Weighted(_) => give!(pixel, grad * guide!(weight)),
                 Spread::NearMax(_) => {
-                    give!(pixel, (best - guide!(pixel)).simd_lt(T::of(1e-5)).select(grad, zero));
+                    give!(
+                        pixel,
+                        (best - guide!(pixel + shift)).simd_lt(T::of(1e-5)).select(grad, zero)
+                    );
                 }
                 // Only a NaN in the first tap stays the best, and then that tap takes it.
                 Spread::FirstMax(_) => {
-                    let wins = guide!(pixel).simd_eq(best) | !best.simd_eq(best);
+                    let wins = guide!(pixel + shift).simd_eq(best) | !best.simd_eq(best);
                     give!(pixel, wins.select(grad, zero));
                     grad = wins.select(zero, grad);
                 }

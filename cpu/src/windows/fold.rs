@@ -1,6 +1,6 @@
 //! Combining the taps of each window, channel by channel: pooling and depthwise convolution.
 
-use super::Windows;
+use super::{Tap, Windows};
 use crate::Cpu;
 use crate::elementwise::Conversion;
 use crate::math::Real;
@@ -10,7 +10,6 @@ use crate::simd::{Lane, dispatch, load_partial, store_partial, unroll, with_lane
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 use opsmith_model::{DType, Error, Result, Tensor};
-use smallvec::SmallVec;
 
 /// How the taps of a window become one value. Those in the padding take no part.
 #[derive(Clone, Copy)]
@@ -26,9 +25,6 @@ pub enum Fold<'a> {
 const MAX: u8 = 0;
 const SUM: u8 = 1;
 const WEIGHTED: u8 = 2;
-
-/// Where a tap's channels start, in the images and in the weights.
-type Tap = [usize; 2];
 
 impl Windows {
     /// Writes a pixel of `output` for each window.
@@ -95,30 +91,17 @@ impl Windows {
         let elements = |bytes| if <[u8]>::is_empty(bytes) { &[][..] } else { cast_slice(bytes) };
         let ([images, weights], line_len) = (inputs.map(elements), width.count * channels);
         cpu.for_each_chunk(cast_slice_mut(output), line_len, self.taps(), |start, lines| {
-            let mut taps = SmallVec::<[Tap; 32]>::new();
-            dispatch!(cpu.level(), simd => {
-                for (line, pixels) in (start / line_len..).zip(lines.chunks_exact_mut(line_len)) {
-                    // Neighbours that have the same taps share a list, a stride apart.
-                    let (rows, mut listed, mut shift) = (self.rows(line), None, 0);
-                    for (window, pixel) in pixels.chunks_exact_mut(channels).enumerate() {
-                        let inside = width.taps(window);
-                        if listed.as_ref() != Some(&inside) {
-                            taps.clear();
-                            for row in &rows {
-                                taps.extend(inside.clone().map(|tap| {
-                                    let pixel = row.pixel + width.position(window, tap);
-                                    [pixel * channels, (row.tap + tap) * channels]
-                                }));
-                            }
-                            (listed, shift) = (Some(inside), 0);
-                        }
-                        let images = images.get(shift..).unwrap_or_default();
-                        fold_pixel::<_, T, FOLD>(simd, &taps, [images, weights], pixel);
-                        finish(pixel, taps.len());
-                        shift += width.stride * channels;
-                    }
-                }
-            });
+            let windows = start / channels..(start + lines.len()) / channels;
+            dispatch!(cpu.level(), simd => self.for_each_window(
+                windows,
+                #[inline(always)]
+                |window, taps, shift| {
+                    let pixel = &mut lines[window * channels - start..][..channels];
+                    let images = images.get(shift..).unwrap_or_default();
+                    fold_pixel::<_, T, FOLD>(simd, taps, [images, weights], pixel);
+                    finish(pixel, taps.len());
+                },
+            ));
         });
     }
 }

@@ -15,7 +15,7 @@ use opsmith_model::body::{Binary, Formula, Term};
 use std::collections::BTreeMap;
 
 /// The most nodes in a group, which bounds the memory that its formula needs.
-const MAX_MEMBERS: usize = 256;
+pub(super) const MAX_MEMBERS: usize = 256;
 
 /// The most groups that compute one cheap node.
 const MAX_COPIES: usize = 3;

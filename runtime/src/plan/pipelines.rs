@@ -1,6 +1,7 @@
 //! The last stage of planning: adjacent loops become one step, where that keeps their tensors in
 //! the cache or saves the cost of many small steps.
 
+use super::fuse::MAX_MEMBERS;
 use super::specialize::Program;
 use super::{Source, Step};
 use crate::routines::known_type;
@@ -95,9 +96,10 @@ pub(super) fn steps(
         way.inputs().into_iter().for_each(|it| reads[it] += usize::from(stays));
         stays
     });
+    let pieces = inline(pieces.into_iter().rev(), &reads);
 
     let (mut writer, mut open) = (Writer { tensors, reads, steps: Vec::new() }, Open::default());
-    for Piece { way, nodes, suspects, .. } in pieces.into_iter().rev() {
+    for Piece { way, nodes, suspects, .. } in pieces {
         let nodes = Nodes { all: nodes, suspects };
         match way {
             Way::Task(task, inputs, outputs) => {
@@ -118,6 +120,27 @@ pub(super) fn steps(
     }
     writer.close(open)?;
     Ok(writer.steps)
+}
+
+/// Makes one loop of two formulas that only a view keeps apart, if nothing else reads the first.
+fn inline(pieces: impl Iterator<Item = Piece>, reads: &[usize]) -> Vec<Piece> {
+    let mut merged: Vec<Piece> = Vec::new();
+    for mut piece in pieces {
+        // One that can fail must do so even for elements that the view leaves out.
+        if let Some(Piece { way: Way::Loop(earlier), nodes, suspects, .. }) = merged.last_mut()
+            && let Way::Loop(later) = &piece.way
+            && suspects.is_empty()
+            && nodes.len() + piece.nodes.len() <= MAX_MEMBERS
+            && earlier.outputs().all(|output| reads[output] == 1)
+            && let Some(both) = later.inlining(earlier)
+        {
+            nodes.append(&mut piece.nodes);
+            piece = Piece { way: Way::Loop(both), nodes: take(nodes), ..piece };
+            merged.pop();
+        }
+        merged.push(piece);
+    }
+    merged
 }
 
 /// The nodes of a step, as in a [`Piece`].
