@@ -13,7 +13,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -31,6 +30,8 @@ TARGETS = {"patterns": 2.0, "models": 1.2}
 LEAST = 0.8
 # Some peers approximate functions. They are left out only where they compute something else.
 TOLERANCE, PEER_TOLERANCE = 1e-4, 1e-2
+# After these rounds, a peer that takes this many times as long as the best peer has no more.
+LEAST_ROUNDS, FAR_BEHIND = 2, 2.0
 # How long a peer's idle threads may spin, which would slow the next contender.
 COOLING_SECONDS = 0.05
 
@@ -38,21 +39,32 @@ COOLING_SECONDS = 0.05
 Timer = Callable[[Converted], dict[str, Any]]
 
 
-def time_opsmith(opsmith: str, threads: int, case: Converted) -> dict[str, Any]:
+def run_opsmith(opsmith: str, threads: int, case: Converted, option: str) -> float:
     command = [opsmith, "run", "model.pb", "--fetch=Identity", f"--threads={threads}", "--json"]
     command += [f"--feed={name}={name}.npy" for name in case.facts()["feeds"]]
+    printed = subprocess.check_output([*command, option], cwd=case.folder)
+    return float(json.loads(printed)["median_seconds"])
 
-    def median_seconds(*options: str) -> float:
-        printed = subprocess.check_output([*command, *options], cwd=case.folder)
-        return float(json.loads(printed)["median_seconds"])
 
-    try:
-        with TemporaryDirectory() as folder:
-            runs = int(SECONDS_A_ROUND / median_seconds(f"--output={folder}/y.npz"))
-            error = case.error(np.load(f"{folder}/y.npz")["Identity"])
-        return {"seconds": median_seconds(f"--repeat={max(runs, LEAST_RUNS)}"), "error": error}
-    except subprocess.CalledProcessError as failure:
-        return {"refused": str(failure)}
+def opsmith_timer(opsmith: str, threads: int) -> Timer:
+    checked: dict[Path, tuple[float, float]] = {}
+
+    def ask(case: Converted) -> dict[str, Any]:
+        try:
+            if case.folder not in checked:
+                with TemporaryDirectory() as folder:
+                    seconds = run_opsmith(opsmith, threads, case, f"--output={folder}/y.npz")
+                    error = case.error(np.load(f"{folder}/y.npz")["Identity"])
+                checked[case.folder] = seconds, error
+            seconds, error = checked[case.folder]
+            runs = max(int(SECONDS_A_ROUND / seconds), LEAST_RUNS)
+            seconds = run_opsmith(opsmith, threads, case, f"--repeat={runs}")
+            checked[case.folder] = seconds, error
+            return {"seconds": seconds, "error": error}
+        except subprocess.CalledProcessError as failure:
+            return {"refused": str(failure)}
+
+    return ask
 
 
 @contextmanager
@@ -74,12 +86,19 @@ def peer_timer(peer: str, threads: int) -> Iterator[Timer]:
 
 def measure(name: str, case: Converted, timers: dict[str, Timer], threads: int) -> dict[str, float]:
     """The best round of each contender. A peer that has no timer keeps its last figure."""
-    rounds = [{who: timer(case) for who, timer in timers.items()} for _ in range(ROUNDS)]
+    rounds: dict[str, dict[str, Any]] = {}
+    for number in range(ROUNDS):
+        times = {who: it.get("seconds", np.inf) for who, it in rounds.items() if who != OURS}
+        slowest = FAR_BEHIND * min(times.values(), default=np.inf)
+        for who, timer in timers.items():
+            if number < LEAST_ROUNDS or times.get(who, 0) < slowest:
+                both = [timer(case), rounds.get(who, {})]
+                rounds[who] = min(both, key=lambda it: it.get("seconds", np.inf))
     seconds = {}
     for who in report.CONTENDERS:
         file = case.folder / f"{who} on {threads}.json"
         if who in timers:
-            best = min((it[who] for it in rounds), key=lambda it: it.get("seconds", 0))
+            best = rounds[who]
             file.write_text(json.dumps(best))
         elif file.exists():
             best = json.loads(file.read_text())
@@ -102,7 +121,7 @@ def compare(
         wanted = re.compile(os.environ.get("OPSMITH_PEERS", ""), re.IGNORECASE)
         peers = filter(wanted.search, PEERS)
         timers = {peer: stack.enter_context(peer_timer(peer, threads)) for peer in peers}
-        timers[OURS] = partial(time_opsmith, opsmith, threads)
+        timers[OURS] = opsmith_timer(opsmith, threads)
 
         def row(name: str, case: Converted) -> Row:
             return Row(name, measure(name, case, timers, threads), limit(case.facts(), hardware))

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 /// The least work that repays handing it to another thread, in units of one element copied.
-pub(crate) const GRAIN: usize = 1 << 14;
+pub(crate) const GRAIN: usize = 1 << 13;
 
 /// Tasks for each thread in a loop. More than one lets a fast thread make up for a slow one.
 const TASKS_PER_THREAD: usize = 4;

@@ -183,6 +183,18 @@ impl Pipeline {
             read.get(input).is_some_and(|ty| written.get(output) == Some(ty))
         };
         ensure!(carried.iter().all(are_alike), "an input cannot take the value of its output");
+        if let ([Step::Map(stage)], &[[input, _]], 0) =
+            (&self.steps[..], carried, self.hoisted.bytes())
+            && self.reusable.contains(&input)
+            && stage.is_one_tile()
+        {
+            // SAFETY: as in `run`, and then as in `run_in_place`.
+            return self.bind(inputs, None, outputs, |bases| unsafe {
+                stage.repeat(cpu.level(), bases, 1)?;
+                bases[1 + input] = bases[1 + self.inputs];
+                stage.repeat(cpu.level(), bases, times.saturating_sub(1))
+            });
+        }
         let sizes = written
             .iter()
             .flatten()

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-ROUNDS = 3
-SECONDS_A_ROUND = 0.1
+ROUNDS = 6
+SECONDS_A_ROUND = 0.05
 LEAST_RUNS = 3
 OURS = "opsmith"
 

@@ -147,7 +147,7 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
     #[inline(always)]
     fn apply_to_floats<T, V>(self, op: &Op, mut values: [V; N]) -> [V; N]
     where
-        T: Lane<Vector<S> = V>,
+        T: Lane<Vector<S> = V> + Real,
         V: Floats<S, Element = T>,
     {
         macro_rules! binary {
@@ -222,7 +222,7 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
 
     /// Combines each row's vectors into its vector of `totals`, in the order of a reduction's kernel.
     #[inline(always)]
-    fn fold_along<T: Lane, C: Combine>(self, totals: Operand, values: [T::Vector<S>; N]) {
+    fn fold_along<T: Lane + Real, C: Combine>(self, totals: Operand, values: [T::Vector<S>; N]) {
         let (group, lanes) = (const { group_len(FORM, N) }, T::Vector::<S>::LEN);
         let totals = Source { len: lanes, ..self.source::<T::Vector<S>>(totals) };
         for first in (0..N / group).map(|at| at * group) {
@@ -232,8 +232,15 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
                 total = C::combine::<S, T>(total, C::quad::<S, T>(quad));
             } else {
                 for at in 0..group {
-                    let len = self.len.saturating_sub(at * lanes);
-                    let value = C::cut::<S, T>(values[first + at], len);
+                    let mut value = values[first + at];
+                    if const { Source::<S, T::Vector<S>, N, FORM>::MAY_BE_PARTIAL } {
+                        let lanes =
+                            T::Vector::from_fn(self.simd, |lane| T::of((at * lanes + lane) as f64));
+                        let is_inside =
+                            lanes.simd_lt(T::Vector::splat(self.simd, T::of(self.len as f64)));
+                        value = is_inside
+                            .select(value, T::Vector::splat(self.simd, C::identity::<T>()));
+                    }
                     total = C::combine::<S, T>(total, value);
                 }
             }

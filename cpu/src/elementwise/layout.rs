@@ -14,7 +14,10 @@ const MIN_LONE_ROW: usize = 256;
 /// The fewest elements in the rows of a strip.
 const MIN_ROW: usize = 32;
 
-/// Rows shorter than this are joined too if that only repeats inputs, which are then gathered once.
+/// A multiple of this many elements fills groups of four vectors at every level.
+const QUAD_LEN: usize = 64;
+
+/// Other rows shorter than this are joined too if that only repeats inputs, which are then gathered once.
 pub const MAX_PERIOD: usize = 1024;
 
 pub struct Layout {
@@ -38,8 +41,13 @@ impl Layout {
         let mut outer = collapse(shape, &strides);
         let (mut row, mut row_len) = (Vec::new(), 1);
         while let Some(axis) = outer.pop_if(|axis| {
-            let makes_strips = row.len() == 1 && row_len >= MIN_ROW && axis.len >= STRIP_ROWS;
-            (row_len < MIN_LONE_ROW && !makes_strips) || repeats(axis, &row, row_len)
+            // What is gathered for one row must serve the whole strip.
+            let is_kept = |input| is_direct(&row, input) || axis.strides[input] == 0;
+            let has_strips = axis.len >= STRIP_ROWS && (0..inputs.len()).all(is_kept);
+            let is_long =
+                row_len >= MIN_LONE_ROW || (has_strips && row.len() == 1 && row_len >= MIN_ROW);
+            let has_no_tail = has_strips && row_len.is_multiple_of(QUAD_LEN);
+            !has_no_tail && (!is_long || repeats(axis, &row, row_len))
         }) {
             row_len *= axis.len;
             row.insert(0, axis);
@@ -64,7 +72,7 @@ impl Layout {
         let [row_len, period] = [0, 1].map(|it| row.iter().skip(it).map(|axis| axis.len).product());
         let access = |input: usize| match () {
             () if is_contiguous(&row, input) => Access::Contiguous,
-            () if row.iter().all(|axis| axis.strides[input] == 0) => Access::Uniform,
+            () if is_direct(&row, input) => Access::Uniform,
             () => {
                 Access::Gathered(Walk::new(row.iter().map(|axis| (axis.len, axis.strides[input]))))
             }
@@ -82,6 +90,11 @@ impl Layout {
 fn is_contiguous(row: &[Axis], input: usize) -> bool {
     let extend = |len, axis: &Axis| (axis.strides[input] == len as isize).then(|| len * axis.len);
     row.iter().rev().try_fold(1, extend).is_some()
+}
+
+/// Whether an input is read along `row` where it lies.
+fn is_direct(row: &[Axis], input: usize) -> bool {
+    is_contiguous(row, input) || row.iter().all(|axis| axis.strides[input] == 0)
 }
 
 /// Whether a short `row` would gain from `axis`, along which each input goes on or starts again.

@@ -33,7 +33,6 @@ type Area = [Range<usize>; 2];
 ///
 /// Each position is in one block. Those of a row, and those of a column, come in order; and every
 /// four vectors from the start of a row are one group. Folds rely on all that.
-#[derive(Clone, Copy)]
 struct Whole<'a, S> {
     simd: S,
     chain: &'a Chain,
@@ -42,7 +41,7 @@ struct Whole<'a, S> {
 
 impl<S: Simd> Whole<'_, S> {
     #[inline(always)]
-    fn run<T: Arithmetic>(self, [height, len]: [usize; 2]) {
+    fn run<T: Arithmetic>(&self, [height, len]: [usize; 2]) {
         let quad = 4 * T::Vector::<S>::LEN;
         if height == 1 && len < quad {
             return self.ragged::<T>([0..1, 0..len]);
@@ -72,7 +71,7 @@ impl<S: Simd> Whole<'_, S> {
 
     /// Covers whole quads with blocks of `N` vectors, and gives the corner that is left.
     #[inline(always)]
-    fn quads<T: Arithmetic, const N: usize>(self, [rows, columns]: Area) -> Area {
+    fn quads<T: Arithmetic, const N: usize>(&self, [rows, columns]: Area) -> Area {
         let (lanes, lone) = (T::Vector::<S>::LEN, rows.end - rows.len() % (N / 4));
         let end = columns.end - columns.len() % (N * lanes);
         // A block that runs down the rows folds them before it stores anything.
@@ -86,7 +85,7 @@ impl<S: Simd> Whole<'_, S> {
 
     /// Covers columns that are too few for a quad.
     #[inline(always)]
-    fn tails<T: Arithmetic>(self, [mut rows, columns]: Area) {
+    fn tails<T: Arithmetic>(&self, [mut rows, columns]: Area) {
         if const { T::IS_FLOAT } {
             let height = if has_many_registers::<S>() { 8 } else { 4 };
             let strips = rows.start..rows.end - rows.len() % height;
@@ -105,7 +104,7 @@ impl<S: Simd> Whole<'_, S> {
 
     /// Covers such columns row by row.
     #[inline(always)]
-    fn ragged<T: Arithmetic>(self, area: Area) {
+    fn ragged<T: Arithmetic>(&self, area: Area) {
         if const { T::IS_FLOAT && has_masks::<S>() } && area[1].len() > T::Vector::<S>::LEN {
             self.cover::<T, 4, RAGGED>(area, [0; 2]);
         } else {
@@ -115,26 +114,25 @@ impl<S: Simd> Whole<'_, S> {
 
     /// Covers an area with blocks whose groups are `step` rows and columns apart.
     #[inline(always)]
-    fn cover<T: Arithmetic, const N: usize, const FORM: Form>(self, area: Area, step: [usize; 2]) {
+    fn cover<T: Arithmetic, const N: usize, const FORM: Form>(&self, area: Area, step: [usize; 2]) {
         if !area[0].is_empty() && !area[1].is_empty() {
-            self.each_block::<T, N, FORM>(area, step);
+            self.each_block::<T, N, FORM>(&area, &step);
         }
     }
 
     #[inline(never)]
     fn each_block<T: Arithmetic, const N: usize, const FORM: Form>(
-        self,
-        [rows, columns]: Area,
-        step: [usize; 2],
+        &self,
+        area: &Area,
+        step: &[usize; 2],
     ) {
-        let Self { simd, chain, table } = self;
+        let simd = self.simd;
         vectorize!(simd, {
             // Copies can stay in registers; captured variables would be read again after each store.
-            let (ops, table, rows, columns) =
-                (&chain.ops[..], table, rows.clone(), columns.clone());
+            let (ops, table, [rows, columns]) = (&self.chain.ops[..], self.table, area.clone());
             let group = const { group_len(FORM, N) };
             let (width, others) = (group * T::Vector::<S>::LEN, N / group - 1);
-            let step = if FORM == SPREAD { [1, 0] } else { step };
+            let step = if FORM == SPREAD { [1, 0] } else { *step };
             let mut corner = [rows.start, columns.start];
             while corner[0] < rows.end {
                 let len = if FORM == QUADS { width } else { width.min(columns.end - corner[1]) };

@@ -10,10 +10,11 @@ use super::layout::{Access, Layout, MAX_PERIOD};
 use super::lower::Lowered;
 use super::machine::BLOCK_BYTES;
 use super::program::{Place, Program, Step};
-use crate::Cpu;
 use crate::memory::{LINE, with_scratch, with_words};
 use crate::operand::{Input, Part};
+use crate::{Cpu, Level};
 use bytemuck::cast_slice_mut;
+use cursor::run_steps;
 use opsmith_model::Result;
 use opsmith_model::body::Term;
 
@@ -124,6 +125,25 @@ impl Stage {
     pub fn stores_last_to(&self, base: usize) -> bool {
         matches!(&self.operands[self.inputs.len()..], [output] if output.base == base)
             && matches!(self.program.steps.last(), Some(Step::Chain(_)))
+    }
+
+    /// Whether all positions pass through the steps together, and each input is read where it lies.
+    pub fn is_one_tile(&self) -> bool {
+        self.gathered == 0 && self.layout.outer.is_empty() && (1..=self.tile[1]).contains(&self.len)
+    }
+
+    /// Computes each output so many `times` over, which serves if an input is an output too.
+    ///
+    /// # Safety
+    /// As for [`Stage::run`]. It must [be one tile](Stage::is_one_tile).
+    pub unsafe fn repeat(&self, level: Level, bases: &[usize], times: usize) -> Result<()> {
+        // SAFETY: the caller's promise is passed on, and the first run leaves that tile in the table.
+        self.with_cursor(bases, |cursor| unsafe {
+            (0..times).try_for_each(|time| match time {
+                0 => cursor.run(level, None, 0..self.len),
+                _ => run_steps(level, &self.program.steps, cursor.table, [1, self.len]),
+            })
+        })
     }
 
     /// Computes a part of each output.

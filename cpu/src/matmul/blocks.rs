@@ -26,6 +26,9 @@ const PACKING_BLOCK_ROWS: usize = 6 * BLOCK_ROWS;
 /// The most bytes of a left row that are multiplied in one pass.
 const DEPTH_BYTES: usize = 2048;
 
+/// A right operand of this size stays in the L2 cache, so more blocks may read it at no cost.
+const CACHED_BYTES: usize = 512 << 10;
+
 /// The rows of an unpacked right operand that are streamed together.
 const STREAMED_ROWS: usize = 16;
 
@@ -55,7 +58,11 @@ impl<T: Multiply> Job<'_, T> {
             depth: k.len,
             layout,
             limits: [(sink.max_area() / layout.n).clamp(fewest, most), sink.max_area()],
-            few_rows: if packs { most } else { fewest },
+            few_rows: match layout.packed_len() * size_of::<T>() {
+                _ if packs => most,
+                ..=CACHED_BYTES => fewest / 2,
+                _ => fewest,
+            },
         };
         grid.for_each(cpu, &|block| {
             let (size, stride) = ([block.rows.len(), block.columns.len()], m.strides[RESULT]);

@@ -72,20 +72,31 @@ impl Line<'_> {
         simd: S,
         to: &mut RowsMut<'_, f32>,
     ) {
-        let ([count, channels], mut first) = (to.size(), 0);
-        while first < count {
-            let is_few = matches!(count - first, 1..=FEW_PIXELS | 8);
-            let end = count.min(first + if is_few { FEW_PIXELS } else { PIXELS });
-            let to = to.part(first..end, 0..channels);
-            match is_few {
-                true => self.tiles::<S, TAPS, STRIDE, FEW_PIXELS>(simd, first, to),
-                false => self.tiles::<S, TAPS, STRIDE, PIXELS>(simd, first, to),
+        let ([count, channels], across, mut done) = (to.size(), self.windows.across(), 0);
+        while done < count {
+            // The last tile may overlap the one before it.
+            let first = done.min(count.saturating_sub(PIXELS));
+            let (left, span) = (first * STRIDE, (PIXELS - 1) * STRIDE + TAPS);
+            let is_inside = left + TAPS / 2 >= across.before
+                && left + span - TAPS / 2 <= across.before + across.size;
+            if count >= PIXELS && is_inside && !matches!(count - done, 1..=FEW_PIXELS | 8) {
+                let to = to.part(first..first + PIXELS, 0..channels);
+                self.tiles::<S, TAPS, STRIDE, PIXELS>(simd, first, to);
+                done = first + PIXELS;
+            } else {
+                let end = count.min(done + FEW_PIXELS);
+                self.tiles::<S, TAPS, STRIDE, FEW_PIXELS>(
+                    simd,
+                    done,
+                    to.part(done..end, 0..channels),
+                );
+                done = end;
             }
-            first = end;
         }
     }
 
-    /// Computes all channels of up to `COUNT` pixels, from the `first` on.
+    /// Computes all channels of some pixels, from the `first` on. A tile of [`PIXELS`] must be full,
+    /// and have padding only in its outer `TAPS / 2` columns.
     #[inline(never)]
     fn tiles<S: Simd, const TAPS: usize, const STRIDE: usize, const COUNT: usize>(
         &self,
@@ -94,37 +105,41 @@ impl Line<'_> {
         mut to: RowsMut<'_, f32>,
     ) {
         vectorize!(simd, {
+            // Copies can stay in registers; captured variables would be read again after each store.
             let (&Self { images, weights, rows, .. }, across) = (self, self.windows.across());
             let ([count, channels], lanes) = (to.size(), S::f32s::LEN);
+            let count = if COUNT == PIXELS { PIXELS } else { count };
+            let (mut to, adjust) =
+                (to.part(0..count, 0..channels), self.adjust.at(0, first * channels));
             let zero = S::f32s::splat(simd, 0.0);
             // A column in the padding wraps round, or is past the image's size.
             let left = (first * STRIDE).wrapping_sub(across.before);
             let span = (COUNT - 1) * STRIDE + TAPS;
-            let is_inside = |column: usize| left.wrapping_add(column) < across.size;
-            let inside = (0..span).fold(0u32, |bits, at| bits | u32::from(is_inside(at)) << at);
+            let is_inside = |column: usize| {
+                (COUNT == PIXELS && (TAPS / 2..span - TAPS / 2).contains(&column))
+                    || left.wrapping_add(column) < across.size
+            };
+            let last = channels.checked_sub(lanes).expect("the channels fill a vector");
             for channel in (0..channels).step_by(lanes) {
                 // The last vector overlaps the one before it.
-                let channel = channel.min(channels - lanes);
+                let channel = channel.min(last);
                 let mut sums = [[zero]; COUNT];
                 for row in rows {
-                    let mut factors = [zero; TAPS];
-                    unroll!(tap in TAPS => {
-                        // SAFETY: the row's taps are a window's, and the lanes are within a tap.
-                        factors[tap] = unsafe { load(simd, weights, (row.tap + tap) * channels + channel) };
-                    });
+                    let (mut factors, tap) = ([zero; TAPS], row.tap * channels + channel);
+                    // SAFETY: the row's taps are a window's, and the lanes are within a tap.
+                    unroll!(at in TAPS => factors[at] = unsafe { load(simd, weights, tap + at * channels) });
                     let start =
                         row.pixel.wrapping_add(left).wrapping_mul(channels).wrapping_add(channel);
                     unroll!(high in ((COUNT - 1) * STRIDE + TAPS).div_ceil(4) => unroll!(low in 4 => {
                         let column = 4 * high + low;
-                        if column < span && inside & 1 << column != 0 {
+                        if column < span && is_inside(column) {
                             // SAFETY: the pixel is in the image, and the lanes are within it.
                             let x = unsafe { load(simd, images, start.wrapping_add(column * channels)) };
                             spread::<S, TAPS, STRIDE, COUNT>(x, column, &factors, &mut sums);
                         }
                     }));
                 }
-                let adjust = self.adjust.at(channel, first * channels + channel);
-                adjust.apply::<S, COUNT, 1>(&mut sums, channels);
+                adjust.at(channel, channel).apply::<S, COUNT, 1>(&mut sums, channels);
                 unroll!(pixel in COUNT => if pixel < count {
                     sums[pixel][0].store_slice(&mut to.row(pixel)[channel..][..lanes]);
                 });

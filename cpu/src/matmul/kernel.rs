@@ -171,7 +171,8 @@ fn tiles_of<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
     results: &mut RowsMut<'_, T>,
 ) {
     vectorize!(simd, {
-        let &Panel { steps, b_stride, next, stride, .. } = panel;
+        // A copy can stay in registers; the original would be read again after each store.
+        let panel @ Panel { steps, b_stride, next, stride, .. } = *panel;
         let depth = steps.all().len();
         let (lanes, zero) = (T::Native::<S>::LEN, T::Native::splat(simd, T::default()));
         let b = &panel.b[..span([depth, VECTORS * lanes], b_stride)];

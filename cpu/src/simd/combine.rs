@@ -1,6 +1,6 @@
 //! The operations that reductions combine vectors with.
 
-use super::{Lane, load_partial};
+use super::Lane;
 use fearless_simd::prelude::*;
 
 /// An associative operation.
@@ -12,14 +12,6 @@ pub trait Combine {
     #[inline(always)]
     fn quad<S: Simd, T: Lane>([a, b, c, d]: [T::Vector<S>; 4]) -> T::Vector<S> {
         Self::combine::<S, T>(Self::combine::<S, T>(a, b), Self::combine::<S, T>(c, d))
-    }
-
-    /// Keeps up to `len` lanes, and makes the others change no result.
-    #[inline(always)]
-    fn cut<S: Simd, T: Lane>(vector: T::Vector<S>, len: usize) -> T::Vector<S> {
-        let lanes = vector.as_slice();
-        let identity = T::Vector::splat(vector.token(), Self::identity::<T>());
-        if len < lanes.len() { load_partial(&lanes[..len], identity) } else { vector }
     }
 }
 

@@ -134,18 +134,38 @@ fn along<T: Number + From<f32>>(
     output: &mut Tensor,
 ) -> Result<()> {
     let ([_, len, width], input) = (around(input.shape(), axis), input.elements::<T>()?);
-    cpu.for_each_chunk(output.elements_mut::<T>()?, width, 4, |start, rows| {
-        rows.fill(T::ZERO);
-        for (row, sums) in (start / width..).zip(rows.chunks_exact_mut(width)) {
-            for &(source, weight) in &taps[row % taps.len()] {
-                let values = &input[(row / taps.len() * len + source) * width..];
-                sums.iter_mut()
-                    .zip(values)
-                    .for_each(|(sum, &x)| *sum = sum.plus(x.times(weight.into())));
-            }
+    let sum = match width {
+        1 => sum_rows::<T, 1>,
+        3 => sum_rows::<T, 3>,
+        _ => sum_rows::<T, 0>,
+    };
+    cpu.for_each_chunk(output.elements_mut::<T>()?, width, 4, |start, mut rows| {
+        let (mut block, mut skipped) = (start / width / taps.len(), start / width % taps.len());
+        while let Some(part) = rows.split_off_mut(..rows.len().min((taps.len() - skipped) * width))
+            && !part.is_empty()
+        {
+            sum(&taps[skipped..], &input[block * len * width..], width, part);
+            (block, skipped) = (block + 1, 0);
         }
     });
     Ok(())
+}
+
+/// Fills each of `rows` from its taps. A `KNOWN` width, which is 0 if it is not, unrolls short rows.
+fn sum_rows<T: Number + From<f32>, const KNOWN: usize>(
+    taps: &[Taps],
+    input: &[T],
+    width: usize,
+    rows: &mut [T],
+) {
+    let width = if KNOWN > 0 { KNOWN } else { width };
+    for (sums, taps) in rows.chunks_exact_mut(width).zip(taps) {
+        sums.fill(T::ZERO);
+        for &(source, weight) in taps {
+            let values = sums.iter_mut().zip(&input[source * width..][..width]);
+            values.for_each(|(sum, &x)| *sum = sum.plus(x.times(weight.into())));
+        }
+    }
 }
 
 /// The value that is this `share` of the way between two.

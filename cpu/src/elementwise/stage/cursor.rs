@@ -181,7 +181,12 @@ impl Cursor<'_> {
 /// # Safety
 /// As for [`Chain::run`](crate::elementwise::chain::Chain::run), for the operands of every step.
 #[inline]
-unsafe fn run_steps(level: Level, steps: &[Step], table: &[Entry], size: [usize; 2]) -> Result<()> {
+pub unsafe fn run_steps(
+    level: Level,
+    steps: &[Step],
+    table: &[Entry],
+    size: [usize; 2],
+) -> Result<()> {
     for step in steps {
         match step {
             // SAFETY: the caller's promise is passed on.

@@ -8,7 +8,7 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, native T => ops::SparseToDenseArgs::kernel(run::<T>))
 }
 
-fn run<T: ir::Native>(args: ops::SparseToDenseArgs<'_, ir::Dyn, T>, _: &Cpu) -> ir::Result<()> {
+fn run<T: ir::Native>(args: ops::SparseToDenseArgs<'_, ir::Dyn, T>, cpu: &Cpu) -> ir::Result<()> {
     let (shape, given) = (args.dense.shape(), args.sparse_indices.shape());
     let [count, depth] = [0, 1].map(|axis| given.get(axis).copied().unwrap_or(1));
     ensure!(depth == shape.len(), "an index needs a coordinate for each of {} axes", shape.len());
@@ -21,7 +21,7 @@ fn run<T: ir::Native>(args: ops::SparseToDenseArgs<'_, ir::Dyn, T>, _: &Cpu) -> 
     let places = Slices::at(shape, &indices, "".into())?.rows;
     ensure!(!args.validate_indices || places.is_sorted_by(|a, b| a < b), "the indices must rise");
     let dense = args.dense.overwrite();
-    dense.fill(args.default_value.data()[0].clone());
+    cpu.for_each_chunk(dense, 16, 1, |_, part| part.fill(args.default_value.data()[0].clone()));
     places
         .into_iter()
         .flatten()
