@@ -61,25 +61,32 @@ impl fmt::Debug for Level {
     }
 }
 
-/// Evaluates an expression with the token of a [`Level`], compiled for that level. All that it calls
-/// with vectors must be `#[inline(always)]`.
+/// Evaluates an expression with the token of a [`Level`].
 ///
 /// Unlike the library's macro it has no copy for SSE4.2, which saves a quarter of the build.
-macro_rules! dispatch {
+macro_rules! with_token {
     ($level:expr, $simd:ident => $body:expr) => {{
         #[cfg(target_arch = "x86_64")]
         let result = match $level.0 {
-            fearless_simd::Level::Avx512($simd) => $crate::simd::vectorize!($simd, $body),
-            fearless_simd::Level::Avx2($simd) => $crate::simd::vectorize!($simd, $body),
+            fearless_simd::Level::Avx512($simd) => $body,
+            fearless_simd::Level::Avx2($simd) => $body,
             level => {
                 let $simd = level.as_sse2().expect("x86-64 has SSE2");
-                $crate::simd::vectorize!($simd, $body)
+                $body
             }
         };
         #[cfg(not(target_arch = "x86_64"))]
         let result = fearless_simd::dispatch!($level.0, $simd => $body);
         result
     }};
+}
+
+/// Like `with_token`, compiled for that level. All that it calls with vectors must be
+/// `#[inline(always)]`.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $body:expr) => {
+        $crate::simd::with_token!($level, $simd => $crate::simd::vectorize!($simd, $body))
+    };
 }
 
 /// Evaluates an expression in a function of its own that is compiled for a token's level.
@@ -157,7 +164,7 @@ macro_rules! fold_lanes {
     }};
 }
 
-pub(crate) use {dispatch, fold_lanes, unroll, vectorize, with_lane, with_wrapping};
+pub(crate) use {dispatch, fold_lanes, unroll, vectorize, with_lane, with_token, with_wrapping};
 
 /// The most rows that are worth folding together with [`fold_lanes`].
 pub const FOLD_ROWS: usize = 16;

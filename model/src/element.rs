@@ -69,6 +69,17 @@ macro_rules! native {
             Object(Box<dyn Object>),
         }
 
+        impl Storage {
+            /// The number of elements, if they have a [`Native`] type.
+            #[inline]
+            pub(crate) fn native_len(&self) -> Option<usize> {
+                match self {
+                    $(Self::$variant(elements) => Some(elements.len()),)*
+                    Self::Raw(_) | Self::Object(_) => None,
+                }
+            }
+        }
+
         $(impl Element for $rust {
             const DTYPE: Option<DType> = Some(DType::$variant);
             type Family = $family;

@@ -49,6 +49,7 @@ impl Tensor {
     pub const MAX_RANK: usize = 254;
 
     /// The number of elements in `shape`, unless a tensor of it would be past a limit.
+    #[inline]
     pub fn checked_len(dtype: DType, shape: &[usize]) -> Result<usize> {
         let rank = shape.len();
         ensure!(rank <= Self::MAX_RANK, "rank {rank} is past the limit of {}", Self::MAX_RANK);
@@ -76,7 +77,12 @@ impl Tensor {
             let (bytes, range) = aligned(len * dtype.size())?;
             (Storage::Raw(bytes), range)
         });
-        Ok(Self::wrap(Untyped { dtype, shape: shape.into(), storage: Arc::new(storage), range }))
+        Ok(Self::wrap(Untyped {
+            dtype,
+            shape: SmallVec::from_slice(shape),
+            storage: Arc::new(storage),
+            range,
+        }))
     }
 }
 
@@ -89,6 +95,7 @@ fn aligned<T: Clone + Default>(len: usize) -> Result<(Vec<T>, Range<usize>)> {
     })?;
     elements.resize(len + slack, T::default());
     let start = elements.as_ptr().align_offset(CACHE_LINE).min(slack);
+    elements.truncate(start + len);
     Ok((elements, start..start + len))
 }
 
@@ -179,6 +186,31 @@ impl<T: Element> Tensor<T> {
         let (old, new) = (self.len(), Tensor::checked_len(self.dtype(), shape)?);
         ensure!(old == new, "shape {shape:?} holds {new} elements, but there are {old}");
         self.0.shape = SmallVec::from_slice(shape);
+        Ok(self)
+    }
+
+    /// The most elements that the tensor can be [`resized`](Tensor::resized) to.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.0.storage.native_len().map_or_else(|| self.len(), |len| len - self.0.range.start)
+    }
+
+    /// The same memory in a shape of any size up to its [`capacity`](Tensor::capacity). Elements
+    /// that it gains have whatever values were there.
+    #[inline]
+    pub fn resized(mut self, shape: &[usize]) -> Result<Self> {
+        if !self.shape().iter().eq(shape) {
+            let (len, most) = (Tensor::checked_len(self.dtype(), shape)?, self.capacity());
+            if self.0.storage.native_len().is_none() {
+                return self.reshaped(shape);
+            }
+            ensure!(
+                len <= most,
+                "shape {shape:?} holds {len} elements, but there is room for {most}"
+            );
+            (self.0.shape, self.0.range.end) =
+                (SmallVec::from_slice(shape), self.0.range.start + len);
+        }
         Ok(self)
     }
 

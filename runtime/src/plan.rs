@@ -9,6 +9,7 @@ mod batches;
 mod fixed;
 mod formula;
 mod fuse;
+mod lifetimes;
 mod listing;
 mod lower;
 mod machine;
@@ -95,6 +96,8 @@ struct Step {
     frees: Vec<usize>,
     /// The position of an input among those, whose memory the output can take.
     reused: Option<usize>,
+    /// Whether the memory of its outputs is free again within a few steps.
+    is_brief: bool,
 }
 
 impl Planner {

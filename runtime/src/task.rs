@@ -175,6 +175,23 @@ impl Allocate for Buffers {
     }
 }
 
+/// The buffers for the outputs of one step.
+pub(crate) struct ForStep<'a> {
+    pub buffers: &'a mut Buffers,
+    /// Whether all of them are soon given back.
+    pub is_brief: bool,
+}
+
+impl Allocate for ForStep<'_> {
+    #[inline]
+    fn allocate(&mut self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
+        match self.is_brief {
+            true => self.buffers.take_briefly(dtype, shape),
+            false => self.buffers.take(dtype, shape),
+        }
+    }
+}
+
 /// Allocates anew, for results that outlive any run.
 pub(crate) struct Fresh;
 

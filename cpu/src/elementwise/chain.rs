@@ -141,7 +141,7 @@ pub struct Chain {
     pub ops: Vec<Op>,
     /// Whether no operation [is long](Code::is_long), so that blocks can be twice as wide.
     pub is_light: bool,
-    run: unsafe fn(&Self, Level, &[Entry], [usize; 2]),
+    run: unsafe fn(&Self, Level, &[Entry], usize, usize),
 }
 
 impl Chain {
@@ -161,14 +161,14 @@ impl Chain {
         }
     }
 
-    /// Applies the chain to `size[0]` rows of `size[1]` positions.
+    /// Applies the chain to `size.0` rows of `size.1` positions.
     ///
     /// # Safety
     /// The place of each operand in use must index `table`, and each row there have as many elements
     /// as its mode needs. No other thread may write them, nor read those that are stored.
     #[inline]
-    pub unsafe fn run(&self, level: Level, table: &[Entry], size: [usize; 2]) {
+    pub unsafe fn run(&self, level: Level, table: &[Entry], size: (usize, usize)) {
         // SAFETY: the caller's promise is passed on.
-        unsafe { (self.run)(self, level, table, size) }
+        unsafe { (self.run)(self, level, table, size.0, size.1) }
     }
 }

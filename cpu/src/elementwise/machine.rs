@@ -10,7 +10,7 @@ use super::chain::{Chain, Entry, STRIP_ROWS};
 use super::source::{Form, QUADS, RAGGED, SPREAD, group_len};
 use crate::Level;
 use crate::memory::LINE;
-use crate::simd::{dispatch, has_many_registers, has_masks, vectorize};
+use crate::simd::{has_many_registers, has_masks, vectorize, with_token};
 use fearless_simd::prelude::*;
 use std::ops::Range;
 
@@ -22,8 +22,15 @@ const STRIP: usize = 2048;
 
 /// # Safety
 /// As for [`Chain::run`].
-pub unsafe fn run<T: Arithmetic>(chain: &Chain, level: Level, table: &[Entry], size: [usize; 2]) {
-    dispatch!(level, simd => Whole { simd, chain, table }.run::<T>(size));
+pub unsafe fn run<T: Arithmetic>(
+    chain: &Chain,
+    level: Level,
+    table: &[Entry],
+    height: usize,
+    len: usize,
+) {
+    // Choosing blocks takes no vectors, and so no function that is compiled for the level.
+    with_token!(level, simd => Whole { simd, chain, table }.run::<T>(height, len));
 }
 
 /// Some rows, and some columns of them.
@@ -41,7 +48,7 @@ struct Whole<'a, S> {
 
 impl<S: Simd> Whole<'_, S> {
     #[inline(always)]
-    fn run<T: Arithmetic>(&self, [height, len]: [usize; 2]) {
+    fn run<T: Arithmetic>(&self, height: usize, len: usize) {
         let quad = 4 * T::Vector::<S>::LEN;
         if height == 1 && len < quad {
             return self.ragged::<T>([0..1, 0..len]);

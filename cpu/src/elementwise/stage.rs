@@ -141,7 +141,7 @@ impl Stage {
         self.with_cursor(bases, |cursor| unsafe {
             (0..times).try_for_each(|time| match time {
                 0 => cursor.run(level, None, 0..self.len),
-                _ => run_steps(level, &self.program.steps, cursor.table, [1, self.len]),
+                _ => run_steps(level, &self.program.steps, cursor.table, (1, self.len)),
             })
         })
     }
@@ -156,12 +156,12 @@ impl Stage {
         if (1..=TILE).contains(&all.len()) {
             // SAFETY: the caller's promise is passed on.
             return self
-                .with_cursor_in(bases, part, |it| unsafe { it.run(cpu.level(), None, all) });
+                .with_cursor_in(bases, &part, |it| unsafe { it.run(cpu.level(), None, all) });
         }
         cpu.try_for_each_range(all.len(), TILE, self.program.cost, |range| {
             let range = all.start + range.start..all.start + range.end;
             // SAFETY: the ranges do not overlap, and the caller vouches for the rest.
-            self.with_cursor_in(bases, part, |it| unsafe { it.run(cpu.level(), None, range) })
+            self.with_cursor_in(bases, &part, |it| unsafe { it.run(cpu.level(), None, range) })
         })
     }
 
@@ -172,7 +172,7 @@ impl Stage {
         bases: &[usize],
         work: impl FnOnce(&mut Cursor<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.with_cursor_in(bases, Part::WHOLE, work)
+        self.with_cursor_in(bases, &Part::WHOLE, work)
     }
 
     /// Like [`Stage::with_cursor`], for work within one part.
@@ -180,7 +180,7 @@ impl Stage {
     pub fn with_cursor_in(
         &self,
         bases: &[usize],
-        part: Part,
+        part: &Part,
         work: impl FnOnce(&mut Cursor<'_>) -> Result<()>,
     ) -> Result<()> {
         let (operands, places) = (self.operands.len(), &self.program.places);

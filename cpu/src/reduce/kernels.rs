@@ -32,10 +32,10 @@ pub fn run<T: Lane, C: Combine>(level: Level, lines: Lines, from: &[u8], to: &mu
     if let Lines::Rows(0) = lines {
         return to.fill(C::identity());
     }
-    let mut from = cast_slice::<u8, T>(from);
+    let from = cast_slice::<u8, T>(from);
     match lines {
         Lines::Rows(len) => dispatch!(level, simd => {
-            let mut totals = [T::Vector::splat(simd, C::identity::<T>()); FOLD_ROWS];
+            let (mut from, mut totals) = (from, [T::Vector::splat(simd, C::identity::<T>()); FOLD_ROWS]);
             for results in to.chunks_mut(FOLD_ROWS.min(totals[0].as_slice().len())) {
                 for total in &mut totals[..results.len()] {
                     let row = from.split_off(..len).expect("each result has its row");

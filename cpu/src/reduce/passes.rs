@@ -23,7 +23,7 @@ const TILE: usize = ROW_CHUNK;
 
 /// The fewest elements in a row, and in a matrix that is combined down its columns, for which a
 /// formula does better to fold them itself than to fill a tile with many.
-const FOLDED_ROW: usize = 32;
+const FOLDED_ROW: usize = 64;
 const FOLDED_MATRIX: usize = 1024;
 
 /// Where the elements to combine come from.
@@ -96,8 +96,10 @@ impl Pass {
     pub fn fold(&self, [along, down]: [Code; 2]) -> Option<(Code, usize)> {
         match self.inner {
             1 => (self.len >= FOLDED_ROW).then_some((along, self.len)),
-            inner => (inner >= FOLDED_ROW && self.len > 1 && self.len * inner >= FOLDED_MATRIX)
-                .then_some((down, inner)),
+            inner => {
+                let is_large = self.len > 1 && self.len * inner >= FOLDED_MATRIX;
+                (is_large && inner >= FOLDED_ROW / 2).then_some((down, inner))
+            }
         }
     }
 
@@ -180,7 +182,7 @@ impl Job<'_> {
             };
             let room = if self.stored.is_some() { 0 } else { TILE * self.reduction.size };
             with_scratch(room, |tile: &mut [u8]| {
-                stage.with_cursor_in(self.bases, self.part, |cursor| {
+                stage.with_cursor_in(self.bases, &self.part, |cursor| {
                     if let Source::Folded(_) = self.reduction.source {
                         return self.fold(level, range, output, tile, cursor);
                     }

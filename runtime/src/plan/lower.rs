@@ -7,7 +7,7 @@ use super::fuse::{self, Group};
 use super::pipelines::{self, Piece, Tensors, Way};
 use super::roles::{Kind, Roles};
 use super::specialize::{Node, Program};
-use super::{Source, Step, Weights, products};
+use super::{Source, Step, Weights, lifetimes, products};
 use crate::routines::{Role, copy, known_type};
 use crate::task::Task;
 use crate::{Runtime, Sizes};
@@ -30,22 +30,7 @@ pub(super) fn steps(
     }
     let mut steps = pipelines::steps(runtime.cpu().threads(), &lowering.tensors, pieces)?;
 
-    let mut is_kept = vec![false; program.facts.len()];
-    program
-        .fetched
-        .iter()
-        .filter_map(Source::register)
-        .for_each(|register| is_kept[register] = true);
-    for step in steps.iter_mut().rev() {
-        let touched = step.inputs.iter().filter_map(Source::register).chain(step.outputs.clone());
-        step.frees =
-            touched.filter(|&register| !std::mem::replace(&mut is_kept[register], true)).collect();
-        if let Some(Task::Pipeline(loops, _)) = &step.task {
-            let is_freed =
-                |&at: &usize| step.inputs[at].register().is_some_and(|it| step.frees.contains(&it));
-            step.reused = loops.reusable().iter().copied().find(is_freed);
-        }
-    }
+    lifetimes::note(&mut steps, program);
     Ok(steps)
 }
 

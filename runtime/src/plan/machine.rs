@@ -17,7 +17,7 @@ use crate::actions::{Action, Limits, Scope};
 use crate::buffers::Buffers;
 use crate::routines::is_true;
 use crate::session::lock;
-use crate::task::{Outputs, Task};
+use crate::task::{ForStep, Outputs, Task};
 use opsmith_model::{Error, Fact, Result, Tensor};
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex};
@@ -208,7 +208,11 @@ impl Machine<'_, '_> {
         let Workspace { stack, buffers, .. } = self.workspace;
         let inputs: SmallVec<[_; 8]> =
             step.inputs.iter().map(|it| read(it, &stack[base..])).collect();
-        task.run(self.planner.runtime.cpu(), &inputs, buffers)
+        task.run(
+            self.planner.runtime.cpu(),
+            &inputs,
+            &mut ForStep { buffers, is_brief: step.is_brief },
+        )
     }
 
     /// Gives an action its operands. Those that no later step reads are its alone.

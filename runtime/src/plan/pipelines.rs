@@ -217,6 +217,7 @@ impl Writer<'_, '_> {
             outputs,
             frees: Vec::new(),
             reused: None,
+            is_brief: false,
         });
     }
 }

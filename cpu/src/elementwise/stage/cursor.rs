@@ -16,7 +16,7 @@ use std::ops::Range;
 pub struct Cursor<'a> {
     pub(super) stage: &'a Stage,
     pub(super) bases: &'a [usize],
-    pub(super) part: Part,
+    pub(super) part: &'a Part,
     /// What the program reads.
     pub(super) table: &'a mut [Entry],
     /// The address of the first buffer for a gathered input.
@@ -55,7 +55,7 @@ impl Cursor<'_> {
                 Some(Entry { address, stride: row_len as isize })
             });
             // SAFETY: the caller's promise is passed on.
-            unsafe { self.run_tile(level, window, [row, column], [rows, len])? };
+            unsafe { self.run_tile(level, window, (row, column), (rows, len))? };
             (start, column) = (start + rows * len, column + len);
             if column == row_len {
                 (row, column) = (row + rows, 0);
@@ -86,9 +86,9 @@ impl Cursor<'_> {
                 let skipped = if totals.stride == 0 { column } else { 0 };
                 let totals =
                     Entry { address: address(totals.row(row, size), skipped, size), ..totals };
-                let area = [height, tile[1].min(len - column)];
+                let area = (height, tile[1].min(len - column));
                 // SAFETY: the caller's promise is passed on.
-                unsafe { self.run_tile(level, Some(totals), [top + row, left + column], area)? };
+                unsafe { self.run_tile(level, Some(totals), (top + row, left + column), area)? };
             }
             row += height;
         }
@@ -111,11 +111,11 @@ impl Cursor<'_> {
         &mut self,
         level: Level,
         window: Option<Entry>,
-        [row, column]: [usize; 2],
-        size: [usize; 2],
+        (row, column): (usize, usize),
+        size: (usize, usize),
     ) -> Result<()> {
         let Stage { program, layout, inputs, operands, .. } = self.stage;
-        let (mut buffer, columns) = (0, column..column + size[1]);
+        let (mut buffer, columns) = (0, column..column + size.1);
         for (index, &Operand { base, size }) in operands.iter().enumerate() {
             let (window, base) = (window.filter(|_| base == 0), self.bases[base]);
             self.table[index] = match (window, layout.inputs.get(index)) {
@@ -166,7 +166,7 @@ impl Cursor<'_> {
         let (held, buffer) = (&mut self.held[buffer], self.buffers + buffer * GATHERED_BYTES);
         if held[..2] != [source, skip] || held[2] < count {
             *held = [source, skip, count];
-            let present = self.stage.inputs[input].present(self.part);
+            let present = self.stage.inputs[input].present(*self.part);
             let source = source.wrapping_sub(present.start);
             // SAFETY: the caller vouches for the input, and the buffer is ours.
             let (from, to) = unsafe {
@@ -185,7 +185,7 @@ pub unsafe fn run_steps(
     level: Level,
     steps: &[Step],
     table: &[Entry],
-    size: [usize; 2],
+    size: (usize, usize),
 ) -> Result<()> {
     for step in steps {
         match step {
@@ -193,8 +193,8 @@ pub unsafe fn run_steps(
             Step::Chain(chain) => unsafe { chain.run(level, table, size) },
             Step::Map { run, places, sizes } => {
                 let entries = places.map(|place| table[place as usize]);
-                let [rows, len] = match entries.iter().all(|it| it.stride == size[1] as isize) {
-                    true => [1, size[0] * size[1]],
+                let (rows, len) = match entries.iter().all(|it| it.stride == size.1 as isize) {
+                    true => (1, size.0 * size.1),
                     false => size,
                 };
                 for row in 0..rows {

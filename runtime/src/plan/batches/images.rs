@@ -5,7 +5,7 @@ use crate::plan::Step;
 use crate::plan::machine::{read, release};
 use crate::routines::known_type;
 use crate::session::lock;
-use crate::task::{Allocate, Outputs};
+use crate::task::{Allocate, ForStep, Outputs};
 use crate::{Cpu, Sizes};
 use opsmith_model::{DType, Fact, Result, Tensor};
 use smallvec::{SmallVec, smallvec};
@@ -71,10 +71,11 @@ impl ByImage {
         for (input, (register, shape)) in inputs.iter().zip(&self.inputs) {
             registers[*register] = Some(input.part(image * (input.len() / self.shape[0]), shape)?);
         }
-        for Step { task, inputs, outputs, frees, .. } in &self.steps {
+        for &Step { ref task, ref inputs, ref outputs, ref frees, is_brief, .. } in &self.steps {
             let operands: SmallVec<[_; 8]> = inputs.iter().map(|it| read(it, &registers)).collect();
             let task = task.as_ref().expect("the nodes are bound");
-            let results = task.run(cpu, &operands, &mut buffers)?;
+            let results =
+                task.run(cpu, &operands, &mut ForStep { buffers: &mut buffers, is_brief })?;
             drop(operands);
             outputs.iter().zip(results).for_each(|(&at, result)| registers[at] = Some(result));
             frees.iter().for_each(|&at| release(&mut buffers, registers[at].take()));
