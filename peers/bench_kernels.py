@@ -28,7 +28,7 @@ from kernel_cases import CASES, ChannelsFirst, Data, Use, elementwise
 
 SECONDS = 0.005
 # A use that seems slower is timed this many times in all, and each side keeps its best.
-ROUNDS = 3
+ROUNDS = 6
 ELEMENTWISE = {elementwise.unary, elementwise.erf, elementwise.binary, elementwise.floor_div}
 
 

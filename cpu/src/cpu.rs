@@ -3,6 +3,7 @@
 use crate::Level;
 use crate::memory::Disjoint;
 use crate::pool::Pool;
+use crate::simd::dispatch;
 use opsmith_model::Result;
 use std::fmt;
 use std::ops::Range;
@@ -48,6 +49,13 @@ impl Cpu {
     /// The most threads that a loop uses.
     pub fn threads(&self) -> usize {
         self.pool.threads()
+    }
+
+    /// Calls `work` compiled for this level, so that the compiler vectorizes its loops with the
+    /// widest instructions. That reaches what is inlined: mark the closure `#[inline(always)]`.
+    #[inline]
+    pub fn vectorized<R>(&self, work: impl FnOnce() -> R) -> R {
+        dispatch!(self.level, _simd => work())
     }
 
     /// Calls `task` once with each of `0..tasks`, in parallel. A panic in a task resumes here.

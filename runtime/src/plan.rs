@@ -76,6 +76,14 @@ enum Source {
 }
 
 impl Source {
+    /// What is known of it, given that for each register.
+    fn fact(&self, registers: &[Fact]) -> Fact {
+        match self {
+            Self::Constant(tensor) => Fact::of(tensor),
+            Self::Register(register) => registers[*register].clone(),
+        }
+    }
+
     fn register(&self) -> Option<usize> {
         if let Self::Register(register) = self { Some(*register) } else { None }
     }

@@ -60,7 +60,7 @@ pub(crate) use sliding::{
 pub(crate) use stitch::{slice_shape, stitch};
 pub(crate) use strided::{Strided, strided};
 pub(crate) use suppression::{Suppression, suppression};
-pub(crate) use tensors::{broadcast, cast, evaluate, rearrange, reduce_around};
+pub(crate) use tensors::{broadcast, cast, evaluate, rearrange, reduce_around, sum_of};
 pub(crate) use truth::is_true;
 pub(crate) use window::{Window, parts, split, splitting};
 

@@ -245,7 +245,13 @@ impl Builder {
         match op {
             Sinh => symmetric(Expm1, Sub),
             Cosh => symmetric(Exp, Add),
-            Atanh => symmetric(Log1p, Sub),
+            // ½ log1p(2x / (1 - x))
+            Atanh => {
+                let (twice, rest) = (self.binary(Add, x, x), self.binary(Sub, one, x));
+                let ratio = self.binary(Div, twice, rest);
+                let log = self.unary(Log1p, ratio);
+                self.binary(Mul, log, half)
+            }
             // log1p(t + √t √(t + 2)), where t = x - 1
             Acosh => {
                 let t = self.binary(Sub, x, one);

@@ -130,20 +130,20 @@ impl List {
         self.check(index).map(|()| self.items.get(index))
     }
 
-    pub fn set(&mut self, index: usize, item: Tensor) -> Result<()> {
+    /// Sets an item, and gives the one that was there.
+    pub fn replace(&mut self, index: usize, item: Tensor) -> Result<Option<Tensor>> {
         self.expect(item.dtype())?;
         self.check(index)?;
         let (found, wanted) = (item.shape(), &self.shape);
         ensure!(wanted.admits(found), "the item has shape {found:?}, but the list is for {wanted}");
         self.nesting = self.nesting.around(&item)?;
-        self.items.replace(index, Some(item));
-        Ok(())
+        Ok(self.items.replace(index, Some(item)))
     }
 
-    /// Like [`List::set`], but the list grows to have the index.
+    /// Sets an item. The list grows to have the index.
     pub fn put(&mut self, index: usize, item: Tensor) -> Result<()> {
         self.resize(self.len.max(index + 1))?;
-        self.set(index, item)
+        self.replace(index, item).map(drop)
     }
 
     /// Takes off the last item, and gives it if it is set.
@@ -208,7 +208,7 @@ impl List {
         sum.shape = agree(&self.shape, &other.shape)?;
         for (index, item) in added.entries() {
             let known = sum.items.replace(index, None);
-            sum.set(index, known.map_or(Ok(item.clone()), |known| variants::add(known, item))?)?;
+            sum.replace(index, known.map_or(Ok(item.clone()), |known| variants::add(known, item))?)?;
         }
         Ok(sum)
     }

@@ -113,9 +113,18 @@ fn scatter_into(_: DType, [handle, tensor, indices]: &mut [Tensor; 3]) -> Result
 }
 
 fn set_item(op: &Use<'_>) -> Result<Action> {
-    let set = if op.attr("resize_if_index_out_of_bounds")? { List::put } else { List::set };
+    let grows: bool = op.attr("resize_if_index_out_of_bounds")?;
     let action = Action::of(move |[handle, index, item], _| {
-        Ok([List::change(handle, |list| set(list, natural("index", index)?, item.clone()))?])
+        let set = |list: &mut List| {
+            let index = natural("index", index)?;
+            if grows && index >= list.len() {
+                list.resize(index + 1)?;
+            }
+            // The old item leaves as an operand, whose memory a later round can then take.
+            list.replace(index, item.clone())?.into_iter().for_each(|old| *item = old);
+            Ok(())
+        };
+        Ok([List::change(handle, set)?])
     });
     Ok(action.foldable())
 }
@@ -146,7 +155,7 @@ fn concat_lists(dtype: DType, [first, second]: &mut [Tensor; 2]) -> Result<[Tens
         list.expect(dtype)?;
         ensure!(a == b, "the lists are for items of shapes {a} and {b}");
         list.resize(start + second.len())?;
-        second.entries().into_iter().try_for_each(|(at, item)| list.set(start + at, item.clone()))
+        second.entries().into_iter().try_for_each(|(at, item)| list.put(start + at, item.clone()))
     };
     Ok([List::change(first, append)?])
 }

@@ -148,7 +148,7 @@ impl Running<'_> {
         let Scalars { code, loads, carried, stores, condition, is_whole, .. } = self.scalars;
         let fault = |at| self.scalars.fault(graph, at);
         if let Some(condition) = condition.filter(|_| *is_whole) {
-            while code.repeat(&mut self.words, condition, ROUNDS_PER_CHECK).map_err(fault)? {
+            while code.repeat(&mut self.words, condition, ROUNDS_PER_CHECK).map_err(fault)?.1 {
                 limits.check_deadline()?;
             }
             return Ok(Some(false));
@@ -163,13 +163,10 @@ impl Running<'_> {
     /// Runs the code of some rounds, if it [stands apart](Scalars::stands_apart). Says how many, and
     /// whether the loop goes on.
     pub fn count(&mut self, graph: &Graph) -> Result<(usize, bool)> {
-        for rounds in 1..=ROUNDS_PER_CHECK {
-            self.scalars.code.run(&mut self.words).map_err(|at| self.scalars.fault(graph, at))?;
-            if self.scalars.condition.is_none_or(|word| self.words[usize::from(word)] == 0) {
-                return Ok((rounds, false));
-            }
-        }
-        Ok((ROUNDS_PER_CHECK, true))
+        let Scalars { code, condition, .. } = self.scalars;
+        let condition = condition.expect("the code stands apart");
+        let counted = code.repeat(&mut self.words, condition, ROUNDS_PER_CHECK);
+        counted.map_err(|at| self.scalars.fault(graph, at))
     }
 
     /// Puts the loop's values back in their registers.
@@ -229,13 +226,6 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn fact(&self, source: &Source) -> Fact {
-        match source {
-            Source::Constant(tensor) => Fact::of(tensor),
-            Source::Register(register) => self.facts[*register].clone(),
-        }
-    }
-
     /// Keeps in words the condition, and the values whose next ones need no step and keep their shapes.
     fn close(
         &mut self,
@@ -245,8 +235,10 @@ impl Builder<'_> {
     ) -> Vec<Carry> {
         let condition = results.pop();
         let flag = Type::Tensor(DType::Bool, Shape::scalar());
-        self.scalars.condition =
-            condition.as_ref().filter(|it| self.fact(it).ty == flag).and_then(|it| self.word(it));
+        self.scalars.condition = condition
+            .as_ref()
+            .filter(|it| it.fact(self.facts).ty == flag)
+            .and_then(|it| self.word(it));
         // These are read after the code has run, so it must not overwrite them.
         let kept: Vec<_> =
             computed.iter().map(|it| self.words[it]).chain(self.scalars.condition).collect();
@@ -262,7 +254,7 @@ impl Builder<'_> {
     }
 
     fn carry(&mut self, register: usize, next: &Source, kept: &[Word]) -> Option<Carry> {
-        (self.facts[register].ty == self.fact(next).ty).then_some(())?;
+        (self.facts[register].ty == next.fact(self.facts).ty).then_some(())?;
         let from = self.word(next)?;
         let to = self.word(&Source::Register(register)).filter(|word| !kept.contains(word))?;
         let spare = self.scalars.code.word()?;

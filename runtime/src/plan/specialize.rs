@@ -322,10 +322,7 @@ impl<'g> Specializer<'g> {
 
 impl Program<'_> {
     pub fn fact(&self, source: &Source) -> Fact {
-        match source {
-            Source::Constant(tensor) => Fact::of(tensor),
-            Source::Register(register) => self.facts[*register].clone(),
-        }
+        source.fact(&self.facts)
     }
 
     pub fn operands(&self, inputs: &[Source]) -> Vec<Fact> {

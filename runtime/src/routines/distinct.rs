@@ -6,6 +6,9 @@ use opsmith_model::{BString, DType, Native, Result, Tensor};
 use std::collections::HashMap;
 use std::hash::Hash;
 
+/// The most keys that room is made for in advance, which saves hashing them again as a map grows.
+const MAX_RESERVED: usize = 1 << 18;
+
 /// The distinct elements in order of appearance, and the position among them of each element.
 pub(crate) fn distinct<T: Native>(cpu: &Cpu, x: &Tensor<T>) -> Result<(Tensor<T>, Vec<i64>)> {
     let (firsts, positions) = match x.dtype() {
@@ -23,8 +26,8 @@ pub(crate) fn distinct<T: Native>(cpu: &Cpu, x: &Tensor<T>) -> Result<(Tensor<T>
 }
 
 /// Where each key first appears, and the number of each. `None` is new each time.
-fn number<K: Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> (Vec<usize>, Vec<i64>) {
-    let (mut seen, mut firsts) = (HashMap::new(), Vec::new());
+fn number<K: Hash + Eq>(keys: impl ExactSizeIterator<Item = Option<K>>) -> (Vec<usize>, Vec<i64>) {
+    let (mut seen, mut firsts) = (HashMap::with_capacity(keys.len().min(MAX_RESERVED)), Vec::new());
     let number = |(at, key): (usize, Option<K>)| {
         let new = firsts.len();
         let number = key.map_or(new, |key| *seen.entry(key).or_insert(new));

@@ -1,6 +1,6 @@
 //! Sums over rows that indices pick.
 
-use super::{Number, around, copy_rows, fold_sorted};
+use super::{Number, fold_sorted, ints};
 use crate::Cpu;
 use opsmith_ir::OpenOutput;
 use opsmith_model::{Result, Tensor, bail};
@@ -13,11 +13,9 @@ pub(crate) fn sum_picked<T: Number>(
     output: OpenOutput<'_, T>,
     finish: impl Fn(T, usize) -> T + Sync,
 ) -> Result<()> {
-    let ([_, len, width], indices) = (around(data.shape(), 0), indices.to_ints()?);
+    let (len, indices) = (data.shape()[0], ints(indices)?);
     if let Some(index) = indices.iter().find(|index| !(0..len as i64).contains(index)) {
         bail!("index {index} is out of range for {len} rows");
     }
-    let mut picked = Tensor::from_fn([&[indices.len()], &data.shape()[1..]].concat(), |_| T::ZERO)?;
-    copy_rows(cpu, data.data(), width, picked.data_mut(), |row| Some(indices[row] as usize));
-    fold_sorted(cpu, &picked, ids, output, T::ZERO, T::plus, finish)
+    fold_sorted(cpu, (data, Some(&indices)), ids, output, T::ZERO, T::plus, finish)
 }

@@ -25,6 +25,7 @@ impl LocalNorm {
     }
 
     /// The [`LocalNorm::base`] of each channel, in loops that the compiler vectorizes.
+    #[inline(always)]
     pub fn bases(&self, pixel: &[f32], bases: &mut [f32]) {
         let (radius, add) =
             (self.radius.min(pixel.len()), |(sum, x): (&mut f32, &f32)| *sum += x * x);

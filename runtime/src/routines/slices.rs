@@ -86,7 +86,12 @@ impl Slices {
                 ((index as u64) < size as u64).then(|| row * size + index as usize)
             })
         };
-        let rows: Vec<_> = (0..count).map(row).collect();
+        let rows: Vec<_> = match shape.first().filter(|_| depth == 1) {
+            Some(&len) => {
+                ints.iter().map(|&it| ((it as u64) < len as u64).then_some(it as usize)).collect()
+            }
+            None => (0..count).map(row).collect(),
+        };
         if let Some(at) = rows.iter().position(Option::is_none).filter(|_| policy != "IGNORE") {
             bail!("index {:?} is out of range for shape {shape:?}", coordinates(at));
         }
@@ -150,9 +155,10 @@ pub(crate) fn fold_unsorted<T: Number>(
 }
 
 /// Reduces each run of rows that share an id, column by column. An id with no row gives `absent`.
+/// The rows are those of `data` in order, unless valid indices pick them.
 pub(crate) fn fold_sorted<T: Number>(
     cpu: &Cpu,
-    data: &Tensor<T>,
+    (data, picked): (&Tensor<T>, Option<&[i64]>),
     ids: &Tensor,
     output: OpenOutput<'_, T>,
     absent: T,
@@ -169,7 +175,8 @@ pub(crate) fn fold_sorted<T: Number>(
         let first = start / width;
         let [from, to] = [first, first + totals.len() / width]
             .map(|id| ids.partition_point(|&it| it < id as i64));
-        let mut rows = data[from * width..].chunks_exact(width);
+        let source = |row: usize| picked.map_or(row, |picked| picked[row] as usize);
+        let mut rows = (from..to).map(|row| &data[source(row) * width..][..width]);
         for run in ids[from..to].chunk_by(i64::eq) {
             let totals = &mut totals[(run[0] as usize - first) * width..][..width];
             totals.copy_from_slice(rows.next().unwrap_or_default());

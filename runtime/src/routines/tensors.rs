@@ -1,7 +1,9 @@
 //! Whole steps that larger kernels are put together from.
 
 use crate::{Cpu, Sizes};
-use opsmith_cpu::{Elementwise, Reduce, Reduction, StridedCopy};
+use opsmith_cpu::{
+    Elementwise, Loop, Pipeline, Read, Reduce, Reduction, Sequence, StridedCopy, View, Work,
+};
 use opsmith_model::body::{Formula, Reg, Term};
 use opsmith_model::{DType, Result, Tensor};
 use smallvec::SmallVec;
@@ -24,6 +26,27 @@ pub(crate) fn evaluate(
         inputs,
         std::slice::from_mut(output),
     )
+}
+
+/// The sum of the `dtype` terms that `build` makes of each element of `input`.
+pub(crate) fn sum_of(
+    cpu: &Cpu,
+    input: &Tensor,
+    dtype: DType,
+    build: impl FnOnce(&mut Formula, Reg) -> Reg,
+) -> Result<Tensor> {
+    let (mut formula, shape) = (Loop::identity(input.dtype()), [input.len()]);
+    formula.outputs = vec![build(&mut formula, 0)];
+    let read = Read { tensor: 0, dtype: input.dtype(), view: View::of(&shape) };
+    let (mut sequence, mut total) = (Sequence::default(), Tensor::zeros(dtype, &[])?);
+    sequence.push(Loop::new(
+        Work::Reduce(formula, Reduction::Sum, vec![0]),
+        &shape,
+        vec![read],
+        &[1],
+    )?);
+    Pipeline::new(&sequence, &[0], &[1])?.run(cpu, &[input], std::slice::from_mut(&mut total))?;
+    Ok(total)
 }
 
 pub(crate) fn cast(cpu: &Cpu, input: &Tensor, dtype: DType) -> Result<Tensor> {

@@ -1,14 +1,14 @@
 //! The kernel of `tf.DynamicPartition`.
 
 use super::{Cpu, Runtime, ir, ops};
-use crate::routines::{add_each, slice_shape};
+use crate::routines::{add_each, copy_rows, slice_shape};
 use opsmith_model::bail;
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     add_each!(runtime, native T => ops::DynamicPartitionArgs::kernel(run::<T>))
 }
 
-fn run<T: ir::Native>(args: ops::DynamicPartitionArgs<'_, T>, _: &Cpu) -> ir::Result<()> {
+fn run<T: ir::Native>(args: ops::DynamicPartitionArgs<'_, T>, cpu: &Cpu) -> ir::Result<()> {
     let slice = slice_shape(args.data, args.partitions)?;
     let (width, count): (usize, _) = (slice.iter().product(), args.outputs.len());
     let (data, ids, mut rows) = (args.data.data(), args.partitions.data(), vec![0; count]);
@@ -18,12 +18,18 @@ fn run<T: ir::Native>(args: ops::DynamicPartitionArgs<'_, T>, _: &Cpu) -> ir::Re
         };
         *rows += 1;
     }
-    let mut parts: Vec<_> = rows.iter().map(|rows| Vec::with_capacity(rows * width)).collect();
+    let starts = rows.iter().scan(0, |start, rows| Some(std::mem::replace(start, *start + rows)));
+    let (mut next, mut order) = (Vec::from_iter(starts), vec![0; ids.len()]);
     for (row, &id) in ids.iter().enumerate() {
-        parts[id as usize].extend_from_slice(&data[row * width..][..width]);
+        order[next[id as usize]] = row;
+        next[id as usize] += 1;
     }
-    for ((output, rows), elements) in args.outputs.into_iter().zip(rows).zip(parts) {
-        output.set(ir::Tensor::new([&[rows], slice].concat(), elements)?);
+    let mut sorted = ir::Tensor::zeros(args.data.dtype(), args.data.shape())?;
+    copy_rows(cpu, data, width, sorted.elements_mut()?, |row| Some(order[row]));
+    let mut first = 0;
+    for (output, rows) in args.outputs.into_iter().zip(rows) {
+        output.set(sorted.part(first * width, &[&[rows], slice].concat())?.typed()?);
+        first += rows;
     }
     Ok(())
 }

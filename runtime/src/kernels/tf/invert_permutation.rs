@@ -2,7 +2,7 @@
 
 use super::{Cpu, Runtime, ir, ops};
 use crate::routines::Number;
-use opsmith_model::bail;
+use opsmith_model::{bail, ensure};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     runtime.add(ops::InvertPermutationArgs::kernel(run::<i32>))?;
@@ -16,10 +16,11 @@ fn run<T: Number + TryInto<usize>>(
     let (inverse, [unset, _]) = (args.y.overwrite(), T::LIMITS);
     inverse.fill(unset);
     for (at, &index) in args.x.data().iter().enumerate() {
-        match index.try_into().ok().and_then(|index| inverse.get_mut(index)) {
-            Some(slot) if *slot == unset => *slot = T::of(at),
-            _ => bail!("`x` is no permutation: {index:?} is out of range or repeated"),
-        }
+        let Some(slot) = index.try_into().ok().and_then(|index| inverse.get_mut(index)) else {
+            bail!("`x` is no permutation: {index:?} is out of range")
+        };
+        *slot = T::of(at);
     }
+    ensure!(!inverse.contains(&unset), "`x` is no permutation: an index is repeated");
     Ok(())
 }

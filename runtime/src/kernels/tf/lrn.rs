@@ -2,7 +2,7 @@
 
 use super::{Cpu, Runtime, ir, ops};
 use crate::routines::{LOCAL_NORM_COST, LocalNorm, cast, evaluate};
-use opsmith_model::body::{Binary, Term};
+use opsmith_model::body::{Binary, Term, Unary};
 
 pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
     runtime.add(ops::LRNArgs::kernel(run))
@@ -15,10 +15,21 @@ fn run(args: ops::LRNArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
     let mut bases = ir::Tensor::zeros(ir::DType::F32, input.shape())?;
     cpu.for_each_chunk(bases.elements_mut::<f32>()?, len, LOCAL_NORM_COST, |start, chunk| {
         let pixels = input.data()[start..].chunks_exact(len).zip(chunk.chunks_exact_mut(len));
-        pixels.for_each(|(pixel, bases)| norm.bases(pixel, bases));
+        cpu.vectorized(
+            #[inline(always)]
+            || {
+                for (pixel, bases) in pixels {
+                    norm.bases(pixel, bases)
+                }
+            },
+        );
     });
     let exponent = ir::Tensor::scalar(-args.beta).into_dyn();
     evaluate(cpu, &[input.as_dyn(), &bases, &exponent], args.output.tensor(), |formula, regs| {
+        if args.beta == 0.5 {
+            let root = formula.push(ir::DType::F32, Term::Unary(Unary::Sqrt, regs[1]));
+            return formula.push(ir::DType::F32, Term::Binary(Binary::Div, regs[0], root));
+        }
         let factor = formula.push(ir::DType::F32, Term::Binary(Binary::Pow, regs[1], regs[2]));
         formula.push(ir::DType::F32, Term::Binary(Binary::Mul, regs[0], factor))
     })

@@ -8,5 +8,5 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
 }
 
 fn run<T: Number>(args: ops::SegmentMeanArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
-    fold_sorted(cpu, args.data, args.segment_ids, args.output, T::ZERO, T::plus, T::over)
+    fold_sorted(cpu, (args.data, None), args.segment_ids, args.output, T::ZERO, T::plus, T::over)
 }

@@ -10,7 +10,7 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
 fn run<T: Number>(args: ops::SegmentMinArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
     fold_sorted(
         cpu,
-        args.data,
+        (args.data, None),
         args.segment_ids,
         args.output,
         T::ZERO,

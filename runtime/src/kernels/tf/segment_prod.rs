@@ -8,7 +8,13 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
 }
 
 fn run<T: Number>(args: ops::SegmentProdArgs<'_, T, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
-    fold_sorted(cpu, args.data, args.segment_ids, args.output, T::ONE, T::times, |product, _| {
-        product
-    })
+    fold_sorted(
+        cpu,
+        (args.data, None),
+        args.segment_ids,
+        args.output,
+        T::ONE,
+        T::times,
+        |product, _| product,
+    )
 }

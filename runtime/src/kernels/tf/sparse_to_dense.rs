@@ -22,10 +22,8 @@ fn run<T: ir::Native>(args: ops::SparseToDenseArgs<'_, ir::Dyn, T>, cpu: &Cpu) -
     ensure!(!args.validate_indices || places.is_sorted_by(|a, b| a < b), "the indices must rise");
     let dense = args.dense.overwrite();
     cpu.for_each_chunk(dense, 16, 1, |_, part| part.fill(args.default_value.data()[0].clone()));
-    places
-        .into_iter()
-        .flatten()
-        .zip(values.iter().cycle())
-        .for_each(|(at, it)| dense[at].clone_from(it));
+    for (index, at) in places.into_iter().flatten().enumerate() {
+        dense[at].clone_from(&values[if is_scalar { 0 } else { index }]);
+    }
     Ok(())
 }

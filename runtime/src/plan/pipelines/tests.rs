@@ -247,3 +247,31 @@ fn slices_are_read_where_they_lie() -> Result<()> {
     assert_eq!(steps(Runtime::new(), &[64, 500], gated)?, ["Mul"]);
     Ok(())
 }
+
+#[test]
+fn formulas_on_both_sides_of_a_view_are_one_loop() -> Result<()> {
+    let by_heads = |g: &mut Graph, x| {
+        let heads = tf::reshape(tf::tanh(x).build(g)?, tf::constant([512, 8, 128]).build(g)?);
+        let heads = tf::transpose(heads.build(g)?, tf::constant([1, 0, 2]).build(g)?).build(g)?;
+        tf::neg(heads).build(g)
+    };
+    // As two loops, whose rows mix, they would be two steps.
+    assert_eq!(steps(Runtime::new(), &[512, 1024], by_heads)?, ["Tanh + Neg"]);
+    Ok(())
+}
+
+#[test]
+fn a_result_holds_no_more_memory_than_it_needs() -> Result<()> {
+    let (mut graph, zeros) = (Graph::new(), |shape| Tensor::from_fn(shape, |_| 0f32));
+    let x = tf::placeholder(opsmith_ir::of::<f32>()).build(&mut graph)?;
+    let mut y = x;
+    for size in [[8, 900], [900, 300], [300, 100], [100, 70]] {
+        y = tf::mat_mul(y, tf::constant(zeros(size)?).build(&mut graph)?).build(&mut graph)?;
+    }
+    let y = tf::reshape(y, tf::constant([-1]).build(&mut graph)?).build(&mut graph)?;
+    let session = Runtime::new().session(graph);
+    for _ in 0..3 {
+        assert_eq!(session.feed(x, zeros([200, 8])?).fetch(y)?.capacity(), 200 * 70);
+    }
+    Ok(())
+}

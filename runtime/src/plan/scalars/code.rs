@@ -90,7 +90,7 @@ macro_rules! opcodes {
         impl Instr {
             /// `None` for a division by zero.
             #[inline(always)]
-            fn evaluate(self, words: &Words) -> Option<u64> {
+            fn evaluate(&self, words: &Words) -> Option<u64> {
                 let read = |at: usize| words[usize::from(self.from[at])];
                 let $fails = || None;
                 Some(match self.opcode {
@@ -301,15 +301,21 @@ impl Code {
         Ok(())
     }
 
-    /// Runs up to `times` times, while `condition` holds afterwards. Says whether it still does.
-    pub fn repeat(&self, words: &mut Words, condition: Word, times: usize) -> Result<bool, usize> {
-        for _ in 0..times {
+    /// Runs up to `times` times, while `condition` holds afterwards. Says how many that was, and
+    /// whether it still holds.
+    pub fn repeat(
+        &self,
+        words: &mut Words,
+        condition: Word,
+        times: usize,
+    ) -> Result<(usize, bool), usize> {
+        for time in 1..=times {
             self.run(words)?;
             if words[usize::from(condition)] == 0 {
-                return Ok(false);
+                return Ok((time, false));
             }
         }
-        Ok(true)
+        Ok((times, true))
     }
 }
 
