@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 pub(crate) const GRAIN: usize = 1 << 13;
 
 /// Tasks for each thread in a loop. More than one lets a fast thread make up for a slow one.
-const TASKS_PER_THREAD: usize = 4;
+const TASKS_PER_THREAD: usize = 8;
 
 /// A pool of threads and a SIMD [`Level`]. Clones share the pool.
 ///

@@ -16,8 +16,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-/// How long a thread polls before it gives up its core. Waking it again takes about as long.
-const SPIN: Duration = Duration::from_micros(100);
+/// How long a thread polls before it offers its core to others.
+const SPIN: Duration = Duration::from_micros(50);
+
+/// How long a worker polls before it sleeps. A core that has gone idle can take a good part of this
+/// to wake, so the gaps between the loops of one run must be shorter.
+const AWAKE: Duration = Duration::from_millis(2);
 
 /// The most threads in a pool.
 const MAX_THREADS: usize = 1024;
@@ -167,7 +171,7 @@ impl Shared {
     }
 }
 
-/// Polls until `ready` gives a value, and calls `rest` whenever that has taken [`SPIN`].
+/// Polls until `ready` gives a value, and calls `rest` whenever that has taken [`AWAKE`].
 fn poll<T>(ready: impl Fn() -> Option<T>, rest: fn()) -> T {
     let mut since = None;
     loop {
@@ -177,9 +181,12 @@ fn poll<T>(ready: impl Fn() -> Option<T>, rest: fn()) -> T {
                 None => std::hint::spin_loop(),
             }
         }
-        if since.get_or_insert_with(Instant::now).elapsed() > SPIN {
+        let waited = since.get_or_insert_with(Instant::now).elapsed();
+        if waited > AWAKE {
             rest();
             since = None;
+        } else if waited > SPIN {
+            thread::yield_now();
         }
     }
 }

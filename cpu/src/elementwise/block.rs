@@ -248,10 +248,12 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
         }
     }
 
-    /// Combines the rows, one after another, into a row of `totals`.
+    /// Combines the rows, one after another, into a row of `totals`. It uses whole vectors of those,
+    /// as the load of a partial one would wait for its store to reach the cache.
     #[inline(always)]
     fn fold_down<T: Lane, C: Combine>(self, totals: Operand, values: [T::Vector<S>; N]) {
         let (group, totals) = (const { group_len(FORM, N) }, self.source::<T::Vector<S>>(totals));
+        let totals = Source { len: group * T::Vector::<S>::LEN, ..totals };
         if totals.step == 0 {
             for column in 0..group {
                 let mut total = totals.vector(column);

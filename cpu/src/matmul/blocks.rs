@@ -4,7 +4,7 @@
 use super::MatMul;
 use super::adjust::Operands;
 use super::contraction::{Contraction, LEFT, PACKED, RESULT, RIGHT};
-use super::grid::{Block, FEW_ROWS, Grid};
+use super::grid::{Block, FEW_PANELS, FEW_ROWS, Grid};
 use super::kernel::{Multiply, Panel, TILE_ROWS};
 use super::left::{Left, Sources};
 use super::offsets::{MAX_ADJACENT, Offsets, Rows};
@@ -62,6 +62,10 @@ impl<T: Multiply> Job<'_, T> {
                 _ if packs => most,
                 ..=CACHED_BYTES => fewest / 2,
                 _ => fewest,
+            },
+            few_panels: match sink {
+                Sink::Output(_) if self.is_packed && !self.copies_a() && m.len > TILE_ROWS => 1,
+                _ => FEW_PANELS,
             },
         };
         grid.for_each(cpu, &|block| {
@@ -122,9 +126,11 @@ impl<T: Multiply> Job<'_, T> {
                 };
                 for first in block.columns.clone().step_by(width) {
                     let columns = first..block.columns.end.min(first + width);
-                    let next = match columns.end < block.columns.end {
-                        true => columns.end * k + steps.start * width,
-                        false => block.columns.start * k + steps.end * width,
+                    // After its last panel, a thread is likely to take the block to the right.
+                    let next = match (columns.end < block.columns.end, is_last) {
+                        (true, _) => columns.end * k + steps.start * width,
+                        (false, false) => block.columns.start * k + steps.end * width,
+                        (false, true) => columns.end * k,
                     };
                     let next = b.get(next..b.len().min(next + depth * width));
                     let next = next.filter(|_| self.is_packed).unwrap_or_default();

@@ -17,7 +17,7 @@ const PRODUCTS_PER_EXCHANGE: usize = 8;
 
 /// Blocks are not made smaller than this only to have more of them.
 pub const FEW_ROWS: usize = 48;
-const FEW_PANELS: usize = 4;
+pub const FEW_PANELS: usize = 4;
 
 /// Some rows and columns of one matrix of results.
 pub struct Block {
@@ -35,8 +35,9 @@ pub struct Grid<'a> {
     pub layout: &'a Layout,
     /// The most bands, and the most bands times columns, that a block should have.
     pub limits: [usize; 2],
-    /// Only to give each thread a block is one made shorter than this.
+    /// Only to give each thread a block is one made shorter than this, or narrower.
     pub few_rows: usize,
+    pub few_panels: usize,
 }
 
 impl Grid<'_> {
@@ -96,6 +97,14 @@ impl Grid<'_> {
             down = shared(down, bands * band / self.few_rows, bands);
         }
         let across = (bands.div_ceil(down) * layout.n).div_ceil(limits[1]).min(panels);
-        [down, if shares_rows { across } else { shared(across, panels / FEW_PANELS, panels) }]
+        let cheap = panels / self.few_panels;
+        match shares_rows {
+            // Where cutting columns is free, it gives a fast thread small blocks to take from a slow one.
+            true if self.few_panels == 1 => {
+                [down, across.max(cheap.min(tasks / (matrices * down)))]
+            }
+            true => [down, across],
+            false => [down, shared(across, cheap, panels)],
+        }
     }
 }

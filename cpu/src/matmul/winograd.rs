@@ -10,7 +10,7 @@ mod transform;
 pub use transform::transform_filter;
 
 use super::adjust::Operands;
-use super::grid::{Block, FEW_ROWS, Grid};
+use super::grid::{Block, FEW_PANELS, FEW_ROWS, Grid};
 use super::kernel::{Multiply, Panel, load};
 use super::offsets::{MAX_ADJACENT, Offsets, Rows};
 use super::pack::Layout;
@@ -102,6 +102,7 @@ impl Job<'_> {
             layout: &self.layout,
             limits: [(BLOCK_CHUNKS * most_tiles).div_ceil(across), usize::MAX],
             few_rows: FEW_ROWS,
+            few_panels: FEW_PANELS,
         };
         let is_finite = AtomicBool::new(true);
         grid.for_each(cpu, &|block| {

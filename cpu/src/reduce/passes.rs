@@ -226,7 +226,9 @@ impl Job<'_> {
             let to = unsafe { bytes_mut(output, start..start + count, size) };
             if inner > 1 {
                 let [first, _, rows] = self.pass.span(start);
-                fold(to, 0, first, [rows, count])?;
+                let totals = &mut tile[..to.len().next_multiple_of(4 * LINE)];
+                fold(totals, 0, first, [rows, count])?;
+                to.copy_from_slice(&totals[..to.len()]);
                 continue;
             }
             // Each row has a line of totals. Rows that are cut into chunks make no rectangle.

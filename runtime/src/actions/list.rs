@@ -208,7 +208,10 @@ impl List {
         sum.shape = agree(&self.shape, &other.shape)?;
         for (index, item) in added.entries() {
             let known = sum.items.replace(index, None);
-            sum.replace(index, known.map_or(Ok(item.clone()), |known| variants::add(known, item))?)?;
+            sum.replace(
+                index,
+                known.map_or(Ok(item.clone()), |known| variants::add(known, item))?,
+            )?;
         }
         Ok(sum)
     }

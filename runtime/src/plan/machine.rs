@@ -73,7 +73,7 @@ impl Machine<'_, '_> {
         self.workspace.stack.extend(feeds.into_iter().map(Some));
         let ran = self.stage(first, 0).and_then(|()| self.finish(first.rest.as_ref(), 0));
         let Workspace { stack, buffers, recent, batches, .. } = self.workspace;
-        batches.clear();
+        batches.drain(..).for_each(|batch| release(buffers, Some(batch.results)));
         let results = stack.drain(..).flatten().collect::<Outputs>();
         if ran.is_ok() {
             // The next run takes these again, if the caller has dropped them by then.

@@ -68,7 +68,8 @@ impl Cursor<'_> {
     /// `totals` are one row if their stride is 0, and else a vector for each row.
     ///
     /// # Safety
-    /// As for [`Cursor::run`]. The totals must be there, and be this thread's.
+    /// As for [`Cursor::run`]. The totals must be there, in whole groups of four vectors, and be
+    /// this thread's.
     pub unsafe fn fold(
         &mut self,
         level: Level,

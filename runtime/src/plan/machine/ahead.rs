@@ -2,7 +2,7 @@
 //!
 //! One product of many rows reads the constant once, where one for each item would read it each time.
 
-use super::Machine;
+use super::{Machine, release};
 use crate::actions::{int, items_around};
 use crate::plan::routine::Routine;
 use opsmith_model::{Result, Tensor};
@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// How many times longer each batch is than the last, which bounds the work that may go unused.
-const GROWTH: usize = 8;
+const GROWTH: usize = 12;
 /// The rows of a product that is as efficient as any larger one.
 const ENOUGH_ROWS: usize = 512;
 
@@ -19,7 +19,7 @@ pub(super) struct Batch {
     product: Arc<Routine>,
     list: Tensor,
     items: Range<usize>,
-    results: Tensor,
+    pub results: Tensor,
 }
 
 impl Machine<'_, '_> {
@@ -37,7 +37,8 @@ impl Machine<'_, '_> {
             Some(last) if last.items.contains(&index) => last,
             last => {
                 let most = ENOUGH_ROWS / item.shape().first().map_or(1, |&rows| rows.max(1));
-                let wanted = wanted(last.map(|last| last.items), index, most.max(1));
+                let wanted = wanted(last.as_ref().map(|it| it.items.clone()), index, most.max(1));
+                release(&mut self.workspace.buffers, last.map(|it| it.results));
                 let (items, rows) = items_around(list, (index, item), wanted)?;
                 let (list, top) = (list.clone(), self.workspace.stack.len());
                 self.workspace.stack.push(Some(rows));
