@@ -2,7 +2,8 @@
 
 Usage: bench.py FOLDER SUITE OPSMITH LIMITS
 
-It writes FOLDER/SUITE.md and FOLDER/SUITE.svg, and fails if a target is missed.
+It writes SUITE.md and SUITE.svg, and fails if a target is missed. They go to docs/figures, or to
+FOLDER if only some cases or peers are selected.
 """
 
 import json
@@ -25,6 +26,7 @@ from benchmarks.case import Converted, is_selected
 from benchmarks.figures import LEAST_RUNS, OURS, ROUNDS, SECONDS_A_ROUND, Row, limit
 from benchmarks.peers import PEERS
 
+FIGURES = Path(__file__).resolve().parents[1] / "docs/figures"
 # The geometric mean of the speed-ups over each case's best peer, and the least of them.
 TARGETS = {"patterns": 2.0, "models": 1.2}
 LEAST = 0.8
@@ -146,10 +148,13 @@ def main(root: Path, suite: str, opsmith: str, limits: str) -> bool:
         sets = compare(root, suite, opsmith, limits, threads)
         for title, rows in sets.items():
             if rows:
-                tables.append(f"{title}, threads: {threads}\n\n{report.table(rows)}\n")
+                tables.append(f"## {title}, threads: {threads}\n\n{report.table(rows)}\n")
                 print(tables[-1], flush=True)
-    (root / f"{suite}.md").write_text("\n".join(tables))
-    (root / f"{suite}.svg").write_text(report.chart([it for rows in sets.values() for it in rows]))
+    is_whole = os.environ.keys().isdisjoint(["OPSMITH_CASES", "OPSMITH_PEERS"])
+    figures = FIGURES if is_whole else root
+    (figures / f"{suite}.md").write_text("\n".join([f"# {suite.title()}\n", *tables]))
+    chart = report.chart([row for rows in sets.values() for row in rows])
+    (figures / f"{suite}.svg").write_text(chart)
     return all(meets(TARGETS[suite], rows) for rows in sets.values())
 
 
