@@ -35,7 +35,7 @@ impl Bucket {
 
     #[inline]
     fn take(&mut self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
-        (self.taken, self.idle) = (self.taken + 1, 0);
+        self.taken += 1;
         if let Some(free) = self.last_free() {
             return self.spare.remove(free).1.resized(shape);
         }
@@ -49,7 +49,9 @@ impl Buffers {
     #[inline]
     pub fn take(&mut self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
         let len = Tensor::checked_len(dtype, shape)?;
-        self.by_capacity.entry((dtype, len)).or_default().take(dtype, shape)
+        let bucket = self.by_capacity.entry((dtype, len)).or_default();
+        bucket.idle = 0;
+        bucket.take(dtype, shape)
     }
 
     /// Like [`Buffers::take`], for a tensor that is soon given back. It gets the memory that was
@@ -60,8 +62,12 @@ impl Buffers {
         if len >= LEAST_SHARED && dtype.is_float() {
             let large =
                 self.by_capacity.iter_mut().filter(|(key, _)| key.0 == dtype && key.1 >= len);
-            let free = large.filter_map(|(_, it)| Some((it.spare[it.last_free()?].0, it)));
-            if let Some((_, bucket)) = free.max_by_key(|it| it.0) {
+            let free = large.filter_map(|(key, it)| Some((it.spare[it.last_free()?].0, key.1, it)));
+            if let Some((_, capacity, bucket)) = free.max_by_key(|it| it.0) {
+                // Memory that no run needs most of is freed, however often it is lent.
+                if len >= capacity / 2 {
+                    bucket.idle = 0;
+                }
                 return bucket.take(dtype, shape);
             }
         }
@@ -73,7 +79,8 @@ impl Buffers {
     pub fn give(&mut self, tensor: Tensor) {
         let key = (tensor.dtype(), tensor.capacity());
         let Some(bucket) = self.by_capacity.get_mut(&key) else { return };
-        let is_kept = |(_, spare): &(u64, Tensor)| spare.shares_elements(&tensor);
+        let is_kept =
+            |(_, spare): &(u64, Tensor)| spare.bytes().as_ptr() == tensor.bytes().as_ptr();
         if bucket.taken > 0 && (tensor.is_unique() || !bucket.spare.iter().any(is_kept)) {
             (bucket.taken, self.given) = (bucket.taken - 1, self.given + 1);
             bucket.spare.push((self.given, tensor));
@@ -86,5 +93,27 @@ impl Buffers {
             (bucket.taken, bucket.idle) = (0, bucket.idle + 1);
             bucket.idle <= MAX_IDLE
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_buffer_is_lent_to_small_tensors_until_no_run_needs_it() -> Result<()> {
+        let mut buffers = Buffers::default();
+        let mut run = |len| -> Result<usize> {
+            let tensor = buffers.take_briefly(DType::F32, &[len])?;
+            let capacity = tensor.capacity();
+            buffers.give(tensor);
+            buffers.tick();
+            Ok(capacity)
+        };
+        let (small, large) = (LEAST_SHARED, 10 * LEAST_SHARED);
+        assert_eq!([run(large)?, run(small)?], [large; 2]);
+        (0..MAX_IDLE).try_for_each(|_| run(small).map(drop))?;
+        assert_eq!(run(small)?, small);
+        Ok(())
     }
 }

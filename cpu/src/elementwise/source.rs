@@ -1,6 +1,5 @@
 //! Where the vectors of a block lie, and how those of an operand are read and written.
 #![allow(unsafe_code)]
-#![allow(clippy::needless_range_loop)]
 
 use crate::memory::known_address;
 use crate::simd::{Lane, has_masks, load_masked, load_partial, store_partial};

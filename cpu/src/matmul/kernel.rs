@@ -96,7 +96,7 @@ macro_rules! multiply {
                     }
                     let a = panel.row(row);
                     for (&step, b) in panel.steps.all().iter().zip(panel.b.chunks(panel.b_stride)) {
- let a = a[step as usize];
+                        let a = a[step as usize];
                         for (sum, b) in sums.iter_mut().zip(b) {
                             *sum = sum.wrapping_add(a.wrapping_mul(*b));
                         }

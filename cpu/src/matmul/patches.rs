@@ -63,9 +63,9 @@ impl Patches {
         self.padded.corners(first, corners);
     }
 
-    /// Adds to some rows of a filter's gradient, from the `first` on, what these `windows` give: the
+    /// Sets some rows of a filter's gradient, from the `first` on, to what these `windows` give: the
     /// transposed patches times `grads`, which have a row of `outputs` for each window.
-    pub fn add_gradient<T: Multiply>(
+    pub fn gradient<T: Multiply>(
         &self,
         level: Level,
         [padded, grads]: [&[T]; 2],
@@ -94,8 +94,10 @@ impl Patches {
                             T::copy(level, from, outputs, &Operands::default(), to);
                             (&*room, row)
                         };
-                    let panel =
-                        Panel { resume: true, ..Panel::new(padded, rows, steps, b, b_stride) };
+                    let panel = Panel {
+                        resume: start > windows.start,
+                        ..Panel::new(padded, rows, steps, b, b_stride)
+                    };
                     T::multiply(level, &panel, sums.columns(column..column + size[1]));
                 }
             }

@@ -5,8 +5,8 @@
 use super::{Slide, Tap, Windows, add_to};
 use crate::Cpu;
 use crate::math::Real;
-use crate::matmul::{Patches, TILE_ROWS};
-use crate::memory::{RowsMut, expect};
+use crate::matmul::{Multiply, Patches, TILE_ROWS};
+use crate::memory::{RowsMut, expect, with_scratch};
 use crate::simd::{dispatch, load_partial, store_partial};
 use fearless_simd::prelude::*;
 use opsmith_model::{Error, Native, Result, Tensor, ensure, with_element};
@@ -33,6 +33,9 @@ const SMALL_FILTER: usize = 1 << 17;
 
 /// The fewest windows in a part, so that adding it to the total costs little.
 const PART_WINDOWS: usize = 256;
+
+/// The windows that are summed before they join a part's total, which keeps long sums accurate.
+const RUN_WINDOWS: usize = 512;
 
 macro_rules! with_real {
     ($dtype:expr, $T:ident => $body:expr) => {
@@ -137,43 +140,65 @@ impl Windows {
         })
     }
 
-    /// Writes the gradient of the filter for one `group` of `depth` channels: the transposed patches
-    /// times `grads`, which has a row for each window.
+    /// Writes the gradient of the filter for each of some `groups` of channels in turn: the transposed
+    /// patches times that group's matrix of `grads`, which has a row for each window.
     pub fn filter_gradient(
         &self,
         cpu: &Cpu,
         [images, grads]: [&Tensor; 2],
-        [group, depth]: [usize; 2],
+        groups: usize,
         filter: &mut Tensor,
     ) -> Result<()> {
-        let (dtype, len) = (images.dtype(), self.taps() * depth);
-        ensure!(depth > 0 && group < self.channels / depth, "there is no such group of channels");
-        let outputs = filter.len() / len;
+        let (dtype, count, taps) = (images.dtype(), self.count(), self.taps());
+        let divides = self.channels > 0 && self.channels.is_multiple_of(groups);
+        ensure!(divides, "{} channels do not divide into {groups} groups", self.channels);
+        let (depth, outputs) = (self.channels / groups, filter.len() / (taps * self.channels));
         expect(images, dtype, self.input_len())?;
-        expect(grads, dtype, self.count() * outputs)?;
-        expect(filter, dtype, len * outputs)?;
-        if filter.is_empty() || grads.is_empty() {
+        expect(grads, dtype, groups * count * outputs)?;
+        expect(filter, dtype, taps * self.channels * outputs)?;
+        if grads.is_empty() {
             return filter.bytes_mut().map(|bytes| bytes.fill(0));
         }
         let Some(patches) = Patches::new(self, depth) else {
             // Windows that lie far apart in their padding are copied, and become a line of pixels.
-            let (count, taps) = (self.count(), self.taps());
             let mut copied = Tensor::zeros(dtype, &[count, taps, self.channels])?;
             self.patches(cpu, images, &mut copied)?;
             let line =
                 Slide { size: count * taps, count, window: taps, stride: taps, ..Slide::FLAT };
             let windows = Self::new(1, &[line], self.channels)?;
-            return windows.filter_gradient(cpu, [&copied, grads], [group, depth], filter);
+            return windows.filter_gradient(cpu, [&copied, grads], groups, filter);
         };
         with_real!(dtype, T => patches.with_padding(cpu, self, images.elements::<T>()?, |padded| {
-            let operands = [&padded[group * depth..], grads.elements()?];
-            self.sum_in_parts(cpu, filter.elements_mut()?, |windows, sums: &mut [T]| {
-                cpu.try_for_each_chunk(sums, TILE_ROWS * outputs, windows.len() / 8, |start, sums| {
-                    let corner = [start / outputs, outputs];
-                    patches.add_gradient(cpu.level(), operands, windows.clone(), corner, sums)
-                })
+            let filters = filter.elements_mut::<T>()?.chunks_mut(taps * depth * outputs);
+            let each = filters.zip(grads.elements()?.chunks(count * outputs));
+            each.enumerate().try_for_each(|(group, (filter, grads))| {
+                self.sum_products(cpu, &patches, [&padded[group * depth..], grads], filter)
             })
         }))
+    }
+
+    /// Sets `filter` to the transposed `patches` of some padded images, times gradients.
+    fn sum_products<T: Real + Native + Multiply>(
+        &self,
+        cpu: &Cpu,
+        patches: &Patches,
+        operands @ [_, grads]: [&[T]; 2],
+        filter: &mut [T],
+    ) -> Result<()> {
+        let outputs = grads.len() / self.count();
+        self.sum_in_parts(cpu, filter, |windows, sums| {
+            cpu.try_for_each_chunk(sums, TILE_ROWS * outputs, windows.len() / 8, |start, sums| {
+                with_scratch(sums.len(), |product| {
+                    for first in windows.clone().step_by(RUN_WINDOWS) {
+                        let run = first..windows.end.min(first + RUN_WINDOWS);
+                        let corner = [start / outputs, outputs];
+                        patches.gradient(cpu.level(), operands, run, corner, product)?;
+                        dispatch!(cpu.level(), simd => add_to(simd, product, sums));
+                    }
+                    Ok(())
+                })
+            })
+        })
     }
 
     /// Sets `total` to the sum of what `add_part` adds for each part of the windows.

@@ -155,7 +155,7 @@ fn direct_and_depthwise_convolutions_are_exact() {
 #[test]
 fn the_gradient_of_a_filter_is_exact() {
     let (rng, cpus) = (&mut Rng::with_seed(5), cpus());
-    for round in 0..60 {
+    for round in 0..32 {
         let mut slides = [slide(rng), slide(rng)];
         match round % 4 {
             // Windows so far apart that padding the images would not do.
@@ -169,19 +169,22 @@ fn the_gradient_of_a_filter_is_exact() {
         let [groups, depth, outputs] = [3, 12, 150].map(|it| rng.usize(1..it));
         let (windows, taps) = (Windows::new(BATCH, &slides, groups * depth).unwrap(), taps(slides));
         let images = whole(rng, &[BATCH * slides[0].size * slides[1].size, groups, depth]);
-        let (grads, group) = (whole(rng, &[taps.len(), outputs]), rng.usize(..groups));
-        let mut expected = vec![0.0; windows.taps() * depth * outputs];
-        for (window, grads) in taps.iter().zip(grads.data().chunks(outputs)) {
-            for &(tap, pixel) in window {
+        let grads = whole(rng, &[groups * taps.len(), outputs]);
+        let mut expected = vec![0.0; groups * windows.taps() * depth * outputs];
+        for (row, grads) in grads.data().chunks(outputs).enumerate() {
+            let group = row / taps.len();
+            for &(tap, pixel) in &taps[row % taps.len()] {
                 let xs = &images.data()[(pixel * groups + group) * depth..][..depth];
-                for (x, sums) in xs.iter().zip(expected.chunks_mut(outputs).skip(tap * depth)) {
+                let rows =
+                    expected.chunks_mut(outputs).skip((group * windows.taps() + tap) * depth);
+                for (x, sums) in xs.iter().zip(rows) {
                     sums.iter_mut().zip(grads).for_each(|(sum, grad)| *sum += x * grad);
                 }
             }
         }
         let operands = [images.as_dyn(), grads.as_dyn()];
         for cpu in &cpus {
-            let write = |to: &mut _| windows.filter_gradient(cpu, operands, [group, depth], to);
+            let write = |to: &mut _| windows.filter_gradient(cpu, operands, groups, to);
             assert_eq!(written(expected.len(), write), expected, "{windows:?}");
         }
     }

@@ -131,7 +131,7 @@ impl List {
     }
 
     /// Sets an item, and gives the one that was there.
-    pub fn replace(&mut self, index: usize, item: Tensor) -> Result<Option<Tensor>> {
+    pub fn set(&mut self, index: usize, item: Tensor) -> Result<Option<Tensor>> {
         self.expect(item.dtype())?;
         self.check(index)?;
         let (found, wanted) = (item.shape(), &self.shape);
@@ -140,10 +140,10 @@ impl List {
         Ok(self.items.replace(index, Some(item)))
     }
 
-    /// Sets an item. The list grows to have the index.
-    pub fn put(&mut self, index: usize, item: Tensor) -> Result<()> {
+    /// Like [`List::set`], but the list grows to have the index.
+    pub fn put(&mut self, index: usize, item: Tensor) -> Result<Option<Tensor>> {
         self.resize(self.len.max(index + 1))?;
-        self.replace(index, item).map(drop)
+        self.set(index, item)
     }
 
     /// Takes off the last item, and gives it if it is set.
@@ -158,7 +158,7 @@ impl List {
         let rows = self.slices_of(tensor)?;
         let (slices, found) = (count(rows.len(), "slice"), indices.len());
         ensure!(rows.len() == found, "`tensor` has {slices}, but `indices` has {found} elements");
-        rows.zip(indices).try_for_each(|(row, &index)| self.put(position(index)?, row?))
+        rows.zip(indices).try_for_each(|(row, &index)| self.put(position(index)?, row?).map(drop))
     }
 
     /// The slices of `tensor`, which must suit the list even if there are none.
@@ -208,10 +208,7 @@ impl List {
         sum.shape = agree(&self.shape, &other.shape)?;
         for (index, item) in added.entries() {
             let known = sum.items.replace(index, None);
-            sum.replace(
-                index,
-                known.map_or(Ok(item.clone()), |known| variants::add(known, item))?,
-            )?;
+            sum.set(index, known.map_or(Ok(item.clone()), |known| variants::add(known, item))?)?;
         }
         Ok(sum)
     }

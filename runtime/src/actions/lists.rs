@@ -58,7 +58,9 @@ fn reserve(dtype: DType, [shape, len]: &mut [Tensor; 2]) -> Result<[Tensor; 1]> 
 
 fn from_tensor(dtype: DType, [tensor, shape]: &mut [Tensor; 2]) -> Result<[Tensor; 1]> {
     let mut list = List::new(dtype, partial_shape(shape)?);
-    list.slices_of(tensor)?.enumerate().try_for_each(|(index, row)| list.put(index, row?))?;
+    list.slices_of(tensor)?
+        .enumerate()
+        .try_for_each(|(index, row)| list.put(index, row?).map(drop))?;
     Ok([list.into_handle()])
 }
 
@@ -113,24 +115,21 @@ fn scatter_into(_: DType, [handle, tensor, indices]: &mut [Tensor; 3]) -> Result
 }
 
 fn set_item(op: &Use<'_>) -> Result<Action> {
-    let grows: bool = op.attr("resize_if_index_out_of_bounds")?;
+    let set = if op.attr("resize_if_index_out_of_bounds")? { List::put } else { List::set };
     let action = Action::of(move |[handle, index, item], _| {
-        let set = |list: &mut List| {
-            let index = natural("index", index)?;
-            if grows && index >= list.len() {
-                list.resize(index + 1)?;
-            }
+        let change = |list: &mut List| {
             // The old item leaves as an operand, whose memory a later round can then take.
-            list.replace(index, item.clone())?.into_iter().for_each(|old| *item = old);
+            let old = set(list, natural("index", index)?, item.clone())?;
+            old.into_iter().for_each(|old| *item = old);
             Ok(())
         };
-        Ok([List::change(handle, set)?])
+        Ok([List::change(handle, change)?])
     });
     Ok(action.foldable())
 }
 
 fn push_back(_: DType, [handle, item]: &mut [Tensor; 2]) -> Result<[Tensor; 1]> {
-    Ok([List::change(handle, |list| list.put(list.len(), item.clone()))?])
+    Ok([List::change(handle, |list| list.put(list.len(), item.clone()).map(drop))?])
 }
 
 fn pop_back(dtype: DType, [handle, shape]: &mut [Tensor; 2]) -> Result<[Tensor; 2]> {
@@ -155,7 +154,10 @@ fn concat_lists(dtype: DType, [first, second]: &mut [Tensor; 2]) -> Result<[Tens
         list.expect(dtype)?;
         ensure!(a == b, "the lists are for items of shapes {a} and {b}");
         list.resize(start + second.len())?;
-        second.entries().into_iter().try_for_each(|(at, item)| list.put(start + at, item.clone()))
+        second
+            .entries()
+            .into_iter()
+            .try_for_each(|(at, item)| list.set(start + at, item.clone()).map(drop))
     };
     Ok([List::change(first, append)?])
 }

@@ -176,22 +176,13 @@ impl Backward<'_> {
             }
             let windows = windows(&self.sliding, &shape, output.shape())?;
             if groups == 1 {
-                return windows.filter_gradient(cpu, [&images, &grads], [0, depth], output);
+                return windows.filter_gradient(cpu, [&images, &grads], 1, output);
             }
             let (pixels, rows) = (windows.count(), windows.taps() * depth);
             let grads = groups_first(cpu, &grads, [pixels, groups, share])?;
-            let mut one = Tensor::zeros(grads.dtype(), &[rows, share])?;
-            let width = share * grads.dtype().size();
-            for group in 0..groups {
-                let grads = grads.part(group * pixels * share, &[pixels, share])?;
-                windows.filter_gradient(cpu, [&images, &grads], [group, depth], &mut one)?;
-                let columns =
-                    output.bytes_mut()?.chunks_exact_mut(width).skip(group).step_by(groups);
-                columns
-                    .zip(one.bytes().chunks_exact(width))
-                    .for_each(|(to, row)| to.copy_from_slice(row));
-            }
-            Ok(())
+            let mut each = Tensor::zeros(grads.dtype(), &[groups, rows, share])?;
+            windows.filter_gradient(cpu, [&images, &grads], groups, &mut each)?;
+            rearrange(cpu, &each, each.shape(), &[1, 0, 2], output)
         })
     }
 }

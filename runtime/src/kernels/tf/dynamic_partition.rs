@@ -24,12 +24,13 @@ fn run<T: ir::Native>(args: ops::DynamicPartitionArgs<'_, T>, cpu: &Cpu) -> ir::
         order[next[id as usize]] = row;
         next[id as usize] += 1;
     }
-    let mut sorted = ir::Tensor::zeros(args.data.dtype(), args.data.shape())?;
-    copy_rows(cpu, data, width, sorted.elements_mut()?, |row| Some(order[row]));
-    let mut first = 0;
-    for (output, rows) in args.outputs.into_iter().zip(rows) {
-        output.set(sorted.part(first * width, &[&[rows], slice].concat())?.typed()?);
-        first += rows;
+    let picked = |order: &[usize]| {
+        let mut part = ir::Tensor::zeros(args.data.dtype(), &[&[order.len()], slice].concat())?;
+        copy_rows(cpu, data, width, part.elements_mut()?, |row| Some(order[row]));
+        part.typed()
+    };
+    for ((output, rows), end) in args.outputs.into_iter().zip(rows).zip(next) {
+        output.set(picked(&order[end - rows..end])?);
     }
     Ok(())
 }

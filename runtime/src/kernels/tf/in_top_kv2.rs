@@ -9,7 +9,7 @@ pub(super) fn register(runtime: &mut Runtime) -> ir::Result<()> {
 
 fn run(args: ops::InTopKV2Args<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
     let (k, classes, targets) =
-        (args.k.to_ints()?[0], args.predictions.shape()[1], ints(args.targets)?);
+        (args.k.to_ints()?[0].max(0), args.predictions.shape()[1], ints(args.targets)?);
     cpu.for_each_chunk(args.precision.overwrite(), 1, classes, |start, hits| {
         for (at, hit) in (start..).zip(hits) {
             let row = &args.predictions.data()[at * classes..][..classes];
