@@ -283,6 +283,6 @@ fn a_loop_multiplies_the_items_of_a_list_many_at_a_time() -> Result<()> {
     let fed = Tensor::from_fn([100, 1, 2], |at| at as f32)?;
     let expected = Tensor::from_fn([100, 1, 2], |at| (2 * at + 1 - at % 2) as f32)?;
     assert_eq!(session.feed(x, fed).profile(&mut profile).fetch(products)?, expected);
-    assert_eq!(calls(&profile, "MatMul"), 4);
+    assert_eq!(calls(&profile, "MatMul"), 3);
     Ok(())
 }
