@@ -7,6 +7,7 @@
 
 mod block;
 mod chain;
+mod factors;
 mod hoist;
 mod layout;
 mod lower;

@@ -6,8 +6,9 @@ use super::chain::{Code, Entry, Mode, Op, Operand};
 use super::source::{Form, SPREAD, Source, group_len};
 use crate::math::{self, Floats, Real};
 use crate::simd::{Add, Combine, Greater, Lane, has_many_registers, unroll};
+use bytemuck::pod_read_unaligned;
 use fearless_simd::prelude::*;
-use std::hint::black_box;
+use std::hint::{black_box, select_unpredictable};
 use std::ptr::with_exposed_provenance_mut;
 
 /// The vectors in a block that leave enough registers free for a long function.
@@ -76,6 +77,14 @@ macro_rules! update {
     };
 }
 
+/// Like `update`, with the first operand of an operation.
+macro_rules! binary {
+    ($block:ident, $op:ident, $values:ident, |$x:pat_param, $y:ident| $result:expr) => {{
+        let $y = $block.source::<T::Vector<S>>($op.operands[0]);
+        update!($values, |$x, $y| $result)
+    }};
+}
+
 /// Replaces the accumulator, a group of vectors at a time, by a function from [`math`].
 macro_rules! apply {
     ($values:ident, $function:path) => {
@@ -95,53 +104,64 @@ macro_rules! apply {
     };
 }
 
+/// Does an operation that every lane type has, or one of the `others`. With all in one `match`,
+/// choosing takes one jump.
+macro_rules! operate {
+    ($block:ident, $op:ident, $values:ident; $($others:tt)*) => {{
+        let [zero, one] = [T::from(false), T::from(true)];
+        let (zero, one) = (T::Vector::<S>::splat($block.simd, zero), T::Vector::<S>::splat($block.simd, one));
+        match $op.code {
+            Code::Load => binary!($block, $op, $values, |_, y| y),
+            Code::Store => {
+                let target = $block.source::<T::Vector<S>>($op.operands[0]);
+                for at in 0..N {
+                    target.set(at, $values[at]);
+                }
+            }
+            Code::Select => {
+                let y = $block.source::<T::Vector<S>>($op.operands[0]);
+                let z = $block.source::<T::Vector<S>>($op.operands[1]);
+                update!($values, |x, y, z| x.simd_eq(zero).select(z, y));
+            }
+            Code::Add => binary!($block, $op, $values, |x, y| x + y),
+            Code::Sub => binary!($block, $op, $values, |x, y| x - y),
+            Code::SubFrom => binary!($block, $op, $values, |x, y| y - x),
+            Code::Mul => binary!($block, $op, $values, |x, y| x * y),
+            Code::Square => update!($values, |x| x * x),
+            Code::Min => binary!($block, $op, $values, |x, y| T::minimum::<S>(x, y)),
+            Code::Max => binary!($block, $op, $values, |x, y| T::maximum::<S>(x, y)),
+            Code::Eq => binary!($block, $op, $values, |x, y| x.simd_eq(y).select(one, zero)),
+            Code::Ne => binary!($block, $op, $values, |x, y| x.simd_eq(y).select(zero, one)),
+            Code::Lt => binary!($block, $op, $values, |x, y| x.simd_lt(y).select(one, zero)),
+            Code::Le => binary!($block, $op, $values, |x, y| x.simd_le(y).select(one, zero)),
+            Code::Gt => binary!($block, $op, $values, |x, y| y.simd_lt(x).select(one, zero)),
+            Code::Ge => binary!($block, $op, $values, |x, y| y.simd_le(x).select(one, zero)),
+            $($others)*
+        }
+    }};
+}
+
 impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
     #[inline(always)]
     pub fn run<T: Arithmetic>(self, ops: &[Op]) {
-        let [zero, one] = [T::from(false), T::from(true)];
-        let (zero, one) = (T::Vector::splat(self.simd, zero), T::Vector::splat(self.simd, one));
-        let mut values = [zero; N];
+        let mut values = [T::Vector::splat(self.simd, T::from(false)); N];
         let Some((load, ops)) = ops.split_first() else { return };
-        let first = self.source::<T::Vector<S>>(load.operands[0]);
-        update!(values, |_, first| first);
+        binary!(self, load, values, |_, first| first);
         for op in ops {
-            macro_rules! binary {
-                (|$x:pat_param, $y:ident| $result:expr) => {{
-                    let $y = self.source::<T::Vector<S>>(op.operands[0]);
-                    update!(values, |$x, $y| $result)
-                }};
-            }
-            match op.code {
-                Code::Load => binary!(|_, y| y),
-                Code::Store => {
-                    let target = self.source::<T::Vector<S>>(op.operands[0]);
-                    for at in 0..N {
-                        target.set(at, values[at]);
-                    }
-                }
-                Code::Select => {
-                    let (y, z) = (
-                        self.source::<T::Vector<S>>(op.operands[0]),
-                        self.source::<T::Vector<S>>(op.operands[1]),
-                    );
-                    update!(values, |x, y, z| x.simd_eq(zero).select(z, y));
-                }
-                Code::Add => binary!(|x, y| x + y),
-                Code::Sub => binary!(|x, y| x - y),
-                Code::SubFrom => binary!(|x, y| y - x),
-                Code::Mul => binary!(|x, y| x * y),
-                Code::Square => update!(values, |x| x * x),
-                Code::Min => binary!(|x, y| T::minimum::<S>(x, y)),
-                Code::Max => binary!(|x, y| T::maximum::<S>(x, y)),
-                Code::Eq => binary!(|x, y| x.simd_eq(y).select(one, zero)),
-                Code::Ne => binary!(|x, y| x.simd_eq(y).select(zero, one)),
-                Code::Lt => binary!(|x, y| x.simd_lt(y).select(one, zero)),
-                Code::Le => binary!(|x, y| x.simd_le(y).select(one, zero)),
-                Code::Gt => binary!(|x, y| y.simd_lt(x).select(one, zero)),
-                Code::Ge => binary!(|x, y| y.simd_le(x).select(one, zero)),
-                _ => values = T::apply(self, op, values),
-            }
+            values = T::apply(self, op, values);
         }
+    }
+
+    #[inline(always)]
+    fn apply_to_integers<T, V>(self, op: &Op, mut values: [V; N]) -> [V; N]
+    where
+        T: Lane<Vector<S> = V>,
+        V: SimdBase<S, Element = T>,
+    {
+        operate! { self, op, values;
+            _ => unreachable!("the operation is not for integers"),
+        }
+        values
     }
 
     #[inline(always)]
@@ -150,37 +170,52 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
         T: Lane<Vector<S> = V> + Real,
         V: Floats<S, Element = T>,
     {
-        macro_rules! binary {
-            (|$x:ident, $y:ident| $result:expr) => {{
-                let $y = self.source::<V>(op.operands[0]);
-                update!(values, |$x, $y| $result)
+        macro_rules! with_constant {
+            (|$x:ident, $c:ident| $result:expr) => {{
+                let $c = self.constant::<V>(op.constants[0]);
+                update!(values, |$x| $result)
             }};
         }
-        macro_rules! bound {
+        macro_rules! scaled {
             (|$x:ident, $y:ident| $result:expr) => {{
-                let $y = self.constant::<V>(op.operands[0]);
-                update!(values, |$x| $result)
+                let (source, factor) = (self.source::<V>(op.operands[0]), self.constant::<V>(op.constants[0]));
+                for at in 0..N {
+                    let ($x, $y) = (values[at], source.vector(at) * factor);
+                    values[at] = $result
+                }
             }};
         }
         macro_rules! pick {
             ($test:ident, |$x:ident, $y:ident| $passed:expr, $failed:expr) => {{
                 let (tested, $y) = (self.source::<V>(op.operands[0]), self.source::<V>(op.operands[1]));
-                let bound = self.constant::<V>(op.operands[2]);
+                let bound = self.constant::<V>(op.constants[0]);
                 for_each!(at, $y => {
                     let $x = values[at];
                     values[at] = tested.vector(at).$test(bound).select($passed, $failed)
                 })
             }};
         }
-        match op.code {
+        operate! { self, op, values;
             Code::MulAdd => {
                 let (y, z) = (self.source::<V>(op.operands[0]), self.source::<V>(op.operands[1]));
                 update!(values, |x, y, z| x * y + z);
             }
-            Code::Div => binary!(|x, y| x / y),
-            Code::DivInto => binary!(|x, y| y / x),
-            Code::AtLeast => bound!(|x, least| least.or_above(x)),
-            Code::AtMost => bound!(|x, most| most.or_below(x)),
+            Code::Scale => with_constant!(|x, factor| x * factor),
+            Code::Shift => with_constant!(|x, term| x + term),
+            Code::ScaleShift => {
+                let term = self.constant::<V>(op.constants[1]);
+                with_constant!(|x, factor| x * factor + term)
+            }
+            Code::ScaleAdd => {
+                let factor = self.constant::<V>(op.constants[0]);
+                binary!(self, op, values, |x, y| x * factor + y)
+            }
+            Code::AddScaled => scaled!(|x, y| x + y),
+            Code::MulScaled => scaled!(|x, y| x * y),
+            Code::Div => binary!(self, op, values, |x, y| x / y),
+            Code::DivInto => binary!(self, op, values, |x, y| y / x),
+            Code::AtLeast => with_constant!(|x, least| least.or_above(x)),
+            Code::AtMost => with_constant!(|x, most| most.or_below(x)),
             Code::Rectify => update!(values, |x| x.rectified()),
             Code::KeepAbove => pick!(simd_gt, |x, y| x, y),
             Code::KeepBelow => pick!(simd_lt, |x, y| x, y),
@@ -194,15 +229,7 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
             Code::MaxAlong => self.fold_along::<T, Greater>(op.operands[0], values),
             Code::SumDown => self.fold_down::<T, Add>(op.operands[0], values),
             Code::MaxDown => self.fold_down::<T, Greater>(op.operands[0], values),
-            _ if const { N <= usual_block::<S>() } => values = Self::apply_long(op.code, values),
-            _ => unreachable!("the chain is light"),
-        }
-        values
-    }
-
-    #[inline(always)]
-    fn apply_long<V: Floats<S>>(code: Code, mut values: [V; N]) -> [V; N] {
-        match code {
+            _ if const { N > usual_block::<S>() } => unreachable!("the chain is light"),
             Code::Floor => unroll!(at in N => values[at] = values[at].floor()),
             Code::Ceil => unroll!(at in N => values[at] = values[at].ceil()),
             Code::Round => unroll!(at in N => values[at] = values[at].round_ties_even()),
@@ -213,8 +240,8 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
             Code::Log1p => apply!(values, math::log1p),
             Code::Tanh => apply!(values, math::tanh),
             Code::Sigmoid => apply!(values, math::sigmoid),
-            Code::Erf if const { V::Element::IS_SINGLE } => apply!(values, math::erf),
-            Code::Erfc if const { V::Element::IS_SINGLE } => apply!(values, math::erfc),
+            Code::Erf if const { T::IS_SINGLE } => apply!(values, math::erf),
+            Code::Erfc if const { T::IS_SINGLE } => apply!(values, math::erfc),
             _ => unreachable!("the operation is not for this dtype"),
         }
         values
@@ -270,8 +297,8 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
     }
 
     #[inline(always)]
-    fn constant<V: SimdBase<S, Element: Lane>>(self, operand: Operand) -> V {
-        self.source::<V>(Operand { mode: Mode::Splat, ..operand }).splat(0)
+    fn constant<V: SimdBase<S, Element: Lane>>(self, bits: u64) -> V {
+        V::splat(self.simd, pod_read_unaligned(&bits.to_le_bytes()[..size_of::<V::Element>()]))
     }
 
     #[inline(always)]
@@ -282,35 +309,31 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
         let first =
             with_exposed_provenance_mut::<V::Element>(entry.row(row, size_of::<V::Element>()));
         let (down, whole) = (rows as isize * entry.stride, const { group_len(FORM, N) } * V::LEN);
-        let (first, step, len) = match mode {
-            Mode::Stream => (first.wrapping_add(column), down + columns as isize, len),
-            Mode::Block => (first, whole as isize, whole),
-            Mode::Splat => (first, down, len),
-        };
-        Source { simd, first, step, len, is_splat: mode == Mode::Splat }
+        if mode == Mode::Splat {
+            return Source { simd, first, step: down, len, is_splat: true };
+        }
+        // A branch would be predicted, but taking it costs more than this.
+        let choose = |stream, block| select_unpredictable(mode == Mode::Stream, stream, block);
+        let (first, step) = (first.wrapping_add(choose(column, 0)), choose(columns, whole));
+        Source { simd, first, step: down + step as isize, len: choose(len, whole), is_splat: false }
     }
 }
 
 /// A lane type, with the operations that not all of them have.
 pub trait Arithmetic: Lane {
-    const IS_FLOAT: bool = false;
+    const IS_FLOAT: bool;
 
-    #[inline(always)]
     fn apply<S: Simd, const N: usize, const FORM: Form>(
-        _: Block<'_, S, N, FORM>,
-        _: &Op,
-        _: [Self::Vector<S>; N],
-    ) -> [Self::Vector<S>; N] {
-        unreachable!("the operation is not for integers")
-    }
+        block: Block<'_, S, N, FORM>,
+        op: &Op,
+        values: [Self::Vector<S>; N],
+    ) -> [Self::Vector<S>; N];
 }
 
 macro_rules! arithmetic {
-    (ints $($int:ty)*; floats $($float:ty)*) => {
-        $(impl Arithmetic for $int {})*
-
-        $(impl Arithmetic for $float {
-            const IS_FLOAT: bool = true;
+    (is_float $is_float:literal, $apply:ident: $($lane:ty)*) => {
+        $(impl Arithmetic for $lane {
+            const IS_FLOAT: bool = $is_float;
 
             #[inline(always)]
             fn apply<S: Simd, const N: usize, const FORM: Form>(
@@ -318,10 +341,11 @@ macro_rules! arithmetic {
                 op: &Op,
                 values: [Self::Vector<S>; N],
             ) -> [Self::Vector<S>; N] {
-                block.apply_to_floats::<Self, _>(op, values)
+                block.$apply::<Self, _>(op, values)
             }
         })*
     };
 }
 
-arithmetic!(ints i8 i16 i32 i64 u8 u16 u32 u64; floats f32 f64);
+arithmetic!(is_float false, apply_to_integers: i8 i16 i32 i64 u8 u16 u32 u64);
+arithmetic!(is_float true, apply_to_floats: f32 f64);

@@ -34,17 +34,29 @@ pub enum Code {
     // The rest are for floats.
     /// `Mul` by the first operand and then `Add` of the second, which run side by side. Both round.
     MulAdd,
+    /// `Mul` by the constant.
+    Scale,
+    /// `Add` of the constant.
+    Shift,
+    /// `Scale` by the first constant, and then `Shift` by the second.
+    ScaleShift,
+    /// `Scale`, and then `Add`.
+    ScaleAdd,
+    /// `Add` of the operand times the constant. The operand is no splat.
+    AddScaled,
+    /// `Mul` by such a product.
+    MulScaled,
     Div,
     /// The operand divided by the accumulator.
     DivInto,
-    /// `Max` with an operand that is neither NaN nor zero, which takes one instruction.
+    /// `Max` with a constant that is neither NaN nor zero, which takes one instruction.
     AtLeast,
-    /// `Min` with such an operand.
+    /// `Min` with such a constant.
     AtMost,
     /// `Max` with `0.0`.
     Rectify,
-    /// The accumulator where the first operand is above the third, else the second. The first is no
-    /// splat, and the third is a constant.
+    /// The accumulator where the first operand is above the constant, else the second. The first is
+    /// no splat.
     KeepAbove,
     KeepBelow,
     KeepEqual,
@@ -132,7 +144,28 @@ pub struct Operand {
 #[derive(Clone, Copy, Debug)]
 pub struct Op {
     pub code: Code,
-    pub operands: [Operand; 3],
+    pub operands: [Operand; 2],
+    /// The bits of floats. They are quicker to reach than operands.
+    pub constants: [u64; 2],
+}
+
+impl Op {
+    pub fn new(code: Code, operands: &[Operand], constant: Option<u64>) -> Self {
+        let operands = [0, 1].map(|at| operands.get(at).copied().unwrap_or_default());
+        Self { code, operands, constants: [constant.unwrap_or_default(), 0] }
+    }
+
+    /// One operation on floats that does this and then the `next`, if there is one.
+    fn joined(self, next: Self) -> Option<Self> {
+        let (operands, constants) =
+            ([self.operands[0], next.operands[0]], [self.constants[0], next.constants[0]]);
+        match (self.code, next.code) {
+            (Code::Mul, Code::Add) => Some(Self { code: Code::MulAdd, operands, constants }),
+            (Code::Scale, Code::Shift) => Some(Self { code: Code::ScaleShift, constants, ..self }),
+            (Code::Scale, Code::Add) => Some(Self { code: Code::ScaleAdd, constants, ..next }),
+            _ => None,
+        }
+    }
 }
 
 pub struct Chain {
@@ -149,15 +182,12 @@ impl Chain {
         Self { dtype, ops: Vec::new(), is_light: true, run: with_lane!(dtype, T => run::<T>) }
     }
 
-    pub fn push(&mut self, code: Code, operands: &[Operand]) {
-        let operands = [0, 1, 2].map(|at| operands.get(at).copied().unwrap_or_default());
-        assert!(code == Code::Load || !self.ops.is_empty());
-        self.is_light &= !code.is_long();
-        match self.ops.last_mut() {
-            Some(last) if (last.code, code) == (Code::Mul, Code::Add) && self.dtype.is_float() => {
-                (last.code, last.operands[1]) = (Code::MulAdd, operands[0]);
-            }
-            _ => self.ops.push(Op { code, operands }),
+    pub fn push(&mut self, op: Op) {
+        assert!(op.code == Code::Load || !self.ops.is_empty());
+        self.is_light &= !op.code.is_long();
+        match self.ops.last_mut().filter(|_| self.dtype.is_float()) {
+            Some(last) if let Some(joined) = last.joined(op) => *last = joined,
+            _ => self.ops.push(op),
         }
     }
 

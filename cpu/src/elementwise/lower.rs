@@ -287,8 +287,13 @@ impl Builder {
         match op {
             Binary::And => self.binary(Binary::Mul, x, y),
             Binary::Or => self.binary(Binary::Max, x, y),
+            // Later steps look for constants on the right.
+            Binary::Add | Binary::Mul | Binary::Min | Binary::Max
+                if self.value(x).is_some() && self.value(y).is_none() =>
+            {
+                self.binary(op, y, x)
+            }
             Binary::Mul | Binary::Div if self.equals(y, 1) => x,
-            Binary::Mul if self.equals(x, 1) => y,
             Binary::Pow if dtype.is_float() && self.equals(y, -1) => {
                 let one = self.constant(dtype, Value::Int(1));
                 self.binary(Binary::Div, one, x)

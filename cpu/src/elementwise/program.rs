@@ -1,6 +1,7 @@
 //! Orders the nodes of a lowered formula into chains and maps, and gives each value a place.
 
-use super::chain::{Chain, Code, Mode, Operand};
+use super::chain::{Chain, Code, Mode, Op, Operand};
+use super::factors;
 use super::lower::{Lowered, Node, operands};
 use super::maps::{self, Map};
 use super::picks::{self, Pick};
@@ -44,10 +45,12 @@ impl Program {
     /// is not stored, but combined into that output's memory.
     pub fn new(mut formula: Lowered, inputs: &[Mode], fold: Option<Code>) -> Self {
         let picks = picks::find(&mut formula, inputs);
+        let factors = factors::find(&mut formula, inputs);
         let (nodes, order) = (&formula.nodes, schedule(&formula));
         let mut writer = Writer {
             nodes,
             picks,
+            factors,
             program: Self::default(),
             first_place: inputs.len() + formula.outputs.len(),
             homes: vec![None; nodes.len()],
@@ -112,7 +115,7 @@ impl Program {
             let mode = if code.folds_down() { Mode::Stream } else { Mode::Splat };
             writer.load(reg);
             let place = writer.first_place as u32 - 1;
-            writer.emit(nodes[reg].dtype, code, &[Operand { place, mode }]);
+            writer.emit(nodes[reg].dtype, Op::new(code, &[Operand { place, mode }], None));
             writer.program.cost += 1;
         }
         writer.program
@@ -145,6 +148,7 @@ fn distinct_operands(node: &Node) -> impl Iterator<Item = Reg> {
 struct Writer<'a> {
     nodes: &'a [Node],
     picks: FxHashMap<Reg, Pick>,
+    factors: FxHashMap<Reg, u64>,
     program: Program,
     first_place: usize,
     /// Where each node's value is stored.
@@ -170,6 +174,7 @@ impl Writer<'_> {
     fn takes(&self, reader: Reg, reg: Reg) -> bool {
         match self.nodes[reader].term {
             Term::Unary(_, x) => x == reg,
+            Term::Binary(_, x, _) if self.factors.contains_key(&reader) => x == reg,
             Term::Binary(op, x, y) if x == y => x == reg && op == Binary::Mul,
             Term::Binary(_, x, y) => x == reg || y == reg,
             Term::Select(x, y, tested) if self.picks.contains_key(&reader) => {
@@ -211,51 +216,57 @@ impl Writer<'_> {
         }
     }
 
-    fn emit(&mut self, dtype: DType, code: Code, operands: &[Operand]) {
+    fn emit(&mut self, dtype: DType, op: Op) {
         match self.program.steps.last_mut() {
-            Some(Step::Chain(chain)) if chain.dtype == dtype => chain.push(code, operands),
+            Some(Step::Chain(chain)) if chain.dtype == dtype => chain.push(op),
             _ => {
                 self.program.steps.push(Step::Chain(Chain::new(dtype)));
-                self.emit(dtype, code, operands);
+                self.emit(dtype, op);
             }
         }
     }
 
     fn load(&mut self, reg: Reg) {
         if self.accumulator.replace(reg) != Some(reg) {
-            self.emit(self.nodes[reg].dtype, Code::Load, &[self.home(reg)]);
+            self.emit(self.nodes[reg].dtype, Op::new(Code::Load, &[self.home(reg)], None));
         }
     }
 
     fn copy(&mut self, reg: Reg, targets: &[Operand]) {
         for &target in targets {
             self.load(reg);
-            self.emit(self.nodes[reg].dtype, Code::Store, &[target]);
+            self.emit(self.nodes[reg].dtype, Op::new(Code::Store, &[target], None));
             self.program.cost += 1;
         }
     }
 
-    /// The quick form of `min` or `max` with a constant `bound`, if there is one.
-    fn clamp(&self, op: Binary, bound: Reg) -> Option<Code> {
-        let Node { dtype, term: Term::Const(bits) } = self.nodes[bound] else { return None };
-        let Value::Float(bound) = Value::from_bits(dtype, bits) else { return None };
+    /// The quick form of an operation whose right operand is a float constant, and that form's constant.
+    fn with_constant(&self, op: Binary, right: Reg) -> Option<(Code, u64)> {
+        let Node { dtype, term: Term::Const(bits) } = self.nodes[right] else { return None };
+        let Value::Float(value) = Value::from_bits(dtype, bits) else { return None };
         match op {
-            Binary::Max if bits == 0 => Some(Code::Rectify),
-            Binary::Max if bound.abs() > 0.0 => Some(Code::AtLeast),
-            Binary::Min if bound.abs() > 0.0 => Some(Code::AtMost),
+            Binary::Mul => Some((Code::Scale, bits)),
+            Binary::Add => Some((Code::Shift, bits)),
+            Binary::Sub => Some((Code::Shift, Value::Float(-value).to_bits(dtype))),
+            Binary::Max if bits == 0 => Some((Code::Rectify, bits)),
+            Binary::Max if value.abs() > 0.0 => Some((Code::AtLeast, bits)),
+            Binary::Min if value.abs() > 0.0 => Some((Code::AtMost, bits)),
             _ => None,
         }
     }
 
     fn write_op(&mut self, reg: Reg) {
         let (Node { dtype, term }, pick) = (self.nodes[reg], self.picks.get(&reg).copied());
+        let mut constant = self.factors.get(&reg).copied().or(pick.map(|pick| pick.bound));
         let (code, taken, others) = match term {
             Term::Unary(op, x) => (unary_code(op), x, vec![]),
+            Term::Binary(Binary::Add, x, y) if constant.is_some() => (Code::AddScaled, x, vec![y]),
+            Term::Binary(Binary::Mul, x, y) if constant.is_some() => (Code::MulScaled, x, vec![y]),
             Term::Binary(Binary::Mul, x, y) if x == y => (Code::Square, x, vec![]),
-            Term::Binary(op, x, y) if let Some(code) = self.clamp(op, y) => match code {
-                Code::Rectify => (code, x, vec![]),
-                _ => (code, x, vec![y]),
-            },
+            Term::Binary(op, x, y) if let Some((code, bits)) = self.with_constant(op, y) => {
+                constant = Some(bits);
+                (code, x, vec![])
+            }
             Term::Binary(op, x, y) if self.accumulator == Some(y) => {
                 (binary_codes(op)[1], y, vec![x])
             }
@@ -270,9 +281,8 @@ impl Writer<'_> {
             _ => unreachable!("{term:?} is not for a chain"),
         };
         self.load(taken);
-        let mut others: Vec<_> = others.into_iter().map(|x| self.home(x)).collect();
-        others.extend(pick.map(|pick| self.add_place(Place::Const(pick.bound), Mode::Splat)));
-        self.emit(dtype, code, &others);
+        let others: Vec<_> = others.into_iter().map(|x| self.home(x)).collect();
+        self.emit(dtype, Op::new(code, &others, constant));
         self.program.cost += if code.is_long() { 3 } else { 0 };
         self.accumulator = Some(reg);
         self.release_operands(reg);
