@@ -12,8 +12,11 @@ use std::sync::{Arc, LazyLock, OnceLock};
 /// The least work that repays handing it to another thread, in units of one element copied.
 pub(crate) const GRAIN: usize = 1 << 13;
 
+/// How many such pieces repay it where the cores are far apart.
+const LEAST_DISTANT_TASKS: usize = 8;
+
 /// Tasks for each thread in a loop. More than one lets a fast thread make up for a slow one.
-const TASKS_PER_THREAD: usize = 8;
+const TASKS_PER_THREAD: usize = 4;
 
 /// A pool of threads and a SIMD [`Level`]. Clones share the pool.
 ///
@@ -151,6 +154,7 @@ impl Cpu {
         let (threads, tasks) = (self.threads(), work / GRAIN);
         match tasks {
             _ if threads == 1 || tasks < 2 => 1,
+            _ if tasks < LEAST_DISTANT_TASKS && self.pool.is_distant() => 1,
             _ if tasks <= threads => tasks,
             _ => threads * (tasks / threads).min(TASKS_PER_THREAD),
         }

@@ -20,7 +20,7 @@ pub use pack::{Packed, Packing};
 pub(crate) use patches::Patches;
 
 use crate::elementwise::Conversion;
-use crate::memory::expect;
+use crate::memory::{Padded, expect};
 use crate::reference::computed_as;
 use crate::simd::with_wrapping;
 use crate::{Cpu, Elementwise, Windows};
@@ -33,6 +33,7 @@ use opsmith_model::body::Formula;
 use opsmith_model::{DType, Error, Result, Tensor, bail, ensure};
 use pack::Layout;
 use sink::{compile_epilogue, rounding, with_sink};
+use std::sync::atomic::AtomicBool;
 
 /// A product of matrices, or of batches of them, planned for a dtype and shapes.
 ///
@@ -49,6 +50,8 @@ pub struct MatMul {
     adjustment: Adjustment,
     /// Its input 0 is the adjusted product, in the dtype that it is computed in.
     epilogue: Option<Box<Elementwise>>,
+    /// The order in which the next run reads packed weights, if it has few rows.
+    is_backward: Box<Padded<AtomicBool>>,
 }
 
 /// The right operand of a [`MatMul`].
@@ -135,7 +138,18 @@ impl MatMul {
         let widen = |len| Conversion::cast(dtype, computed_as(dtype), len);
         let (widen, epilogue) = ([widen(lens[0])?, widen(lens[1])?], rounding(dtype, &shape)?);
         let (columns, adjustment) = (contraction.columns(), Adjustment::default());
-        Ok(Self { dtype, shape, columns, contraction, left, lens, widen, adjustment, epilogue })
+        Ok(Self {
+            dtype,
+            shape,
+            columns,
+            contraction,
+            left,
+            lens,
+            widen,
+            adjustment,
+            epilogue,
+            is_backward: Box::default(),
+        })
     }
 
     /// The shape of the product, and of every output.

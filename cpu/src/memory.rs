@@ -17,6 +17,11 @@ const MAX_KEPT: usize = 1 << 26;
 #[repr(C, align(64))]
 struct Line([u8; LINE]);
 
+/// Keeps a value that threads write off the cache lines of its neighbours.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Padded<T>(pub T);
+
 /// Memory that starts on a cache line.
 #[derive(Default)]
 pub struct Aligned(Vec<Line>);

@@ -5,8 +5,11 @@
 //! loops find their data in the same core's cache, and then helps with the other shares.
 #![allow(unsafe_code)]
 
+mod distance;
 mod placement;
 
+use crate::memory::Padded;
+use distance::Distance;
 use placement::{Placement, current_core};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -36,6 +39,7 @@ pub struct Pool {
     shared: Arc<Shared>,
     workers: OnceLock<Vec<Thread>>,
     busy: Padded<AtomicBool>,
+    distance: Padded<Distance>,
 }
 
 struct Shared {
@@ -54,11 +58,6 @@ struct Board {
     callers_core: AtomicUsize,
 }
 
-/// Keeps a value that threads write off the cache lines of its neighbours.
-#[derive(Default)]
-#[repr(align(128))]
-struct Padded<T>(T);
-
 struct Job<'a> {
     tasks: usize,
     task: &'a (dyn Fn(usize) + Sync),
@@ -69,12 +68,19 @@ impl Pool {
     pub fn new(threads: usize) -> Self {
         let taken = (0..threads.min(MAX_THREADS)).map(|_| Padded::default()).collect();
         let shared = Shared { board: Padded::default(), taken };
-        Self { shared: Arc::new(shared), workers: OnceLock::new(), busy: Padded::default() }
+        let (workers, busy, distance) = Default::default();
+        Self { shared: Arc::new(shared), workers, busy, distance }
     }
 
     #[inline]
     pub fn threads(&self) -> usize {
         self.shared.taken.len()
+    }
+
+    /// Whether recent loops found the cores far apart.
+    #[inline]
+    pub fn is_distant(&self) -> bool {
+        self.distance.0.is_far()
     }
 
     pub fn run(&self, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
@@ -86,10 +92,16 @@ impl Pool {
         }
         let (board, job) = (&self.shared.board.0, Job { tasks, task, panic: None.into() });
         let state = &board.state;
-        board.callers_core.store(current_core(), Relaxed);
-        let workers = self.workers.get_or_init(|| self.start());
-        board.job.store((&raw const job).cast_mut().cast(), Relaxed);
-        let epoch = state.fetch_add(EPOCH | OPEN, Release).wrapping_add(EPOCH);
+        let core = current_core();
+        let workers = self.workers.get_or_init(|| {
+            board.callers_core.store(core, Relaxed);
+            self.start()
+        });
+        let epoch = self.distance.0.sample(|| {
+            board.callers_core.store(core, Relaxed);
+            board.job.store((&raw const job).cast_mut().cast(), Relaxed);
+            state.fetch_add(EPOCH | OPEN, Release).wrapping_add(EPOCH)
+        });
         workers.iter().take(tasks - 1).for_each(Thread::unpark);
 
         self.shared.work(&job, epoch, 0);

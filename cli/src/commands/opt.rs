@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use opsmith::ir::{Dyn, Format};
 use opsmith::passes::{self, PassContext, PassRegistry, Step};
 use opsmith::{Cpu, Graph, Registry};
-use std::{io::Write, path::PathBuf};
+use std::{io::Write, mem::ManuallyDrop, path::PathBuf};
 
 /// Runs passes on a program, and writes it as a GraphDef or as MLIR text
 #[derive(clap::Args)]
@@ -76,7 +76,9 @@ impl Args {
         let is_quiet = !self.timing && !self.print_ir_after_all;
         let graph = if is_quiet { progress::during("running passes", run) } else { run() }?;
         let lowered = if format == Format::Mlir { None } else { passes::lower(&graph)? };
-        output.write(&lowered.unwrap_or(graph).encode(format)?, out)
+        // Freeing it op by op would only delay the end of the process.
+        let graph = ManuallyDrop::new(lowered.unwrap_or(graph));
+        output.write(&graph.encode(format)?, out)
     }
 }
 

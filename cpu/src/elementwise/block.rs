@@ -178,7 +178,8 @@ impl<S: Simd, const N: usize, const FORM: Form> Block<'_, S, N, FORM> {
         }
         macro_rules! scaled {
             (|$x:ident, $y:ident| $result:expr) => {{
-                let (source, factor) = (self.source::<V>(op.operands[0]), self.constant::<V>(op.constants[0]));
+                let (source, factor) =
+                    (self.source::<V>(op.operands[0]), self.constant::<V>(op.constants[0]));
                 for at in 0..N {
                     let ($x, $y) = (values[at], source.vector(at) * factor);
                     values[at] = $result

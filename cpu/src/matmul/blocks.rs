@@ -16,14 +16,16 @@ use crate::memory::{LINE, RowsMut, span, with_scratch};
 use bytemuck::{cast_slice, cast_slice_mut};
 use opsmith_model::Result;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// The most rows in a block.
+/// The most rows in a block, or half that if they are short.
 const BLOCK_ROWS: usize = 32 * TILE_ROWS;
 
 /// The like where each block packs the right operand anew, and reads the left one where it lies.
 const PACKING_BLOCK_ROWS: usize = 6 * BLOCK_ROWS;
 
-/// The most bytes of a left row that are multiplied in one pass.
+/// The most bytes of a left row that are multiplied in one pass, or half that if no block of the left
+/// operand is meant to stay in the cache.
 const DEPTH_BYTES: usize = 2048;
 
 /// A right operand of this size stays in the L2 cache, so more blocks may read it at no cost.
@@ -31,6 +33,9 @@ const CACHED_BYTES: usize = 512 << 10;
 
 /// The rows of an unpacked right operand that are streamed together.
 const STREAMED_ROWS: usize = 16;
+
+/// With no more rows than this, a product takes as long as reading its right operand does.
+const STREAMING_ROWS: usize = 2;
 
 /// One run of a [`MatMul`].
 pub struct Job<'a, T> {
@@ -48,6 +53,7 @@ impl<T: Multiply> Job<'_, T> {
             (&self.plan.contraction, &self.layout);
         let packs = !self.is_packed && !self.reads_in_place();
         let [fewest, most] = match (packs, self.copies_a()) {
+            (false, _) if k.len * size_of::<T>() <= DEPTH_BYTES / 2 => [FEW_ROWS, 2 * BLOCK_ROWS],
             (false, _) => [FEW_ROWS, BLOCK_ROWS],
             (true, true) => [BLOCK_ROWS, 2 * BLOCK_ROWS],
             (true, false) => [BLOCK_ROWS, PACKING_BLOCK_ROWS],
@@ -65,22 +71,30 @@ impl<T: Multiply> Job<'_, T> {
             },
             few_panels: match sink {
                 Sink::Output(_) if self.is_packed && !self.copies_a() && m.len > TILE_ROWS => 1,
+                _ if self.is_streamed() => layout.n.div_ceil(layout.width * cpu.threads()),
                 _ => FEW_PANELS,
             },
         };
+        // A run starts with the weights that the last one left in the cache.
+        let is_backward = self.is_streamed() && self.plan.is_backward.0.fetch_not(Relaxed);
         grid.for_each(cpu, &|block| {
             let (size, stride) = ([block.rows.len(), block.columns.len()], m.strides[RESULT]);
             let matrix = offset(batch, RESULT, block.matrix) as usize;
             let start = matrix + block.rows.start * stride + block.columns.start;
             let adjust = self.adjust.at(start % self.plan.columns, start);
             // SAFETY: the blocks do not overlap, and each is visited once.
-            unsafe { sink.fill(start, size, stride, &mut |to| self.compute(block, &adjust, to)) }
+            unsafe {
+                sink.fill(start, size, stride, &mut |to| {
+                    self.compute(block, is_backward, &adjust, to)
+                })
+            }
         })
     }
 
     fn compute(
         &self,
         block: &Block,
+        is_backward: bool,
         adjust: &Operands<'_, T>,
         mut results: RowsMut<'_, T>,
     ) -> Result<()> {
@@ -124,7 +138,9 @@ impl<T: Multiply> Job<'_, T> {
                     let corner = [block.rows.start, steps.start];
                     adjacent(self.sources.starting_at(plan, block.matrix, corner))
                 };
-                for first in block.columns.clone().step_by(width) {
+                let panels = block.columns.len().div_ceil(width);
+                for panel in (0..panels).map(|at| if is_backward { panels - 1 - at } else { at }) {
+                    let first = block.columns.start + panel * width;
                     let columns = first..block.columns.end.min(first + width);
                     // After its last panel, a thread is likely to take the block to the right.
                     let next = match (columns.end < block.columns.end, is_last) {
@@ -151,6 +167,11 @@ impl<T: Multiply> Job<'_, T> {
         })
     }
 
+    /// Whether the time goes to reading packed weights.
+    fn is_streamed(&self) -> bool {
+        self.is_packed && self.plan.contraction.m.len <= STREAMING_ROWS
+    }
+
     /// Whether the rows of the left operand do not lie ready in memory.
     fn copies_a(&self) -> bool {
         let k = &self.plan.contraction.k;
@@ -175,6 +196,8 @@ impl<T: Multiply> Job<'_, T> {
             STREAMED_ROWS
         } else if self.is_packed && !copies_a && self.plan.contraction.m.len <= TILE_ROWS && n > 1 {
             MAX_ADJACENT
+        } else if !self.is_packed && !copies_a && self.plan.contraction.m.len > BLOCK_ROWS {
+            2 * DEPTH_BYTES / size_of::<T>()
         } else {
             DEPTH_BYTES / size_of::<T>()
         };

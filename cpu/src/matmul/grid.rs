@@ -45,7 +45,7 @@ impl Grid<'_> {
     pub fn for_each(&self, cpu: &Cpu, visit: &(dyn Fn(&Block) -> Result<()> + Sync)) -> Result<()> {
         let (&Self { matrices, bands: [bands, band], .. }, layout) = (self, self.layout);
         // With few rows, the time goes to reading the right operand; with little depth, to storing.
-        let area = matrices * (bands * band).max(3) * layout.padded(layout.n);
+        let area = matrices * (bands * band).max(4) * layout.padded(layout.n);
         let work = area.saturating_mul(self.depth + 16) / PRODUCTS_PER_COPY;
         let tasks = cpu.tasks_for(work);
         let is_small = bands <= self.limits[0] && bands * layout.n <= self.limits[1];

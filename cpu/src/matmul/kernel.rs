@@ -20,6 +20,9 @@ use std::ops::Range;
 /// The rows in a full tile of results.
 pub const TILE_ROWS: usize = 6;
 
+/// How many rows before their turn a copy asks for them.
+const ROWS_AHEAD: usize = 16;
+
 /// The widths of a vector and of a full panel, in elements of `size` bytes.
 pub fn widths(level: Level, size: usize) -> [usize; 2] {
     fn bytes<S: Simd>(_: S) -> [usize; 2] {
@@ -280,6 +283,8 @@ fn copy_adjusted<S: Simd, T: Real>(
         assert!(from.len() >= columns);
         if is_plain {
             for column in (0..columns).step_by(lanes) {
+                // The hardware does not foresee rows that lie in other pages.
+                prefetch(from.as_ptr().wrapping_add(ROWS_AHEAD * stride + column));
                 store_partial(load_partial(&from[column..], zero), &mut to[column..]);
             }
             continue;

@@ -4,7 +4,7 @@ use super::{Loop, Read, Work};
 use rustc_hash::FxHashSet;
 
 /// The size of a block of the largest loop.
-const BLOCK_BYTES: usize = 64 << 10;
+const BLOCK_BYTES: usize = 128 << 10;
 
 /// Parts that are larger than this leave the L2 cache before the next loop reads them.
 const MAX_PART_BYTES: usize = 1 << 20;

@@ -31,13 +31,42 @@ pub(super) struct Carry {
     pub spare: Word,
 }
 
+/// The float of each width that was computed last, and its word. An instruction that reads it need
+/// not wait for it to pass through memory. Only one instruction writes a word, so it is never stale.
+#[derive(Default)]
+struct Latest {
+    single: Option<(Word, f32)>,
+    double: Option<(Word, f64)>,
+}
+
 trait Held: Copy {
     fn of(word: u64) -> Self;
     fn word(self) -> u64;
+
+    #[inline(always)]
+    fn latest(_: &mut Latest) -> Option<&mut Option<(Word, Self)>> {
+        None
+    }
+
+    #[inline(always)]
+    fn read(from: Word, words: &Words, latest: &mut Latest) -> Self {
+        match Self::latest(latest) {
+            Some(&mut Some((word, value))) if word == from => value,
+            _ => Self::of(words[usize::from(from)]),
+        }
+    }
+
+    #[inline(always)]
+    fn write(self, to: Word, words: &mut Words, latest: &mut Latest) {
+        words[usize::from(to)] = self.word();
+        if let Some(latest) = Self::latest(latest) {
+            *latest = Some((to, self));
+        }
+    }
 }
 
 macro_rules! held {
-    ($($T:ty: |$word:ident| $of:expr, |$value:ident| $into:expr;)*) => {$(
+    ($($T:ty: |$word:ident| $of:expr, |$value:ident| $into:expr $(, $field:ident)?;)*) => {$(
         impl Held for $T {
             #[inline(always)]
             fn of($word: u64) -> Self {
@@ -49,13 +78,18 @@ macro_rules! held {
                 let $value = self;
                 $into
             }
+
+            $(#[inline(always)]
+            fn latest(latest: &mut Latest) -> Option<&mut Option<(Word, Self)>> {
+                Some(&mut latest.$field)
+            })?
         }
     )*};
 }
 
 held! {
-    f32: |word| f32::from_bits(word as u32), |it| it.to_bits().into();
-    f64: |word| f64::from_bits(word), |it| it.to_bits();
+    f32: |word| f32::from_bits(word as u32), |it| it.to_bits().into(), single;
+    f64: |word| f64::from_bits(word), |it| it.to_bits(), double;
     i32: |word| word as i32, |it| it as u64;
     i64: |word| word as i64, |it| it as u64;
     bool: |word| word != 0, |it| it.into();
@@ -90,17 +124,18 @@ macro_rules! opcodes {
         impl Instr {
             /// `None` for a division by zero.
             #[inline(always)]
-            fn evaluate(&self, words: &Words) -> Option<u64> {
-                let read = |at: usize| words[usize::from(self.from[at])];
+            fn execute(&self, words: &mut Words, latest: &mut Latest) -> Option<()> {
+                let (to, read) = (usize::from(self.to), |at: usize| words[usize::from(self.from[at])]);
                 let $fails = || None;
-                Some(match self.opcode {
-                    Opcode::Select => if read(0) != 0 { read(1) } else { read(2) },
-                    Opcode::Move => read(0),
+                match self.opcode {
+                    Opcode::Select => words[to] = if read(0) != 0 { read(1) } else { read(2) },
+                    Opcode::Move => words[to] = read(0),
                     $(Opcode::$name => {
-                        let [$($operand),+] = std::array::from_fn(|at| <$T>::of(read(at)));
-                        $result.word()
+                        let [$($operand),+] = std::array::from_fn(|at| <$T>::read(self.from[at], words, latest));
+                        $result.write(self.to, words, latest)
                     })*
-                })
+                }
+                Some(())
             }
         }
     };
@@ -295,8 +330,13 @@ impl Code {
     /// The error is the position of an instruction that divided by zero.
     #[inline(always)]
     pub fn run(&self, words: &mut Words) -> Result<(), usize> {
+        self.run_with(words, &mut Latest::default())
+    }
+
+    #[inline(always)]
+    fn run_with(&self, words: &mut Words, latest: &mut Latest) -> Result<(), usize> {
         for (at, instr) in self.instrs.iter().enumerate() {
-            words[usize::from(instr.to)] = instr.evaluate(words).ok_or(at)?;
+            instr.execute(words, latest).ok_or(at)?;
         }
         Ok(())
     }
@@ -309,8 +349,9 @@ impl Code {
         condition: Word,
         times: usize,
     ) -> Result<(usize, bool), usize> {
+        let mut latest = Latest::default();
         for time in 1..=times {
-            self.run(words)?;
+            self.run_with(words, &mut latest)?;
             if words[usize::from(condition)] == 0 {
                 return Ok((time, false));
             }
