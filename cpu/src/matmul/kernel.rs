@@ -20,6 +20,9 @@ use std::ops::Range;
 /// The rows in a full tile of results.
 pub const TILE_ROWS: usize = 6;
 
+/// The like where a row is one vector. With fewer, each sum would wait for its last step.
+const NARROW_TILE_ROWS: usize = 8;
+
 /// How many rows before their turn a copy asks for them.
 const ROWS_AHEAD: usize = 16;
 
@@ -148,7 +151,7 @@ fn tiles<S: Simd, T: Real, const VECTORS: usize>(
     results: &mut RowsMut<'_, T>,
 ) {
     let rows = results.size()[0];
-    let count = rows.div_ceil(TILE_ROWS);
+    let count = rows.div_ceil(if VECTORS == 1 { NARROW_TILE_ROWS } else { TILE_ROWS });
     let (height, taller) = if count == 1 { (rows, 0) } else { (rows / count, rows % count) };
     let split = taller * (height + 1);
     for (height, rows) in [(height + 1, 0..split), (height, split..rows)] {
@@ -159,6 +162,8 @@ fn tiles<S: Simd, T: Real, const VECTORS: usize>(
             3 => tiles_of::<S, T, 3, VECTORS>(simd, panel, rows, results),
             4 => tiles_of::<S, T, 4, VECTORS>(simd, panel, rows, results),
             5 => tiles_of::<S, T, 5, VECTORS>(simd, panel, rows, results),
+            7 if const { VECTORS == 1 } => tiles_of::<S, T, 7, 1>(simd, panel, rows, results),
+            8 if const { VECTORS == 1 } => tiles_of::<S, T, 8, 1>(simd, panel, rows, results),
             _ => tiles_of::<S, T, TILE_ROWS, VECTORS>(simd, panel, rows, results),
         }
     }

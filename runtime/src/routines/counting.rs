@@ -11,22 +11,34 @@ pub(crate) fn count_into<T: Number>(
     size: usize,
     bins: &mut [T],
 ) -> Result<()> {
-    let are_weighted = !weights.is_empty();
     ensure!(
-        !are_weighted || weights.shape() == numbers.shape(),
+        weights.is_empty() || weights.shape() == numbers.shape(),
         "`weights` must be empty, or match the input"
     );
-    let numbers = ints(numbers)?;
-    ensure!(numbers.iter().all(|&number| number >= 0), "a number to count is negative");
+    let weights = weights.data();
+    match numbers.elements::<i32>() {
+        Ok(numbers) => count(numbers, weights, is_binary, size, bins),
+        Err(_) => count(&ints(numbers)?, weights, is_binary, size, bins),
+    }
+}
+
+fn count<I: Copy + Into<i64>, T: Number>(
+    numbers: &[I],
+    weights: &[T],
+    is_binary: bool,
+    size: usize,
+    bins: &mut [T],
+) -> Result<()> {
+    let is_negative = numbers.iter().fold(false, |found, &number| found | (number.into() < 0));
+    ensure!(!is_negative, "a number to count is negative");
     let Some(len) = bins.len().checked_div(size).and_then(|rows| numbers.len().checked_div(rows))
     else {
         return Ok(());
     };
     for (row, bins) in bins.chunks_exact_mut(size).enumerate() {
         for (at, &number) in (row * len..).zip(&numbers[row * len..][..len]) {
-            let Some(bin) = bins.get_mut(number as usize) else { continue };
-            let weight = if are_weighted { weights.data()[at] } else { T::ONE };
-            *bin = if is_binary { T::ONE } else { bin.plus(weight) };
+            let Some(bin) = bins.get_mut(number.into() as usize) else { continue };
+            *bin = if is_binary { T::ONE } else { bin.plus(*weights.get(at).unwrap_or(&T::ONE)) };
         }
     }
     Ok(())

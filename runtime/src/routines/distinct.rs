@@ -2,8 +2,8 @@
 
 use super::{cast, copy_rows};
 use crate::Cpu;
+use foldhash::{HashMap, HashMapExt};
 use opsmith_model::{BString, DType, Native, Result, Tensor};
-use std::collections::HashMap;
 use std::hash::Hash;
 
 /// The most keys that room is made for in advance, which saves hashing them again as a map grows.

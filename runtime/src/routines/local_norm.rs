@@ -13,6 +13,9 @@ pub(crate) struct LocalNorm {
 /// The work for one element, where copying it is 1.
 pub(crate) const LOCAL_NORM_COST: usize = 32;
 
+/// About how many sums are worked on together.
+const RUN_LEN: usize = 2048;
+
 impl LocalNorm {
     pub fn new(depth_radius: i64, bias: f32, alpha: f32) -> Result<Self> {
         ensure!((0..=i32::MAX.into()).contains(&depth_radius), "`depth_radius` is out of range");
@@ -24,15 +27,26 @@ impl LocalNorm {
         channel.saturating_sub(self.radius)..len.min(channel + self.radius + 1)
     }
 
-    /// The [`LocalNorm::base`] of each channel, in loops that the compiler vectorizes.
+    /// The [`LocalNorm::base`] of each channel of some pixels, in loops that the compiler vectorizes.
     #[inline(always)]
-    pub fn bases(&self, pixel: &[f32], bases: &mut [f32]) {
-        let (radius, add) =
-            (self.radius.min(pixel.len()), |(sum, x): (&mut f32, &f32)| *sum += x * x);
-        bases.fill(0.0);
-        (1..=radius).rev().for_each(|below| bases[below..].iter_mut().zip(pixel).for_each(add));
-        (0..=radius).for_each(|above| bases.iter_mut().zip(&pixel[above..]).for_each(add));
-        bases.iter_mut().for_each(|base| *base = self.bias + self.alpha * *base);
+    pub fn bases(&self, pixels: &[f32], len: usize, bases: &mut [f32]) {
+        // Zeros between the pixels let one long loop sum the windows of many.
+        let radius = self.radius.min(len);
+        let (pitch, together) = (len + radius, RUN_LEN.div_ceil(len + radius));
+        let mut squares = vec![0.0; together * pitch + 2 * radius];
+        let mut sums = vec![0.0; together * pitch];
+        for (pixels, bases) in pixels.chunks(together * len).zip(bases.chunks_mut(together * len)) {
+            for (squares, pixel) in squares[radius..].chunks_mut(pitch).zip(pixels.chunks(len)) {
+                squares.iter_mut().zip(pixel).for_each(|(square, x)| *square = x * x);
+            }
+            sums.fill(0.0);
+            for near in 0..=2 * radius {
+                sums.iter_mut().zip(&squares[near..]).for_each(|(sum, square)| *sum += square);
+            }
+            for (bases, sums) in bases.chunks_mut(len).zip(sums.chunks(pitch)) {
+                bases.iter_mut().zip(sums).for_each(|(it, sum)| *it = self.bias + self.alpha * sum);
+            }
+        }
     }
 
     /// What a channel is divided by, before the power is taken.

@@ -81,16 +81,19 @@ impl Slices {
         let (count, ints) = (outer.iter().product(), ints(indices)?);
         Tensor::checked_len(opsmith_model::DType::I64, &[count])?;
         let coordinates = |at: usize| &ints[at * depth..][..depth];
+        let inside =
+            |index: i64, len: usize| ((index as u64) < len as u64).then_some(index as usize);
         let row = |at| {
-            coordinates(at).iter().zip(shape).try_fold(0, |row, (&index, &size)| {
-                ((index as u64) < size as u64).then(|| row * size + index as usize)
-            })
+            let mut axes = coordinates(at).iter().zip(shape);
+            axes.try_fold(0, |row, (&index, &len)| Some(row * len + inside(index, len)?))
         };
-        let rows: Vec<_> = match shape.first().filter(|_| depth == 1) {
-            Some(&len) => {
-                ints.iter().map(|&it| ((it as u64) < len as u64).then_some(it as usize)).collect()
+        let rows: Vec<_> = match shape[..depth] {
+            [len] => ints.iter().map(|&index| inside(index, len)).collect(),
+            [height, width] => {
+                let row = |&[y, x]: &[i64; 2]| Some(inside(y, height)? * width + inside(x, width)?);
+                ints.as_chunks().0.iter().map(row).collect()
             }
-            None => (0..count).map(row).collect(),
+            _ => (0..count).map(row).collect(),
         };
         if let Some(at) = rows.iter().position(Option::is_none).filter(|_| policy != "IGNORE") {
             bail!("index {:?} is out of range for shape {shape:?}", coordinates(at));

@@ -24,13 +24,11 @@ fn run<T: ir::Native>(args: ops::DynamicPartitionArgs<'_, T>, cpu: &Cpu) -> ir::
         order[next[id as usize]] = row;
         next[id as usize] += 1;
     }
-    let picked = |order: &[usize]| {
-        let mut part = ir::Tensor::zeros(args.data.dtype(), &[&[order.len()], slice].concat())?;
-        copy_rows(cpu, data, width, part.elements_mut()?, |row| Some(order[row]));
-        part.typed()
-    };
+    // One block is likelier than several to find memory that the process has touched.
+    let mut sorted = ir::Tensor::zeros(args.data.dtype(), args.data.shape())?.typed::<T>()?;
+    copy_rows(cpu, data, width, sorted.data_mut(), |row| Some(order[row]));
     for ((output, rows), end) in args.outputs.into_iter().zip(rows).zip(next) {
-        output.set(picked(&order[end - rows..end])?);
+        output.set(sorted.part((end - rows) * width, &[&[rows], slice].concat())?);
     }
     Ok(())
 }

@@ -14,14 +14,9 @@ fn run(args: ops::LRNArgs<'_, ir::Dyn>, cpu: &Cpu) -> ir::Result<()> {
         (cast(cpu, args.input, ir::DType::F32)?.typed::<f32>()?, args.input.shape()[3]);
     let mut bases = ir::Tensor::zeros(ir::DType::F32, input.shape())?;
     cpu.for_each_chunk(bases.elements_mut::<f32>()?, len, LOCAL_NORM_COST, |start, chunk| {
-        let pixels = input.data()[start..].chunks_exact(len).zip(chunk.chunks_exact_mut(len));
         cpu.vectorized(
             #[inline(always)]
-            || {
-                for (pixel, bases) in pixels {
-                    norm.bases(pixel, bases)
-                }
-            },
+            || norm.bases(&input.data()[start..], len, chunk),
         );
     });
     let exponent = ir::Tensor::scalar(-args.beta).into_dyn();
