@@ -4,7 +4,7 @@ use crate::task::Outputs;
 use crate::{Runtime, Session};
 use opsmith_generated::tf;
 use opsmith_ir::{BlockId, Bound, Definition, Graph, Op, OpId, Sketch, Value};
-use opsmith_model::{AttrValue, Error, Fact, Result, Tensor, bail};
+use opsmith_model::{AttrValue, Fact, Result, Tensor, bail};
 use rustc_hash::FxHashMap;
 
 /// One use of a composite op outside a plan, as a small program that is fused like any other.
@@ -46,7 +46,7 @@ impl Runtime {
     }
 
     /// The ops that a composite op runs as; `None` for any other op.
-    fn expansion(&self, op: Op<'_>) -> Option<Sketch> {
+    pub(crate) fn expansion(&self, op: Op<'_>) -> Option<Sketch> {
         let def = op.definition().ok().filter(|def| def.composite.is_some())?;
         let bound = op.bind().ok().filter(|bound| self.expands(def, &bound.attrs))?;
         Sketch::of_body(def, &bound, &op.graph().facts(op.operands()).ok()?).ok()
@@ -80,11 +80,5 @@ impl Runtime {
                 results.into_iter().map(|result| graph.typed(result)).collect()
             });
         Some(graph.op(function.ok()?).ok()?.body()?.id())
-    }
-
-    /// Why the ops in the body of a composite op cannot run.
-    pub(crate) fn lacks_inside(&self, op: Op<'_>) -> Option<Error> {
-        let lacks = self.lacks(self.expansion(op)?.ops());
-        Error::all(lacks.into_iter().map(|lack| lack.within(op)))
     }
 }

@@ -10,6 +10,7 @@ mod coverage;
 mod eager;
 mod folding;
 mod kernels;
+mod lacks;
 pub mod npy;
 mod plan;
 pub mod probe;

@@ -1,14 +1,13 @@
 //! Kernels by op and dtype, and the threads that run them.
 
 use crate::actions::{self, State};
-use crate::plan::{callees, with_callees};
 use crate::routines::{FindRole, PlanProduct, Product, Role, Use};
 use crate::task::{Task, own_formula};
 use crate::{Cpu, Eager, Session, kernels};
 use opsmith_cpu::Loop;
-use opsmith_ir::{Bound, Builtin, Definition, Embedded, Graph, Kernel, Op, Severity};
+use opsmith_ir::{Bound, Definition, Embedded, Graph, Kernel};
 use opsmith_model::words::commas;
-use opsmith_model::{AttrKind, AttrValue, DType, Error, ErrorKind, Fact, Result, Trait, ensure};
+use opsmith_model::{AttrValue, DType, Error, ErrorKind, Fact, FromAttr, Result, ensure};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -111,26 +110,6 @@ impl Runtime {
             || Task::needs_no_kernel(def, attrs)
     }
 
-    /// Why each of these ops, or of those in the functions that they run, cannot run: it is unknown,
-    /// invalid, or has no kernel.
-    pub fn lacks<'a>(&self, ops: impl IntoIterator<Item = Op<'a>>) -> Vec<Error> {
-        let lack = |op: Op<'_>| {
-            let invalid = op.findings().into_iter().find(|it| it.severity == Severity::Error);
-            invalid.map(|finding| Error::invalid(finding.message)).or_else(|| {
-                let (def, bound) = (op.definition().ok()?, op.bind().ok()?);
-                let node = actions::Use { runtime: self, def, bound: &bound, node: None };
-                if let Err(error) = callees(op).and_then(|_| actions::module(&node)) {
-                    return Some(error.within(op));
-                }
-                let is_frame = matches!(op.builtin(), Some(Builtin::Function | Builtin::Return));
-                let runs =
-                    is_frame || def.has(Trait::Placeholder) || self.supports(def, &bound.attrs);
-                (!runs).then(|| no_kernel(def, &bound).within(op)).or_else(|| self.lacks_inside(op))
-            })
-        };
-        with_callees(ops).into_iter().filter_map(lack).collect()
-    }
-
     pub(crate) fn kernel(
         &self,
         def: &Definition,
@@ -168,13 +147,17 @@ impl Runtime {
 
 /// Why an op that has no kernel cannot run.
 pub(crate) fn no_kernel(def: &Definition, bound: &Bound) -> Error {
-    let in_body = def.body().and_then(|_| own_formula(def, &bound.attrs).err());
+    no_kernel_with(def, &bound.attrs)
+}
+
+/// Like [`no_kernel`], from the value of each attr alone.
+pub(crate) fn no_kernel_with(def: &Definition, attrs: &[Option<AttrValue>]) -> Error {
+    let in_body = def.body().and_then(|_| own_formula(def, attrs).err());
     if let Some(fault) = in_body.filter(|it| it.kind() == ErrorKind::Invalid) {
         return fault;
     }
-    let types = def.attrs.iter().filter(|attr| attr.kind == AttrKind::Type);
-    let dtypes = types.filter_map(|it| {
-        Some(format!("{} = {}", it.name, bound.attr::<DType>(def, &it.name).ok()?))
+    let dtypes = def.attrs.iter().zip(attrs).filter_map(|(attr, value)| {
+        Some(format!("{} = {}", attr.name, DType::from_attr(value.as_ref()?)?))
     });
     let dtypes = commas(dtypes);
     let separator = if dtypes.is_empty() { "" } else { " with " };
