@@ -1,10 +1,12 @@
 //! Drawing the operands of a valid use.
 
 mod attrs;
+mod literals;
 mod variants;
 
 use crate::Case;
 use fastrand::Rng;
+use literals::{Literals, MAX_LITERAL};
 use opsmith_ir::Definition;
 use opsmith_model::{DType, Dims, Fact, Real, Shape, Type};
 
@@ -39,6 +41,7 @@ pub struct Drawer<'a> {
     style: Style,
     def: &'a Definition,
     rng: Rng,
+    literals: Literals,
     /// The rank that operands have where the rule leaves it open, so that they tend to fit.
     rank: usize,
     /// The length of lists and groups, likewise.
@@ -50,7 +53,8 @@ pub struct Drawer<'a> {
 impl<'a> Drawer<'a> {
     /// The same generator gives the same uses.
     pub fn new(def: &'a Definition, rng: Rng) -> Self {
-        Self { style: Style::default(), def, rng, rank: 0, len: 0, size: None }
+        let literals = Literals::of_rule(def);
+        Self { style: Style::default(), def, rng, literals, rank: 0, len: 0, size: None }
     }
 
     /// Draws another kind of use than the default.
@@ -64,7 +68,7 @@ impl<'a> Drawer<'a> {
         self.len = self.pick(&[1, 1, 2, 2, 3]);
         self.size = self.pick(&[None, None, None, Some(2), Some(4)]);
         let mut case = self.unshaped();
-        case.infer(self.def).ok()?;
+        self.meet_conditions(&mut case)?;
         for operand in 0..case.operands.len() {
             self.learn_shape(&mut case, operand)?;
             self.learn_elements(&mut case, operand)?;
@@ -105,7 +109,8 @@ impl<'a> Drawer<'a> {
                 if self.rng.u8(..40) == 0 { 0 } else { self.pick(&[1, 1, 2, 3, 3, 4, 5, 6]) };
             let long = self.long_size(case.operands[operand].ty.shape(), axis);
             let sizes = long.into_iter().chain([self.size.unwrap_or(drawn)]).chain(1..=MAX_SIZE);
-            let sizes = sizes.chain(self.style.long).chain([0]);
+            let named = self.named_sizes(case.operands[operand].ty.shape());
+            let sizes = sizes.chain(named).chain(self.style.long).chain([0]);
             self.learn(case, operand, sizes, |it, size| {
                 let mut dims = it.ty.shape().0.clone().unwrap_or_default();
                 dims[axis] = Some(size);
@@ -113,6 +118,16 @@ impl<'a> Drawer<'a> {
             })?;
         }
         Some(())
+    }
+
+    /// The large sizes that the rule suggests, as far as `shape` has room for them.
+    fn named_sizes(&mut self, shape: &Shape) -> Vec<i64> {
+        let known = shape.dims().into_iter().flatten().flatten();
+        let room = known.fold(MAX_LITERAL, |room, &size| room / size.max(1));
+        let fits = |size: &i64| (MAX_SIZE + 1..=room).contains(size);
+        let mut sizes: Vec<_> = self.literals.ints().filter(fits).collect();
+        self.rng.shuffle(&mut sizes);
+        sizes
     }
 
     /// The long size, if this axis is to try it first.
@@ -129,6 +144,7 @@ impl<'a> Drawer<'a> {
         let dtype = fact.ty.dtype();
         if dtype == Some(DType::F32) && fact.ty.shape().rank() == Some(0) {
             let reals = [self.pick(&[0.1f32, 0.3, 0.5, 1.0]), 2.7, -0.7];
+            let reals = reals.into_iter().chain(self.literals.floats());
             return self.learn(case, operand, reals, |it, real| it.real = Some(Real(real.into())));
         }
         let Some(len) = drawn_len(fact) else { return Some(()) };
@@ -137,6 +153,7 @@ impl<'a> Drawer<'a> {
         for index in 0..len {
             let drawn = self.rng.i64(least_element(dtype, least)..=most);
             let ints = [drawn].into_iter().chain(0..=MAX_SIZE).chain([least_element(dtype, -1)]);
+            let ints = ints.chain(self.literals.ints().map(|it| least_element(dtype, it)));
             self.learn(case, operand, ints, |it, int| {
                 it.ints.iter_mut().for_each(|ints| ints[index] = Some(int));
             })?;

@@ -20,7 +20,7 @@ const LONG_SIZES: [i64; 5] = [9, 17, 35, 67, 131];
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tally {
-    /// The cases that ran.
+    /// The cases that ran, but for those whose operands were all empty.
     pub ran: usize,
     /// The cases that the definition or the kernel refused with an error.
     pub refused: usize,
@@ -45,6 +45,8 @@ pub fn run(check: &Check, def: &Definition) -> Result<Tally> {
         let trials = trials.map_err(|panic| Error::defect(panic).within("in its shape rule"))?;
         for trial in trials {
             match judge.judge(&trial, &properties) {
+                // A kernel that computes nothing would pass on these.
+                Ok(Outcome::Ran { .. }) if trial.is_empty() => {}
                 Ok(Outcome::Ran { derivatives }) => {
                     tally.ran += 1;
                     tally.derivatives += derivatives;
@@ -62,7 +64,9 @@ pub fn run(check: &Check, def: &Definition) -> Result<Tally> {
     match refusal {
         _ if tally.ran > 0 => Ok(tally),
         Some(error) => Err(error.within("no case ran")),
-        None => bail!("no case was found that its definition accepts"),
+        None => bail!(
+            "no case was found that its definition accepts, and that is neither empty nor large"
+        ),
     }
 }
 

@@ -105,6 +105,11 @@ impl Trial {
             && self.attrs.iter().all(|it| is_finite(it.1))
     }
 
+    /// Whether it has operands, but no element in any.
+    pub fn is_empty(&self) -> bool {
+        !self.operands.is_empty() && self.tensors().all(|it| it.is_empty())
+    }
+
     pub fn rng(&self) -> Rng {
         Rng::with_seed(self.seed)
     }

@@ -1,6 +1,6 @@
 //! Drawing attrs, which also give the operands their number and dtypes.
 
-use super::Drawer;
+use super::{Drawer, Literals};
 use crate::Case;
 use fastrand::Rng;
 use opsmith_ir::Attrs;
@@ -11,6 +11,9 @@ const EQUATIONS: [&[&str]; 2] = [
     &["ij->ji", "ii->i", "...ij->...i", "ijk->"],
     &["ij,jk->ik", "bij,bjk->bik", "...ij,...jk->...ik", "i,j->ij", "a...b,b->...a"],
 ];
+
+/// How often attrs are drawn again before a use is given up.
+const REDRAWS: usize = 64;
 
 impl Drawer<'_> {
     /// A use with all its attrs, and operands of unknown rank.
@@ -36,6 +39,37 @@ impl Drawer<'_> {
                 .extend(dtypes.into_iter().map(|it| Fact::from(Type::Tensor(it, Shape::UNKNOWN))));
         }
         Case { attrs, operands, groups }
+    }
+
+    /// While the rule refuses the attrs, redraws them from the numbers in their conditions.
+    pub(super) fn meet_conditions(&mut self, case: &mut Case) -> Option<()> {
+        if case.infer(self.def).is_ok() {
+            return Some(());
+        }
+        let mut pools: Vec<_> = self.def.attrs.iter().map(|it| (it, self.suggested(it))).collect();
+        pools.retain(|(_, pool)| !pool.is_empty());
+        (0..REDRAWS).take_while(|_| !pools.is_empty()).find_map(|_| {
+            // Some stay as they are, as their own conditions may hold already.
+            for (attr, pool) in &pools {
+                if self.rng.bool() {
+                    case.attrs.set(attr.name.clone(), self.pick(pool));
+                }
+            }
+            case.infer(self.def).ok().map(drop)
+        })
+    }
+
+    fn suggested(&self, attr: &AttrDef) -> Vec<AttrValue> {
+        let literals = Literals::of_attr(self.def, &attr.name);
+        let floats_vary = self.style.varies_floats || attr.default.is_none();
+        match attr.kind {
+            _ if attr.list || self.def.derivations(attr).next().is_some() => Vec::new(),
+            AttrKind::Int => literals.ints().map(Into::into).collect(),
+            AttrKind::Float | AttrKind::Double if floats_vary => {
+                literals.floats().map(|it| f64::from(it).into()).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn attr(&mut self, attr: &AttrDef) -> AttrValue {
