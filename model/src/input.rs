@@ -22,13 +22,21 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// Reads a UTF-8 file of at most `limit` bytes.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    String::from_utf8(read(path, limit)?).map_err(|error| {
-        let before = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-        let (line, column) = line_and_column(&tidy(&before), usize::MAX);
-        Error::invalid(format_args!(
-            "line {line}, column {column}: this is not UTF-8; save the file in that encoding"
-        ))
-    })
+    let refusal = |before: &[u8], cause| {
+        let (line, column) = line_and_column(&tidy(&String::from_utf8_lossy(before)), usize::MAX);
+        Error::invalid(format_args!("line {line}, column {column}: {cause}"))
+    };
+    let text = String::from_utf8(read(path, limit)?).map_err(|error| {
+        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        refusal(before, "this is not UTF-8; save the file in that encoding")
+    })?;
+    // ASCII in UTF-16 is valid UTF-8 too, with a NUL beside each letter.
+    match text.split_once('\0') {
+        Some((before, _)) => {
+            Err(refusal(before.as_bytes(), "this is a NUL, as in UTF-16; save the file as UTF-8"))
+        }
+        None => Ok(text),
+    }
 }
 
 /// The text with no byte order mark, and with `\n` line ends.

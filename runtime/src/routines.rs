@@ -24,6 +24,7 @@ mod slices;
 mod sliding;
 mod stitch;
 mod strided;
+mod strings;
 mod suppression;
 mod tensors;
 #[cfg(test)]
@@ -59,6 +60,7 @@ pub(crate) use sliding::{
 };
 pub(crate) use stitch::{slice_shape, stitch};
 pub(crate) use strided::{Strided, strided};
+pub(crate) use strings::{admit_repeats, admit_rows};
 pub(crate) use suppression::{Suppression, suppression};
 pub(crate) use tensors::{broadcast, cast, evaluate, rearrange, reduce_around, sum_of};
 pub(crate) use truth::is_true;

@@ -3,12 +3,11 @@
 mod cases;
 
 use crate::Folder;
-use cases::FEED;
 use std::fs;
 
 #[test]
 fn input_past_a_limit_is_refused_with_its_place_and_cause() {
-    let folder = Folder::new().with("feed.pbtxt", FEED);
+    let folder = cases::BESIDE.iter().fold(Folder::new(), |it, (name, text)| it.with(name, text));
     for case in cases::quick() {
         fs::write(folder.0.path().join(case.file), &case.content).unwrap();
         let error = folder.run(&case.command, 1);
@@ -62,5 +61,7 @@ fn a_file_that_is_not_utf8_is_refused_at_its_first_wrong_byte() {
     for (command, file, _) in TEXTS {
         fs::write(folder.0.path().join(file), b"\r\n caf\xe9").unwrap();
         assert!(folder.run(command, 1).contains("line 2, column 5: this is not UTF-8"), "{file}");
+        fs::write(folder.0.path().join(file), b"u\0t\0f\0").unwrap();
+        assert!(folder.run(command, 1).contains("line 1, column 2: this is a NUL"), "{file}");
     }
 }

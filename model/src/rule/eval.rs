@@ -3,9 +3,14 @@
 use super::arithmetic::{self, calculate};
 use super::functions::{self, position};
 use super::{ShapeContext, Value};
-use crate::{Expr, Infix, Prefix, Result, Shape};
+use crate::{Expr, Infix, Prefix, Result, Shape, ensure};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
+
+/// The most elements of one list. Each `let` could double it.
+const MAX_LIST: usize = 1 << 10;
+/// The most elements of the lists for all members of a group.
+const MAX_LISTS: usize = 1 << 20;
 
 /// The names that an expression can use: the op's attrs and inputs, and dimensions.
 #[derive(Clone)]
@@ -53,15 +58,22 @@ impl<'a> Scope<'a> {
                     _ => Value::Unknown,
                 },
             },
-            Expr::Let(name, value, rest) => {
-                let mut inner = self.clone();
-                inner.variables.push(Variable { name, value: self.eval(value)?, origin: None });
-                inner.eval(rest)?
-            }
+            Expr::Let(..) => self.block(expr)?,
             Expr::List(items) => self.list(items)?,
             Expr::Unknown | Expr::Spread(_) | Expr::Cast(..) | Expr::Tuple(_) => Value::Unknown,
             Expr::Op(_) | Expr::Unpack(..) => Value::Unknown,
         })
+    }
+
+    /// A run of `let`s and what follows, in one copy of the scope.
+    fn block(&self, mut expr: &'a Expr) -> Result<Value<'a>> {
+        let mut inner = self.clone();
+        while let Expr::Let(name, value, rest) = expr {
+            let value = inner.eval(value)?;
+            inner.variables.push(Variable { name, value, origin: None });
+            expr = rest;
+        }
+        inner.eval(expr)
     }
 
     fn lookup(&self, name: &str) -> Value<'a> {
@@ -89,13 +101,23 @@ impl<'a> Scope<'a> {
 
     /// One shape; or, where a list of shapes is spread, one for each member of a group.
     fn list(&self, items: &'a [Expr]) -> Result<Value<'a>> {
-        let part = |item: &'a Expr| match item {
-            Expr::Spread(dims) => self.eval(dims),
-            dim => Ok(Value::Dims([self.eval(dim)?.int()].into_iter().collect())),
-        };
-        let parts = items.iter().map(part).collect::<Result<SmallVec<[_; 4]>>>()?;
+        let (mut parts, mut len, mut members) = (SmallVec::<[_; 4]>::new(), 0, None);
+        for item in items {
+            let part = match item {
+                Expr::Spread(dims) => self.eval(dims)?,
+                dim => Value::Dims([self.eval(dim)?.int()].into_iter().collect()),
+            };
+            len += part.longest().max(1);
+            members = members.max(part.members());
+            ensure!(len <= MAX_LIST, "a list is past the limit of {MAX_LIST} elements");
+            ensure!(
+                len * members.unwrap_or(1) <= MAX_LISTS,
+                "the shapes of a group are past the limit of {MAX_LISTS} sizes"
+            );
+            parts.push(part);
+        }
         let joined = |member| Shape::chain(parts.iter().map(|part| part.member(member)));
-        Ok(match parts.iter().filter_map(Value::members).max() {
+        Ok(match members {
             Some(members) => Value::Shapes((0..members).map(joined).collect()),
             None => Value::Dims(joined(0)),
         })

@@ -71,6 +71,16 @@ impl<'a> Value<'a> {
         if let Self::Shapes(shapes) = self { Some(shapes.len()) } else { None }
     }
 
+    /// The most elements that it is known to give any one member of a group.
+    pub fn longest(&self) -> usize {
+        match self {
+            Self::Dims(dims) => dims.rank(),
+            Self::Shapes(shapes) => shapes.iter().filter_map(Shape::rank).max(),
+            other => other.dims().rank(),
+        }
+        .unwrap_or(0)
+    }
+
     /// The shape that it gives one member of a group.
     pub fn member(&self, member: usize) -> Shape {
         match self {

@@ -7,6 +7,8 @@ use std::fmt::{self, Debug, Formatter};
 /// A tensor of more elements than this shows only the ends of each dimension.
 const SHOWN_WHOLE: usize = 1000;
 const SHOWN_AT_EACH_END: usize = 3;
+/// Where the ends still come to more elements than this, outer dimensions show only their start.
+const MOST_SHOWN: usize = 10_000;
 
 /// Nested lists: `[[1.0, 2.0], [3.0, 4.0]]`. The alternate form puts each row on a line.
 impl<T: Element> fmt::Display for Tensor<T> {
@@ -42,7 +44,11 @@ fn nested<T: Debug>(
         true => format!(",\n{:depth$}", ""),
         false => ", ".into(),
     };
-    let skipped = SHOWN_AT_EACH_END..size.saturating_sub(SHOWN_AT_EACH_END);
+    let at_ends: usize = shape.iter().map(|&size| size.min(2 * SHOWN_AT_EACH_END)).product();
+    let skipped = match at_ends > MOST_SHOWN {
+        true => 1..size,
+        false => SHOWN_AT_EACH_END..size.saturating_sub(SHOWN_AT_EACH_END),
+    };
     f.write_str("[")?;
     for (index, part) in elements.chunks(elements.len() / size).enumerate() {
         if !(abridged && skipped.contains(&index)) {
@@ -53,4 +59,15 @@ fn nested<T: Debug>(
         }
     }
     f.write_str("]")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_short_dimensions_are_abridged_too() {
+        let text = Tensor::zeros(crate::DType::U8, &[2; 20]).unwrap().to_string();
+        assert!(text.ends_with(", ...]") && text.matches('0').count() <= MOST_SHOWN);
+    }
 }

@@ -85,3 +85,17 @@ fn a_faulty_rule_is_refused_with_advice() {
         assert_eq!(rule.faults(), fault);
     }
 }
+
+#[test]
+fn a_list_cannot_grow_without_end() {
+    let doubled = |first: &str, times| {
+        format!("{{ let a = {first}; {} a }}", "let a = [..a, ..a];".repeat(times))
+    };
+    let rule = Rule::new(&format!("A() -> (y: f32[rank({})]);", doubled("[1]", 40)));
+    assert!(rule.on(&[]).contains("limit of 1024 elements"));
+
+    let lists = doubled("shapes(x)", 10);
+    let rule =
+        Rule::new(&format!("A<const N: 1.. = 2000>(x: [f32; N]) -> (y: f32[rank({lists})]);"));
+    assert!(rule.on(&["f32[1]"; 2000]).contains("limit of 1048576 sizes"));
+}

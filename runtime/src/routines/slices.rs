@@ -5,7 +5,7 @@ use crate::Cpu;
 use opsmith_cpu::Gather;
 use opsmith_ir::shapes::GatherAxes;
 use opsmith_ir::{OpenOutput, Output};
-use opsmith_model::{BStr, Native, Result, Tensor, bail, ensure};
+use opsmith_model::{BStr, DType, Native, Result, Tensor, bail, ensure};
 
 pub(crate) fn gather<T: Native>(
     cpu: &Cpu,
@@ -15,7 +15,22 @@ pub(crate) fn gather<T: Native>(
     output: Output<'_, T>,
 ) -> Result<()> {
     let routine = Gather::new(params.shape(), indices.shape(), axis, batch)?;
+    if T::NATIVE == DType::String && !output.shape().contains(&0) {
+        admit_gathered(params.as_dyn(), indices, GatherAxes { axis, batch })?;
+    }
     routine.run(cpu, params.data(), indices, output.overwrite())
+}
+
+/// Counts the text that a gather would copy. An index that is out of range is refused later.
+fn admit_gathered(params: &Tensor, indices: &Tensor, axes: GatherAxes) -> Result<()> {
+    let [blocks, size, width] = super::around(params.shape(), axes.axis);
+    let batches: usize = params.shape()[..axes.batch].iter().product();
+    let (indices, per_batch) = (indices.to_ints()?, indices.len() / batches);
+    let rows = (0..blocks).flat_map(|block| {
+        let own = indices[block / (blocks / batches) * per_batch..][..per_batch].iter();
+        own.filter(|it| (0..size as i64).contains(it)).map(move |&it| block * size + it as usize)
+    });
+    super::admit_rows(params, width, rows)
 }
 
 /// Fills each row of `output` with the row of `input` that `source` gives, or with zeros.

@@ -79,3 +79,24 @@ fn a_bad_index_is_named() -> Result<()> {
     assert!(message.ends_with("index [1, 3] is out of range for shape [2, 3]"), "{message}");
     Ok(())
 }
+
+#[test]
+fn the_text_of_repeated_strings_counts_against_the_limit() {
+    let eager = &mut Runtime::new().eager();
+    let long = BString::from(vec![b'x'; 1 << 20]);
+    let (one, row) = (Tensor::scalar(long.clone()), Tensor::vector([long.clone()]));
+    let (size, table) = (Tensor::from([10_000i32]), Tensor::vector([long, BString::default()]));
+    let indices = |index: i32| Tensor::new([10_000, 1], vec![index; 10_000]).unwrap();
+    let axis = Tensor::scalar(0i32);
+    for result in [
+        tf::fill(&size, &one).build(eager),
+        tf::tile(&row, &size).build(eager),
+        tf::broadcast_to(&row, &size).build(eager),
+        tf::gather_v2(&table, indices(0), &axis).build(eager),
+        tf::gather_nd(&table, indices(0)).build(eager),
+        tf::pad_v2(&row, Tensor::from([[0i32, 10_000]]), &one).build(eager),
+    ] {
+        assert!(result.is_err_and(|error| error.to_string().contains("limit of 8 GiB")));
+    }
+    assert!(tf::gather_v2(&table, indices(1), &axis).build(eager).is_ok());
+}

@@ -1,5 +1,6 @@
 //! Strided views of a tensor, which is all that the layout kernels differ in.
 
+use super::admit_repeats;
 use crate::{Cpu, Sizes};
 use opsmith_cpu::{StridedCopy, View};
 use opsmith_ir::Output;
@@ -52,6 +53,7 @@ impl<'a> Window<'a> {
         if output.is_empty() {
             return Ok(());
         }
+        admit_repeats(self.tensor, output.len())?;
         StridedCopy::of(&self.view.squeezed())?.run(cpu, self.tensor, output)
     }
 }

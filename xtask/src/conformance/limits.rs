@@ -5,7 +5,7 @@ mod cases;
 
 use crate::tools::{cargo, opsmith, run, scratch};
 use anyhow::{Result, ensure};
-use cases::{Case, FEED, array, case, constant, lines, mlir_laughs, tensor, yaml_laughs};
+use cases::{BESIDE, Case, array, case, constant, lines, mlir_laughs, tensor, yaml_laughs};
 use std::io::{self, Cursor, Read, Write};
 use std::{fs, path::Path, process::Command, time::Instant};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
@@ -25,7 +25,7 @@ pub fn check() -> Result<()> {
         "opsmith-runtime",
     ]))?;
     let list_arrays = opsmith.with_file_name("examples").join("list_arrays");
-    fs::write(folder.join("feed.pbtxt"), FEED)?;
+    BESIDE.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
 
     let mut results = Vec::new();
     for case in cases::quick().chain(slow()) {

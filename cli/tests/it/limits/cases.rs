@@ -21,6 +21,7 @@ pub fn case(file: &'static str, content: impl Into<Vec<u8>>, cause: &'static str
     let command = match file.split_once('.').unwrap_or_default() {
         ("opsmith", "yaml") => "gen".into(),
         (_, "npy") => format!("run feed.pbtxt --feed x={file} --fetch x"),
+        (_, "rule.op") => format!("verify use.pbtxt --ops {file}"),
         (_, "run.pbtxt" | "run.mlir") => format!("run {file} --fetch y"),
         (_, "pbtxt" | "pb" | "mlir") => format!("verify {file}"),
         _ => format!("convert {file} --to yaml"),
@@ -28,7 +29,11 @@ pub fn case(file: &'static str, content: impl Into<Vec<u8>>, cause: &'static str
     Case { file, command, content: content.into(), cause }
 }
 
-/// `feed.pbtxt`, which must lie beside the cases.
+/// The programs that must lie beside the cases.
+pub const BESIDE: [(&str, &str); 2] =
+    [("feed.pbtxt", FEED), ("use.pbtxt", r#"node { name: "y" op: "Grow" }"#)];
+
+/// A program of one placeholder.
 pub const FEED: &str =
     r#"node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }"#;
 
@@ -79,7 +84,10 @@ fn op() -> Vec<Case> {
         let first = "dialect d; A0(x: f32) -> (y: f32) { x + x }\n".to_owned();
         first + &lines(count, &format!("A$1(x: f32) -> (y: f32) {{ {call} }}"))
     };
+    let doubling = lines(40, "let a = [..a, ..a];");
+    let rule = format!("dialect d; Grow() -> (y: f32[..{{ let a = [1]; {doubling} a }}]);");
     vec![
+        case("list.rule.op", rule, "limit of 1024"),
         case("long.op", vec![b'('; 17 << 20], "limit of 16 MiB"),
         case("brackets.op", body(&nest("(", "x", ")")), "limit of 64"),
         case("chain.op", body(&nest("", "x", " + x")), "limit of 128"),
@@ -155,6 +163,9 @@ fn protobuf() -> Vec<Case> {
     let fill = sizes
         + &one("FLOAT", &[], "")
         + r#"node { name: "y" op: "Fill" input: "sizes" input: "c" }"#;
+    let text = constant("sizes", &tensor("INT32", &[1], "int_val: 1000000"))
+        + &one("STRING", &[], &long)
+        + r#"node { name: "y" op: "Fill" input: "sizes" input: "c" }"#;
     let default = tensor("FLOAT", &[1 << 30], "");
     let op = format!(
         r#"op {{ name: "A" attr {{ name: "a" type: "tensor" default_value {{ tensor {default} }} }} }}"#
@@ -170,6 +181,7 @@ fn protobuf() -> Vec<Case> {
         case("unpacks.pbtxt", FEED.to_owned() + &lines(2000, &unpack(65_000)), "limit of 1048576"),
         case("unknown.pbtxt", lines(2000, unknown), "limit of 1048576"),
         case("fill.run.pbtxt", fill, "limit of 8 GiB"),
+        case("text.run.pbtxt", text, "limit of 8 GiB"),
         case("default.ops.pbtxt", op, "limit of 1 GiB"),
     ]
 }
