@@ -16,7 +16,7 @@ mod view;
 
 pub use block::{block, block_in};
 pub use kernel::KernelSignature;
-pub use names::Clash;
+pub use names::{Clash, module};
 pub use pass::{OptionDef, PassDef, passes};
 
 use names::OpNames;

@@ -2,6 +2,8 @@
 
 const FENCE: &str = "```";
 const CODE_INDENT: usize = 4;
+/// The most digits that number a list item, as in CommonMark.
+const MARKER_DIGITS: usize = 9;
 
 /// A name as inline code.
 pub fn code(name: &str) -> String {
@@ -79,7 +81,9 @@ pub fn paragraphs(prose: &str) -> String {
 
 fn list_marker(line: &str) -> Option<usize> {
     let (marker, _) = line.split_once(' ')?;
-    let is_number = |it: &str| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit());
+    let is_number = |it: &str| {
+        (1..=MARKER_DIGITS).contains(&it.len()) && it.bytes().all(|byte| byte.is_ascii_digit())
+    };
     let is_marker =
         matches!(marker, "-" | "*" | "+") || marker.strip_suffix(['.', ')']).is_some_and(is_number);
     is_marker.then_some(marker.len() + 1)
@@ -92,4 +96,11 @@ fn printable(text: &str) -> String {
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     text.replace('\t', "    ").replace(is_refused, "")
+}
+
+#[test]
+fn a_long_number_starts_no_list() {
+    assert_eq!(paragraphs("12. a\nb"), "12. a\n    b");
+    let prose = format!("{}. a\nb", "1".repeat(70_000));
+    assert_eq!(paragraphs(&prose), prose);
 }

@@ -5,18 +5,19 @@ use super::signature::Signature;
 use opsmith_model::{AttrDef, AttrKind};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
+use std::collections::HashSet;
 
 /// The word for each value of the attr, and the string or number that stands for that value.
 fn cases(attr: &AttrDef) -> impl Iterator<Item = (&str, Literal)> {
-    let strings =
-        attr.choices.iter().enumerate().filter(|(at, it)| !attr.choices[..*at].contains(it));
+    let mut seen = HashSet::new();
+    let strings = attr.choices.iter().filter(move |&it| seen.insert(it));
     let is_numbered = attr.kind == AttrKind::Int;
     let enums =
         attr.ods.iter().filter(move |ods| (is_numbered && !ods.is_flags) || prefix(attr).is_some());
     let value = move |word, number| {
         if is_numbered { Literal::i64_unsuffixed(number) } else { Literal::string(word) }
     };
-    (strings.map(|(_, word)| (word.as_str(), Literal::string(word)))).chain(
+    (strings.map(|word| (word.as_str(), Literal::string(word)))).chain(
         enums
             .flat_map(|ods| &ods.cases)
             .map(move |(word, number)| (word.as_str(), value(word, *number))),

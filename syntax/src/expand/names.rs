@@ -13,8 +13,8 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
     virtual where while yield";
 
 /// Names that generated code needs for itself.
-const RESERVED: &str = "ir dtypes kernels bindings std H C JSON DEF DIALECT AsRef Into IntoIterator None Ok \
-    Option Some Vec";
+const RESERVED: &str = "ir dtypes kernels bindings opsmith std H C JSON DEF DIALECT AsRef Into \
+    IntoIterator None Ok Option Some Vec";
 
 /// The words of a name: `Conv2DBackpropInput` has `Conv2D`, `Backprop` and `Input`.
 fn words(name: &str) -> Vec<&str> {
@@ -53,7 +53,8 @@ pub(super) fn camel(name: &str, stand_in: &str) -> String {
     legal(name, capitalised.collect(), stand_in)
 }
 
-pub(super) fn module(dialect: &str) -> Ident {
+/// The name of a dialect's module.
+pub fn module(dialect: &str) -> Ident {
     format_ident!("{}", snake(dialect, "dialect"))
 }
 
@@ -148,11 +149,16 @@ pub(super) fn check_distinct(defs: &[&OpDef], names: &[OpNames]) -> Result<(), V
 }
 
 /// Hands out distinct names: a taken one gets a number.
-pub(super) struct Scope(HashSet<String>);
+pub(super) struct Scope {
+    taken: HashSet<String>,
+    /// The last number that each stem has tried, so that none is tried twice.
+    numbers: HashMap<String, usize>,
+}
 
 impl Scope {
     pub fn without(taken: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self(taken.into_iter().map(|name| name.to_string()).collect())
+        let taken = taken.into_iter().map(|name| name.to_string()).collect();
+        Self { taken, numbers: HashMap::new() }
     }
 
     /// A name for a function, parameter or field.
@@ -172,9 +178,20 @@ impl Scope {
     }
 
     fn claim(&mut self, name: String, separator: &str) -> Ident {
-        let stem = name.trim_end_matches('_');
-        let numbered = (2..).map(|number| format!("{stem}{separator}{number}"));
-        let free = [name.clone()].into_iter().chain(numbered).find(|it| self.0.insert(it.clone()));
-        format_ident!("{}", free.unwrap_or_default())
+        let stem = format!("{}{separator}", name.trim_end_matches('_'));
+        let mut free = name;
+        while !self.taken.insert(free.clone()) {
+            let number = self.numbers.entry(stem.clone()).or_insert(1);
+            *number += 1;
+            free = format!("{stem}{number}");
+        }
+        format_ident!("{free}")
     }
+}
+
+#[test]
+fn many_alike_names_are_numbered_in_linear_time() {
+    let mut scope = Scope::without(["Case3"]);
+    let names: Vec<_> = (0..50_000).map(|_| scope.variant("é")).collect();
+    assert_eq!(names[..3], ["Case", "Case2", "Case4"]);
 }

@@ -83,10 +83,10 @@ impl Marks {
 
     pub fn apply(self, def: &mut OpDef, parts: &mut Vec<(Place, TokenStream)>) -> Result<()> {
         if !self.doc.is_empty() {
-            let doc = self.doc.join("\n");
-            let (summary, description) = doc.split_once("\n\n").unwrap_or((&doc, ""));
-            def.summary = summary.trim().replace('\n', " ");
-            def.description = description.trim_end().into();
+            let gap = (1..self.doc.len()).find(|&at| self.doc[at].trim().is_empty());
+            let (summary, rest) = self.doc.split_at(gap.unwrap_or(self.doc.len()));
+            def.summary = summary.join(" ").trim().into();
+            def.description = rest.get(1..).unwrap_or_default().join("\n").trim_end().into();
         }
         self.traits.into_iter().for_each(|added| def.add_trait(added));
         def.deprecation = self.deprecation.or(def.deprecation.take());

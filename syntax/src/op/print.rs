@@ -9,7 +9,7 @@ pub use part::{arg_type, attr_type, attr_value};
 
 use layout::{Item, Page};
 use opsmith_model::words::commas;
-use opsmith_model::{ArgDef, ArgType, AttrDef, Expr, OpDef, ShapeFn};
+use opsmith_model::{ArgDef, ArgType, Expr, OpDef, ShapeFn};
 
 /// Prints definitions so that [`read`](super::read) gives them back, but for what only ODS or C++
 /// can state. An argument with an ODS constraint has no type here: give it one first.
@@ -34,25 +34,28 @@ pub fn signature(def: &OpDef) -> Option<String> {
     }
     let mut bare = def.clone();
     bare.strip_prose();
-    let printed = print([&bare]);
-    let lines: Vec<_> = printed.lines().skip(2).filter(|line| !line.starts_with("#[")).collect();
-    Some(lines.join("\n"))
+    let mut page = Page::default();
+    unmarked(&mut page, &bare);
+    Some(page.into_text().trim_end().into())
 }
 
 fn op(page: &mut Page, def: &OpDef) {
-    let (mut generics, mut attrs, mut printed) = (Vec::new(), Vec::new(), Vec::new());
+    page.summary(&def.summary, &def.description);
+    marks(page, def);
+    unmarked(page, def);
+}
+
+/// The signature, and all that follows it.
+fn unmarked(page: &mut Page, def: &OpDef) {
+    let (mut generics, mut attrs) = (Vec::new(), Vec::new());
     for attr in &def.attrs {
         if let Some(text) = part::generic(def, attr) {
-            printed.insert(generics.len(), attr);
             generics.push(Item { doc: &attr.doc, text });
         } else {
-            printed.push(attr);
             let text = format!("{}: {}", part::name(&attr.name), attr_type(attr));
             attrs.push(Item { doc: &attr.doc, text });
         }
     }
-    page.summary(&def.summary, &def.description);
-    marks(page, def, &printed);
     let signature = Signature {
         name: part::name(&def.name),
         generics,
@@ -89,7 +92,7 @@ fn arg(arg: &ArgDef) -> Item<'_> {
     Item { doc: &arg.doc, text: format!("{}: {}", part::name(&arg.name), arg_type(arg)) }
 }
 
-fn marks(page: &mut Page, def: &OpDef, printed: &[&AttrDef]) {
+fn marks(page: &mut Page, def: &OpDef) {
     let mut mark = |text: String| page.line(0, &format!("#[{text}]"));
     if !def.traits.is_empty() {
         mark(commas(def.traits.iter().map(|it| it.name())));
@@ -103,6 +106,8 @@ fn marks(page: &mut Page, def: &OpDef, printed: &[&AttrDef]) {
     if let Some(ShapeFn::Rust(path)) = &def.shape_fn {
         mark(format!("shape_fn({path})"));
     }
+    let mut printed: Vec<_> = def.attrs.iter().collect();
+    printed.sort_by_cached_key(|attr| part::generic(def, attr).is_none());
     // `order` moves attrs to the front, so it need not name a tail that is in order already.
     let mut rest = printed.iter().rev();
     let in_order = def.attrs.iter().rev().take_while(|attr| rest.any(|it| it.name == attr.name));

@@ -1,4 +1,4 @@
-use super::print;
+use super::{print, signature};
 use crate::{Source, op};
 use opsmith_model::{AttrDef, AttrKind, AttrValue, Deprecation, OpDef};
 use proptest::prelude::*;
@@ -11,6 +11,19 @@ fn read(text: &str) -> Vec<OpDef> {
 fn well_laid_out_text_prints_as_it_was_written() {
     let text = include_str!("sample.op");
     assert_eq!(print(&read(text)), text);
+}
+
+#[test]
+fn a_signature_holds_no_part_of_a_wrapped_mark() {
+    let note = "Use another. ".repeat(20);
+    let defs = read(&format!("dialect d; #[deprecated(since = 1, note = {note:?})] Old(x: f32);"));
+    assert_eq!(signature(&defs[0]).unwrap(), "Old(x: f32);");
+}
+
+#[test]
+fn a_line_of_spaces_ends_a_summary() {
+    let defs = read("dialect d;\n/// Short.\n///  \t\n/// Long.\nA();");
+    assert_eq!((&*defs[0].summary, &*defs[0].description), ("Short.", "Long."));
 }
 
 proptest! {
