@@ -22,7 +22,7 @@ use std::io::Write;
 #[command(
     name = "opsmith",
     version,
-    after_help = "Examples:\n  opsmith new my_ops\n  \
+    after_help = "Examples:\n  opsmith new my_ops --git URL\n  \
     opsmith gen my_ops.cc dialect.td --out src/ops\n  \
     opsmith run model.pb --feed x=x.npy -o out.npz\n  opsmith help run"
 )]

@@ -2,7 +2,10 @@
 //!
 //! The installed command has only the built-in kernels. A [`Toolkit`] makes one that has yours too.
 
+#![warn(clippy::print_stderr, reason = "it panics where `message::tell` does not")]
+
 mod commands;
+mod message;
 mod output;
 mod program;
 mod progress;

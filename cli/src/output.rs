@@ -1,41 +1,42 @@
 //! Where a subcommand's result goes.
 
 use anyhow::{Context, Result, ensure};
-use std::io::Write;
+use opsmith_codegen::stream_atomically;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// The file of `-o`, or else standard output.
-pub struct Output(Option<PathBuf>);
+#[derive(Clone, Default)]
+pub struct Output(pub Option<PathBuf>);
 
 impl Output {
     /// Refuses a file that is among `inputs`, as writing it would lose what it holds.
-    pub fn new<'a>(
-        file: Option<PathBuf>,
-        inputs: impl IntoIterator<Item = &'a PathBuf>,
-    ) -> Result<Self> {
-        if let Some(real) = file.as_ref().and_then(|file| file.canonicalize().ok()) {
-            let is_input =
-                inputs.into_iter().any(|it| it.canonicalize().is_ok_and(|it| is_part(&real, &it)));
+    pub fn spare(&self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        if let Some(real) = self.0.as_ref().and_then(|file| file.canonicalize().ok()) {
+            let mut inputs = inputs.into_iter().flat_map(|it| it.as_ref().canonicalize());
+            let is_input = inputs.any(|it| is_part(&real, &it));
             ensure!(!is_input, "{} is also an input; write to another file", real.display());
         }
-        Ok(Self(file))
+        Ok(())
     }
 
-    pub fn is_file(&self) -> bool {
-        self.0.is_some()
-    }
-
-    pub fn suffix(&self) -> Option<&str> {
-        self.0.as_ref()?.extension()?.to_str()
+    /// The file's suffix, in lower case.
+    pub fn suffix(&self) -> Option<String> {
+        Some(self.0.as_ref()?.extension()?.to_string_lossy().to_lowercase())
     }
 
     pub fn write(&self, bytes: &[u8], stdout: &mut dyn Write) -> Result<()> {
         match &self.0 {
-            Some(path) => opsmith_codegen::write_atomically(path, bytes)
-                .with_context(|| format!("cannot write {}", path.display())),
+            Some(path) => write_file(path, |file| file.write_all(bytes)),
             None => Ok(stdout.write_all(bytes)?),
         }
     }
+}
+
+/// Has `write` fill a file, which appears whole or not at all.
+pub fn write_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    stream_atomically(path, write).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Whether `file` is `input`, or belongs to the SavedModel in that folder.

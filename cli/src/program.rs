@@ -1,8 +1,10 @@
 //! The options of the subcommands that read definitions or a program.
 
+use crate::output::Output;
 use crate::{Toolkit, progress};
 use anyhow::Result;
 use opsmith::ir::Definition;
+use opsmith::model::OpDef;
 use opsmith::{Graph, Registry, SavedModel, passes};
 use opsmith_codegen::load::Sources;
 use std::path::{Path, PathBuf};
@@ -19,13 +21,19 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn sources(self, files: Vec<PathBuf>) -> Sources {
-        Sources { files, include_dirs: self.include_dirs, dialect: self.dialect }
+    /// All that these files and folders define. `output` must be no file that they lead to.
+    pub fn load(self, paths: Vec<PathBuf>, output: &Output) -> Result<Vec<OpDef>> {
+        let Self { include_dirs, dialect } = self;
+        let sources = Sources { include_dirs, dialect, ..Sources::listed(paths)? };
+        let all = progress::during("reading definitions", || sources.load_all())?;
+        output.spare(&all.files)?;
+        Ok(all.ops.into_iter().map(|op| op.def).collect())
     }
 
-    pub fn load(self, files: Vec<PathBuf>) -> Result<Vec<Definition>> {
-        let ops = progress::during("reading definitions", || self.sources(files).load())?;
-        Ok(ops.into_iter().map(|op| Definition::new(op.def, None)).collect::<Result<_, _>>()?)
+    /// Like [`Reading::load`], ready for a registry.
+    pub fn define(self, paths: Vec<PathBuf>, output: &Output) -> Result<Vec<Definition>> {
+        let defs = self.load(paths, output)?.into_iter();
+        Ok(defs.map(|def| Definition::new(def, None)).collect::<Result<_, _>>()?)
     }
 }
 
@@ -40,21 +48,24 @@ pub struct Dialects {
     files: Vec<PathBuf>,
     #[command(flatten)]
     reading: Reading,
+    #[arg(skip)]
+    output: Output,
 }
 
 impl Dialects {
-    /// The toolkit's ops, and those of `--ops`.
-    pub fn registry(self, toolkit: &Toolkit) -> Result<Registry> {
-        toolkit.registry(&self.reading.load(self.files)?)
+    /// Makes reading fail if it comes to the file that is to be written.
+    pub fn sparing(self, output: &Output) -> Self {
+        Self { output: output.clone(), ..self }
     }
 
-    /// The files that reading `program` reads.
-    pub fn inputs(&self, program: &Path) -> Vec<PathBuf> {
-        [&self.files[..], &[program.into()]].concat()
+    /// The toolkit's ops, and those of `--ops`.
+    pub fn registry(self, toolkit: &Toolkit) -> Result<Registry> {
+        toolkit.registry(&self.reading.define(self.files, &self.output)?)
     }
 
     /// The program as its file has it, and the ops that it may use.
     pub fn read(mut self, toolkit: &Toolkit, program: &Path) -> Result<(Graph, Registry)> {
+        self.output.spare([program])?;
         let (signature, registry) = (self.signature.take(), self.registry(toolkit)?);
         let read = || match signature {
             Some(signature) => SavedModel::open(program)?.load(&signature, &registry),

@@ -1,6 +1,7 @@
 //! The ops and kernels that the command knows.
 
 use crate::commands::Command;
+use crate::message::tell;
 use anyhow::Result;
 use clap::Parser;
 use opsmith::ir::{Definition, Dialect};
@@ -51,9 +52,9 @@ impl Toolkit {
             return ExitCode::SUCCESS;
         }
         if error.is::<Diagnostics>() || error.is::<Diagnostic>() {
-            eprintln!("{error}");
+            tell(error);
         } else {
-            format!("{error:#}").lines().for_each(|line| eprintln!("error: {line}"));
+            format!("{error:#}").lines().for_each(|line| tell(format_args!("error: {line}")));
         }
         ExitCode::FAILURE
     }

@@ -14,7 +14,7 @@ pub mod scaffold;
 pub mod tablegen;
 mod yaml;
 
-pub use atomic::write_atomically;
+pub use atomic::{stream_atomically, write_atomically};
 pub use build::Build;
 pub use form::Form;
 pub use opsmith_syntax::{Diagnostic, Diagnostics};

@@ -37,6 +37,15 @@ pub struct Definitions {
 }
 
 impl Sources {
+    /// These files, where a folder stands for [those in it](Sources::in_folder).
+    pub fn listed(paths: impl IntoIterator<Item = PathBuf>) -> Result<Self, Diagnostic> {
+        let mut files = Vec::new();
+        for path in paths {
+            files.extend(if path.is_dir() { Self::in_folder(&path)?.files } else { vec![path] });
+        }
+        Ok(Self { files, ..Self::default() })
+    }
+
     /// The files of definitions directly in a folder, in the order of their names.
     pub fn in_folder(folder: &Path) -> Result<Self, Diagnostic> {
         let entries = folder.read_dir().and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
@@ -44,6 +53,8 @@ impl Sources {
             Diagnostic::general(format!("cannot read {}: {error}", folder.display()))
         })?;
         files.retain(|it| it.is_file() && Form::of(it).is_ok() && !it.ends_with(Config::FILE));
+        // Editors and macOS leave hidden files that have the suffix of the real one.
+        files.retain(|it| !it.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
         files.sort();
         Ok(Self { files, ..Self::default() })
     }

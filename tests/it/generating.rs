@@ -128,3 +128,15 @@ fn a_file_of_the_user_stops_everything() {
     assert!(refusal(project.config(TWO_OPS).write()).contains("opsmith did not write it"));
     assert_eq!(fs::read_dir(project.path("out")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_file_for_the_same_module_is_in_the_way() {
+    let project = Project::new();
+    fs::write(project.path("out.rs"), "// mine").unwrap();
+    assert!(refusal(project.config(TWO_OPS).write()).contains("out.rs is in the way"));
+}
+
+#[test]
+fn no_op_hides_the_crate_that_its_code_uses() {
+    assert!(Project::new().generate("Opsmith();").contains(&"Create demo/opsmith_.rs".into()));
+}

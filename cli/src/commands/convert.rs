@@ -1,9 +1,10 @@
 //! `opsmith convert`
 
+use crate::message::tell;
 use crate::output::Output;
 use crate::program::Reading;
 use crate::progress;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use opsmith_codegen::{Form, convert::convert};
 use std::{io::Write, path::PathBuf};
@@ -34,12 +35,20 @@ fn form() -> impl TypedValueParser<Value = Form> {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let Self { files, to, output, reading } = self;
-        let output = Output::new(output, &files)?;
-        let converted = progress::during("converting", || {
-            let ops = reading.sources(files).load()?;
-            convert(&ops.into_iter().map(|op| op.def).collect::<Vec<_>>(), to)
-        })?;
-        converted.losses.iter().for_each(|loss| eprintln!("warning: {to} cannot hold {loss}"));
+        if let Some(named) = output.as_deref().and_then(|file| Form::of(file).ok()) {
+            let suffix = to.suffixes()[0];
+            ensure!(
+                named == to,
+                "that suffix stands for {named}; a file of {to} ends in .{suffix}"
+            );
+        }
+        let output = Output(output);
+        let defs = reading.load(files, &output)?;
+        let converted = progress::during("converting", || convert(&defs, to))?;
+        converted
+            .losses
+            .iter()
+            .for_each(|loss| tell(format_args!("warning: {to} cannot hold {loss}")));
         output.write(&converted.bytes, out)
     }
 }

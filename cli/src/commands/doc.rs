@@ -3,7 +3,7 @@
 use crate::Toolkit;
 use crate::output::Output;
 use crate::program::Reading;
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use opsmith::{Cpu, Registry};
 use opsmith_reference::Reference;
 use std::{collections::HashSet, io::Write, path::PathBuf};
@@ -13,7 +13,7 @@ use std::{collections::HashSet, io::Write, path::PathBuf};
 #[command(after_help = "Examples:\n  opsmith doc -o tensorflow.html\n  \
     opsmith doc ops/lab.td -o lab.md")]
 pub struct Args {
-    /// Files of definitions [default: the built-in ops]
+    /// Files or folders of definitions [default: the built-in ops]
     files: Vec<PathBuf>,
     /// The file to write: .html to search in, or .md [default: Markdown, on standard output]
     #[arg(short, long, alias = "out", value_name = "FILE")]
@@ -24,14 +24,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
-        let output = Output::new(self.output, &self.files)?;
-        let is_html = match output.suffix() {
+        let output = Output(self.output);
+        let is_html = match output.suffix().as_deref() {
             Some("html") => true,
             Some("md") | None => false,
             Some(_) => bail!("a reference's name must end in .html or .md"),
         };
-        let loaded = self.reading.load(self.files)?;
-        let names: HashSet<_> = match loaded.is_empty() {
+        let is_built_in = self.files.is_empty();
+        let loaded = self.reading.define(self.files, &output)?;
+        ensure!(is_built_in || !loaded.is_empty(), "the files define no op");
+        let names: HashSet<_> = match is_built_in {
             true => toolkit.own_ops().collect(),
             false => loaded.iter().map(|op| op.full_name()).collect(),
         };

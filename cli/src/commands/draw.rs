@@ -22,10 +22,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
-        let output = Output::new(self.output, &self.dialects.inputs(&self.program))?;
+        let output = Output(self.output);
         let is_dot = output.suffix().is_none_or(|it| it == "dot" || it == "gv");
         ensure!(is_dot, "a picture is written as .dot; Graphviz's `dot` makes other formats of it");
-        let (graph, _) = self.dialects.read(toolkit, &self.program)?;
+        let (graph, _) = self.dialects.sparing(&output).read(toolkit, &self.program)?;
         output.write(graph.to_dot().as_bytes(), out)
     }
 }

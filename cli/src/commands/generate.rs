@@ -1,13 +1,14 @@
 //! `opsmith gen`
 
+use crate::message::tell;
 use crate::program::Reading;
 use crate::progress;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use opsmith::ir::unchecked;
 use opsmith::model::words::count;
 use opsmith_codegen::generate::{Change, Config};
 use opsmith_codegen::load::Sources;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Generates Rust from op definitions
 #[derive(clap::Args)]
@@ -15,7 +16,7 @@ use std::path::PathBuf;
     after_help = "Examples:\n  opsmith gen\n  opsmith gen my_ops.cc dialect.td --out src/ops"
 )]
 pub struct Args {
-    /// Definitions: .op, .cc, .td, .yaml, .pb or .pbtxt. With none, opsmith.yaml is followed
+    /// Definitions: .op, .cc, .td, .yaml, .pb, .pbtxt or a folder of them. With none, opsmith.yaml is followed
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The folder of the generated module [default: src/ops]
@@ -34,8 +35,12 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let mut config = match self.files.is_empty() {
+            true if !Path::new(Config::FILE).exists() => bail!(
+                "there is no {} here; name the definitions, as in `opsmith gen my_ops.op`",
+                Config::FILE
+            ),
             true => Config::read(Config::FILE.as_ref())?,
-            false => Config::new(Sources { files: self.files, ..Sources::default() }, "src/ops"),
+            false => Config::new(Sources::listed(self.files)?, "src/ops"),
         };
         config.sources.include_dirs.extend(self.reading.include_dirs);
         config.sources.dialect = self.reading.dialect.or(config.sources.dialect);
@@ -51,7 +56,10 @@ impl Args {
         if let open @ [_, ..] = &open.collect::<Vec<_>>()[..] {
             let (constraints, all) =
                 (count(open.iter().sum(), "constraint"), count(ops.len(), "op"));
-            eprintln!("unchecked without a hook: {constraints}, in {} of {all}", open.len());
+            tell(format_args!(
+                "unchecked without a hook: {constraints}, in {} of {all}",
+                open.len()
+            ));
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! `opsmith grad`
 
+use crate::message::tell;
 use crate::output::Output;
 use crate::program::Dialects;
 use crate::{Toolkit, progress};
@@ -31,8 +32,8 @@ pub struct Args {
 impl Args {
     pub fn run(mut self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
         let format = Format::of(&self.output).with_context(|| self.output.display().to_string())?;
-        let output = Output::new(Some(self.output), &self.dialects.inputs(&self.program))?;
-        let mut graph = self.dialects.read_nodes(toolkit, &self.program)?;
+        let output = Output(Some(self.output));
+        let mut graph = self.dialects.sparing(&output).read_nodes(toolkit, &self.program)?;
         graph.verify()?;
         let mut seen = HashSet::new();
         self.wrt.retain(|name| seen.insert(node_name(name)));
@@ -43,7 +44,7 @@ impl Args {
         for (name, gradient) in self.wrt.iter().zip(built) {
             let name = node_name(name);
             if let Some(moved) = graph.vacate(&name) {
-                eprintln!("note: the earlier `{name}` is now `{moved}`");
+                tell(format_args!("note: the earlier `{name}` is now `{moved}`"));
             }
             tf::identity(gradient).build(&mut graph.named(name))?;
         }

@@ -1,5 +1,6 @@
 //! `opsmith opt`
 
+use crate::message::tell;
 use crate::output::Output;
 use crate::program::{Dialects, nodes};
 use crate::{Toolkit, progress};
@@ -51,9 +52,9 @@ impl Args {
             Some(file) => Format::of(file).with_context(|| file.display().to_string())?,
             None => Format::Mlir,
         };
-        let output = Output::new(self.output, &self.dialects.inputs(program))?;
+        let output = Output(self.output);
         let manager = known.pipeline(&self.passes.join(","))?;
-        let (graph, registry) = self.dialects.read(toolkit, program)?;
+        let (graph, registry) = self.dialects.sparing(&output).read(toolkit, program)?;
         if graph.entry_function().is_some() && !self.fetches.is_empty() {
             check_entry(&graph, &registry, &self.fetches)?;
         }
@@ -65,10 +66,10 @@ impl Args {
         };
         let report = |Step { pass, graph, time }: Step<'_>| {
             if self.timing {
-                eprintln!("{:10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name);
+                tell(format_args!("{:10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name));
             }
             if self.print_ir_after_all {
-                eprintln!("// After {}\n{}", pass.name, graph.to_mlir()?);
+                tell(format_args!("// After {}\n{}", pass.name, graph.to_mlir()?));
             }
             Ok(())
         };

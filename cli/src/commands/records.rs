@@ -1,9 +1,10 @@
 //! `opsmith records`
 
+use crate::message::tell;
 use crate::output::Output;
 use crate::progress;
 use anyhow::Result;
-use opsmith_codegen::tablegen;
+use opsmith_codegen::tablegen::Loader;
 use std::{io::Write, path::PathBuf};
 
 /// Evaluates TableGen, and writes the records in the layout of `llvm-tblgen --dump-json`
@@ -23,10 +24,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let output = Output::new(self.output, [&self.file])?;
-        let evaluate = || tablegen::evaluate(&self.file, &self.include_dirs);
-        let records = progress::during("evaluating", evaluate)?;
-        records.dumps().for_each(|(span, text)| eprintln!("note: {span:?}: {text}"));
+        let (output, mut loader) = (Output(self.output), Loader::new(&self.include_dirs));
+        let records = progress::during("evaluating", || loader.evaluate(&self.file))?;
+        output.spare(loader.paths().chain([&self.file]))?;
+        records.dumps().for_each(|(span, text)| tell(format_args!("note: {span:?}: {text}")));
         output.write((records.to_json() + "\n").as_bytes(), out)
     }
 }

@@ -1,13 +1,14 @@
 //! `opsmith run`
 
-use crate::output::Output;
+use crate::message::tell;
+use crate::output::{Output, write_file};
 use crate::program::Dialects;
 use crate::{Toolkit, progress};
 use anyhow::{Result, ensure};
 use opsmith::runtime::Profile;
 use opsmith::{Cpu, Graph, Session, Tensor, Value, npy};
 use serde_json::json;
-use std::io::{Cursor, Write};
+use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 use std::{collections::HashSet, num::NonZero, path::PathBuf};
 
@@ -101,12 +102,13 @@ impl Job {
 
 impl Args {
     pub fn run(self, toolkit: &Toolkit, out: &mut dyn Write) -> Result<()> {
-        let mut inputs = self.dialects.inputs(&self.program);
-        inputs.extend(self.feeds.iter().map(|(_, file)| file.clone()));
-        let output = Output::new(self.output, &inputs)?;
+        let output = Output(self.output);
+        output.spare(self.feeds.iter().map(|(_, file)| file))?;
+        let is_archive = output.suffix().is_none_or(|it| it == "npz");
+        ensure!(is_archive, "tensors are written as an archive, whose name must end in .npz");
         let start = Instant::now();
-        let graph = self.dialects.read_nodes(toolkit, &self.program)?;
-        graph.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        let graph = self.dialects.sparing(&output).read_nodes(toolkit, &self.program)?;
+        graph.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
         let mut names = if self.fetches.is_empty() { outputs(&graph)? } else { self.fetches };
         let mut seen = HashSet::new();
         names.retain(|name| seen.insert(name.clone()));
@@ -146,14 +148,14 @@ impl Args {
             progress::counting("profiling", runs, |bar| {
                 (0..runs).try_for_each(|_| job.run(Some(&mut profile)).map(|_| bar.inc(1)))
             })?;
-            eprintln!("{profile}");
+            tell(profile);
         }
 
         let mut named = names.iter().map(String::as_str).zip(&tensors);
-        if output.is_file() {
-            let mut archive = Cursor::new(Vec::new());
-            npy::write_npz(&mut archive, named)?;
-            output.write(archive.get_ref(), out)?;
+        if let Output(Some(path)) = &output {
+            write_file(path, |file| {
+                npy::write_npz(BufWriter::new(file), named).map_err(io::Error::other)
+            })?;
         } else if !is_timed {
             named.try_for_each(|(name, it)| {
                 writeln!(out, "{name}: {}{:?}\n{it:#}", it.dtype(), it.shape())

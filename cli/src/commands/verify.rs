@@ -1,5 +1,6 @@
 //! `opsmith verify`
 
+use crate::message::tell;
 use crate::program::Dialects;
 use crate::{Toolkit, progress};
 use anyhow::{Result, ensure};
@@ -34,9 +35,9 @@ impl Args {
             let entry = |Finding { severity, line, message, .. }: &Finding| json!({"severity": severity.to_string(), "line": line, "message": message});
             writeln!(out, "{:#}", findings.iter().map(entry).collect::<serde_json::Value>())?;
         } else {
-            findings
-                .iter()
-                .for_each(|finding| eprintln!("{}: {}", finding.severity, finding.message));
+            findings.iter().for_each(|finding| {
+                tell(format_args!("{}: {}", finding.severity, finding.message))
+            });
         }
         let fails = |it: &&Finding| {
             it.severity == Severity::Error || (self.strict && it.severity == Severity::Unchecked)

@@ -3,6 +3,7 @@
 mod examples;
 mod limits;
 mod starting;
+mod writing;
 
 use insta::assert_snapshot;
 use opsmith::npy;
@@ -125,4 +126,22 @@ fn convert_and_records() {
         folder.run("convert triple.op --to op", 0)
     );
     assert_eq!(folder.json("records pump.td")["Pump"]["rate"], 3);
+}
+
+#[test]
+fn ops_lists_each_lack_once_and_sees_past_an_unknown_op() {
+    let graph = r#"
+        node { name: "u" op: "Mine" }
+        node { name: "v" op: "Mine" }
+        node { name: "a" op: "Cholesky" input: "u" attr { key: "T" value { type: DT_FLOAT } } }
+        node { name: "b" op: "Neg" input: "a" attr { key: "T" value { type: DT_COMPLEX64 } } }
+        node { name: "c" op: "Neg" input: "a" attr { key: "T" value { type: DT_FLOAT } } }
+        node { name: "d" op: "Neg" input: "a" }
+        node { name: "e" op: "Svd" input: "a" }"#;
+    assert_snapshot!(Folder::new().with("g.pbtxt", graph).run("ops g.pbtxt", 1), @"
+    error: node `u` and 1 more: unknown op `Mine`; did you mean `Min`?
+    error: node `a`: not implemented: a kernel for tf.Cholesky with T = f32
+    error: node `b`: not implemented: a kernel for tf.Neg with T = complex64
+    error: node `e`: not implemented: a kernel for tf.Svd
+    ");
 }

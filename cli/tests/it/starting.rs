@@ -21,9 +21,33 @@ fn new_harms_nothing_and_leaves_nothing_when_it_refuses() {
     let entries = || folder.0.path().read_dir().unwrap().count();
     let before = entries();
     assert!(folder.run("new taken", 1).contains("already exists"));
-    assert!(folder.run("new match", 1).contains("`match` cannot name a crate"));
+    assert!(folder.run("new .", 1).contains("does not end in a name"));
+    for name in ["match", "ir", "dtypes", "bindings", "build", "2d", "é"] {
+        assert!(folder.run(&format!("new {name}"), 1).contains("cannot name a crate"), "{name}");
+    }
     assert!(folder.run("new fine --path nowhere", 1).contains("no checkout of opsmith"));
     assert_eq!(entries(), before);
+}
+
+#[test]
+fn new_says_what_is_in_its_way_and_takes_a_folder_for_a_repository() {
+    let folder = Folder::new();
+    fs::create_dir_all(folder.0.path().join("clone/.git")).unwrap();
+    assert!(folder.run("new clone", 1).contains("holds `.git`"));
+    folder.run("new fine --git clone", 0);
+    let manifest = fs::read_to_string(folder.0.path().join("fine/Cargo.toml")).unwrap();
+    assert!(manifest.contains(r#"git = "file:///"#), "{manifest}");
+}
+
+#[test]
+fn a_folder_stands_for_its_visible_definitions() {
+    let folder = Folder::new();
+    fs::create_dir(folder.0.path().join("ops")).unwrap();
+    assert!(folder.run("doc ops", 1).contains("define no op"));
+    let folder = folder.with("ops/t.op", TRIPLE).with("ops/._t.op", "\0\u{5}");
+    assert!(folder.run("gen", 1).contains("there is no opsmith.yaml"));
+    folder.run("gen ops", 0);
+    assert!(folder.run("doc ops", 0).contains("Triple"));
 }
 
 const MARKUP: &str = "dialect demo;

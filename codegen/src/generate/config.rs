@@ -96,14 +96,8 @@ impl Config {
                 .filter(|it| *it != Component::CurDir)
                 .collect()
         };
-        let mut files = Vec::new();
-        for listed in written.sources.iter().map(|it| path.with_file_name(it)) {
-            files.extend(if listed.is_dir() {
-                Sources::in_folder(&listed)?.files
-            } else {
-                vec![listed]
-            });
-        }
+        let files =
+            Sources::listed(written.sources.iter().map(|it| path.with_file_name(it)))?.files;
         let include_dirs = written.include.iter().map(|it| path.with_file_name(it)).collect();
         let mut config = Self::new(
             Sources { files, include_dirs, dialect: written.dialect },

@@ -5,6 +5,7 @@ use crate::atomic::{create_atomically, leftovers, write_atomically};
 use opsmith_syntax::{Diagnostic, Diagnostics, Source};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
@@ -48,7 +49,9 @@ impl Change {
         if !only_check {
             Self::apply_all(changes)?;
         }
-        eprint!("{}", changes.iter().map(|change| format!("{change}\n")).collect::<String>());
+        let listing: String = changes.iter().map(|change| format!("{change}\n")).collect();
+        // The work is no less done if nobody reads of it.
+        _ = io::stderr().write_all(listing.as_bytes());
         if only_check && !changes.is_empty() {
             let help = "run `gen` without `--check`".to_owned();
             return Err(Diagnostic::general("generated files are out of date").help(help));
@@ -82,18 +85,13 @@ pub(super) fn changes(files: Vec<File>, roots: Vec<PathBuf>) -> Result<Vec<Chang
     for File { path, text, is_stub } in files {
         stale.remove(&path);
         if !path.exists() {
+            errors.0.extend(rival(&path).map(|it| in_the_way(&it, "it is the same module")));
             changes.push(Change { path, kind: ChangeKind::Create, text });
         } else if !is_stub {
             match generated_text(&path) {
                 Some(old) if old == text => {}
                 Some(_) => changes.push(Change { path, kind: ChangeKind::Update, text }),
-                None => errors.add(
-                    Diagnostic::general(format!(
-                        "{} is in the way: opsmith did not write it",
-                        path.display()
-                    ))
-                    .help("move it, or generate into another folder".to_owned()),
-                ),
+                None => errors.add(in_the_way(&path, "opsmith did not write it")),
             }
         }
     }
@@ -105,6 +103,17 @@ pub(super) fn changes(files: Vec<File>, roots: Vec<PathBuf>) -> Result<Vec<Chang
     let removals = stale.chain(unfinished.into_iter().map(|path| (path, ChangeKind::Remove)));
     let removals = removals.map(|(path, kind)| Change { path, kind, text: String::new() });
     errors.or(removals.chain(changes).collect())
+}
+
+/// The `ops.rs` beside an `ops/mod.rs`. Rust refuses a module that has both.
+fn rival(path: &Path) -> Option<PathBuf> {
+    let folder = path.parent().filter(|_| path.ends_with("mod.rs"))?;
+    Some(folder.with_added_extension("rs")).filter(|it| it.is_file())
+}
+
+fn in_the_way(path: &Path, cause: &str) -> Diagnostic {
+    Diagnostic::general(format!("{} is in the way: {cause}", path.display()))
+        .help("move it, or generate into another folder".to_owned())
 }
 
 /// The text of a file that generation owns.

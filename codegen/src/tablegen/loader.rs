@@ -93,7 +93,7 @@ impl Loader {
     }
 
     /// The files that have been read.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.by_path.iter().filter_map(|(path, file)| file.and(Some(path)))
     }
 
