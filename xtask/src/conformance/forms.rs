@@ -60,7 +60,9 @@ pub fn catalogue() -> Result<()> {
 pub fn scaling() -> Result<()> {
     const MOST: f64 = 15.0;
     let folder = scratch("scaling")?;
-    let once = all_ops()?;
+    let mut once = all_ops()?;
+    // A rewrite's pattern must name its own op, which a renamed copy's would not.
+    once.iter_mut().for_each(|def| def.rewrites.clear());
     let copy = |number| {
         once.iter().map(move |def| OpDef { name: format!("{}{number}x", def.name), ..def.clone() })
     };
