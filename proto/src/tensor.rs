@@ -109,8 +109,7 @@ impl Listed<'_> {
     }
 }
 
-/// Strings and a few numbers are listed, so that people can read them. So is the one element that
-/// a large tensor repeats. The rest is packed.
+/// Strings and a few numbers are listed, so that people can read them; the rest is packed.
 impl From<&Tensor> for TensorProto {
     fn from(tensor: &Tensor) -> Self {
         use DType::*;
@@ -123,43 +122,16 @@ impl From<&Tensor> for TensorProto {
             tensor_shape: Some((&Shape::of(tensor.shape())).into()),
             ..Self::default()
         };
-        let repeated = repeated_element(tensor);
-        let shown = repeated.as_ref().unwrap_or(tensor);
-        match (tensor.dtype(), shown.len(), &repeated) {
-            (String, ..) => proto.string_val = listed::<BString, _>(shown),
-            (F32, ..=FEW, _) => proto.float_val = listed::<f32, _>(shown),
-            (F64, ..=FEW, _) => proto.double_val = listed::<f64, _>(shown),
-            (U8, ..=FEW, _) => proto.int_val = listed::<u8, _>(shown),
-            (I32, ..=FEW, _) => proto.int_val = listed::<i32, _>(shown),
-            (I64, ..=FEW, _) => proto.int64_val = listed::<i64, _>(shown),
-            (Bool, ..=FEW, _) => proto.bool_val = listed::<bool, _>(shown),
-            (I8, _, Some(one)) => proto.int_val = listed::<i8, _>(one),
-            (I16, _, Some(one)) => proto.int_val = listed::<i16, _>(one),
-            (U16, _, Some(one)) => proto.int_val = listed::<u16, _>(one),
-            (U32, _, Some(one)) => proto.uint32_val = listed::<u32, _>(one),
-            (U64, _, Some(one)) => proto.uint64_val = listed::<u64, _>(one),
-            (F16 | BF16, _, Some(one)) => {
-                proto.half_val = vec![u16::from_le_bytes([one.bytes()[0], one.bytes()[1]]).into()];
-            }
+        match (tensor.dtype(), tensor.len()) {
+            (String, _) => proto.string_val = listed::<BString, _>(tensor),
+            (F32, ..=FEW) => proto.float_val = listed::<f32, _>(tensor),
+            (F64, ..=FEW) => proto.double_val = listed::<f64, _>(tensor),
+            (U8, ..=FEW) => proto.int_val = listed::<u8, _>(tensor),
+            (I32, ..=FEW) => proto.int_val = listed::<i32, _>(tensor),
+            (I64, ..=FEW) => proto.int64_val = listed::<i64, _>(tensor),
+            (Bool, ..=FEW) => proto.bool_val = listed::<bool, _>(tensor),
             _ => proto.tensor_content = Bytes::copy_from_slice(tensor.bytes()),
         }
         proto
     }
-}
-
-/// The element that a large tensor holds throughout, unless readers would refuse that many repeats.
-fn repeated_element(tensor: &Tensor) -> Option<Tensor> {
-    const LARGE: usize = 1 << 16;
-    if tensor.len() <= LARGE {
-        return None;
-    }
-    let (size, is_uniform) = match tensor.elements::<BString>() {
-        Ok(all) => (Implied::string_bytes(all[0].len()), all[1..] == all[..all.len() - 1]),
-        Err(_) => {
-            let (size, all) = (tensor.dtype().size(), tensor.bytes());
-            (size, all[size..] == all[..all.len() - size])
-        }
-    };
-    Implied::default().add(tensor.len(), size).ok().filter(|()| is_uniform)?;
-    tensor.part(0, &[]).ok()
 }

@@ -21,23 +21,6 @@ fn the_last_listed_value_fills_a_tensor() -> Result<()> {
 }
 
 #[test]
-fn a_large_tensor_of_one_value_is_written_as_that() -> Result<()> {
-    for (dtype, values, repeats) in [
-        ("DT_FLOAT", "float_val: -0.0", true),
-        ("DT_HALF", "half_val: 48128", true),
-        ("DT_INT8", "int_val: -3", true),
-        ("DT_STRING", "string_val: 'ab'", true),
-        ("DT_FLOAT", "float_val: [0.0, -0.0]", false),
-    ] {
-        let large = tensor(dtype, 100_000, values)?;
-        let written = TensorProto::from(&large);
-        assert_eq!(encode(&written).len() < 100, repeats, "{values}");
-        assert_eq!(Tensor::try_from(&written)?, large);
-    }
-    Ok(())
-}
-
-#[test]
 fn strings_unpack_from_tensor_content() -> Result<()> {
     let strings = tensor("DT_STRING", 3, r"tensor_content: '\002\000\001abc'")?;
     assert_eq!(strings.elements::<model::BString>()?, ["ab", "", "c"]);
