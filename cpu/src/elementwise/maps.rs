@@ -64,6 +64,15 @@ macro_rules! convert {
     };
 }
 
+/// Like `convert`, for two operands of the result's type.
+macro_rules! combine {
+    (|$x:ident: $T:ty, $y:ident| $result:expr) => {
+        |level, operands, output| {
+            dispatch!(level, _simd => try_zip(operands, output, |$x: $T, $y: $T| Ok($result)))
+        }
+    };
+}
+
 #[inline(always)]
 fn ones<S: Simd>(simd: S) -> S::f32s {
     S::f32s::splat(simd, 1.0)
@@ -76,6 +85,7 @@ fn truncate<S: Simd>(simd: S, from: &[f32], to: &mut [i32]) {
     }
 }
 
+#[inline(always)]
 fn try_zip<T: Pod>(
     operands: [&[u8]; 2],
     output: &mut [u8],
@@ -135,8 +145,8 @@ pub fn binary(op: Binary, dtype: DType) -> Option<Map> {
             Binary::BitAnd => scalar!(|x: T, y| Ok(x & y)),
             Binary::BitOr => scalar!(|x: T, y| Ok(x | y)),
             Binary::BitXor => scalar!(|x: T, y| Ok(x ^ y)),
-            Binary::ShiftLeft => scalar!(|x: T, y| Ok(x << y.clamp(0, T::BITS as T - 1))),
-            Binary::ShiftRight => scalar!(|x: T, y| Ok(x >> y.clamp(0, T::BITS as T - 1))),
+            Binary::ShiftLeft => combine!(|x: T, y| x << y.clamp(0, T::BITS as T - 1)),
+            Binary::ShiftRight => combine!(|x: T, y| x >> y.clamp(0, T::BITS as T - 1)),
             _ => return None,
         }, _ => return None),
     })

@@ -27,7 +27,8 @@ impl LocalNorm {
         channel.saturating_sub(self.radius)..len.min(channel + self.radius + 1)
     }
 
-    /// The [`LocalNorm::base`] of each channel of some pixels, in loops that the compiler vectorizes.
+    /// What each channel of some pixels is divided by, before the power is taken. The compiler
+    /// vectorizes its loops.
     #[inline(always)]
     pub fn bases(&self, pixels: &[f32], len: usize, bases: &mut [f32]) {
         // Zeros between the pixels let one long loop sum the windows of many.
@@ -47,11 +48,5 @@ impl LocalNorm {
                 bases.iter_mut().zip(sums).for_each(|(it, sum)| *it = self.bias + self.alpha * sum);
             }
         }
-    }
-
-    /// What a channel is divided by, before the power is taken.
-    pub fn base(&self, pixel: &[f32], channel: usize) -> f32 {
-        let squares = pixel[self.near(channel, pixel.len())].iter().map(|x| x * x);
-        self.bias + self.alpha * squares.sum::<f32>()
     }
 }
