@@ -10,6 +10,7 @@ mod print;
 mod queue;
 mod queues;
 mod random;
+mod slices;
 mod sparse;
 mod state;
 mod variables;

@@ -39,6 +39,14 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Runs a command to its end, and gives what it printed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    let [out, err] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    ensure!(output.status.success(), "{command:?} ended with {}\n{out}{err}", output.status);
+    Ok(out.into())
+}
+
 /// A cargo command in the root of the repository.
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));

@@ -3,16 +3,17 @@
 //! A read shares the value's elements, and a write copies them only while a reader holds them.
 
 use super::queue::Queue;
+use super::slices::{Change, slices_at, slices_by_coordinates, take, update, update_all};
 use super::state::Key;
 use super::variants::expect_storable;
-use super::{Action, Family, Scope, Use};
-use crate::routines::{Number, Slices, Strided, broadcast, copy_rows, evaluate};
+use super::{Action, Family, Use};
+use crate::Runtime;
+use crate::routines::{Strided, broadcast, evaluate};
 use crate::session::lock;
-use crate::{Runtime, Sizes};
 use opsmith_ir::Op;
 use opsmith_model::body::{Binary, Term};
 use opsmith_model::{BStr, BString, DType, Error, FromAttr, Object, Result, Tensor};
-use opsmith_model::{bail, ensure, with_element};
+use opsmith_model::{ensure, with_element};
 use std::fmt;
 use std::sync::{Mutex, MutexGuard};
 
@@ -180,52 +181,6 @@ fn shape(op: &Use<'_>) -> Result<Action> {
     }))
 }
 
-/// The slices at `indices` along the axis after the first `batch`, and the shape that they make.
-fn slices_at(shape: &[usize], indices: &Tensor, batch: usize) -> Result<(Slices, Sizes)> {
-    let Some([len, slice @ ..]) = shape.get(batch..) else {
-        bail!("a variable of shape {shape:?} has no axis {batch}")
-    };
-    let is_alike = indices.shape().starts_with(&shape[..batch]);
-    ensure!(is_alike, "the variable and `indices` differ in their first {batch} dimensions");
-    let chosen: usize = indices.shape()[batch..].iter().product();
-    let row = |(at, index): (usize, i64)| {
-        let is_inside = (0..*len as i64).contains(&index);
-        ensure!(is_inside, "index {index} is out of range for an axis of size {len}");
-        Ok(Some(at / chosen * len + index as usize))
-    };
-    let rows = indices.to_ints()?.into_iter().enumerate().map(row).collect::<Result<_>>()?;
-    let shape = indices.shape().iter().chain(slice).copied().collect();
-    Ok((Slices { rows, width: slice.iter().product() }, shape))
-}
-
-/// Like [`slices_at`], for coordinates along the last axis of `indices`.
-fn slices_by_coordinates(
-    shape: &[usize],
-    indices: &Tensor,
-    policy: &BStr,
-) -> Result<(Slices, Sizes)> {
-    match indices.shape().split_last() {
-        Some((&depth, outer)) if depth <= shape.len() => {
-            let sizes = outer.iter().chain(&shape[depth..]).copied().collect();
-            Ok((Slices::at(shape, indices, policy)?, sizes))
-        }
-        _ => bail!("`indices` of shape {:?} hold no coordinates for {shape:?}", indices.shape()),
-    }
-}
-
-fn take(
-    value: &Tensor,
-    (slices, shape): (Slices, Sizes),
-    scope: &mut Scope<'_>,
-) -> Result<[Tensor; 1]> {
-    let mut output = scope.buffers.allocate(value.dtype(), &shape)?;
-    with_element!(value.dtype(), native T => {
-        let (from, to) = (value.elements::<T>()?, output.elements_mut::<T>()?);
-        copy_rows(scope.cpu, from, slices.width, to, |row| slices.rows[row]);
-    }, _ => return Err(Error::not_implemented(format_args!("gathering {}", value.dtype()))));
-    Ok([output])
-}
-
 fn gather(op: &Use<'_>) -> Result<Action> {
     let (dtype, batch): (_, i64) = (op.attr("dtype")?, op.attr("batch_dims")?);
     ensure!(batch >= 0, "`batch_dims` is {batch}, but must not be negative");
@@ -337,63 +292,4 @@ fn destroy(op: &Use<'_>) -> Result<Action> {
         let was_there = variable.write()?.take().is_some();
         if was_there || may_be_gone { Ok([]) } else { Err(variable.lacks_value()) }
     }))
-}
-
-/// What an update does to an element.
-#[derive(Clone, Copy)]
-pub(super) enum Change {
-    Set,
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Min,
-    Max,
-}
-
-pub(super) fn update_all(value: &mut Tensor, change: Change, updates: &Tensor) -> Result<()> {
-    let (whole, shape) =
-        (Slices { rows: vec![Some(0)], width: value.len() }, Sizes::from(value.shape()));
-    update(value, (whole, &shape), change, updates)
-}
-
-/// Changes the slices of `value`, which together have this shape. On an error, none changes.
-fn update(
-    value: &mut Tensor,
-    (slices, shape): (Slices, &[usize]),
-    change: Change,
-    updates: &Tensor,
-) -> Result<()> {
-    let (dtype, found) = (value.dtype(), (updates.dtype(), updates.shape()));
-    ensure!(found == (dtype, shape), "expected {dtype}{shape:?}, found {}{:?}", found.0, found.1);
-    let unknown = || Error::not_implemented(format_args!("this update of {dtype} elements"));
-    match change {
-        Change::Set => with_element!(dtype, native T => {
-            slices.update::<T>(value.elements_mut()?, updates.elements()?, T::clone_from);
-        }, _ => return Err(unknown())),
-        Change::Div if dtype.is_int() => with_element!(dtype, int T => {
-            ensure!(!updates.elements::<T>()?.contains(&0), "integer division by zero");
-            combine::<T>(value, &slices, updates, T::wrapping_div)?;
-        }, _ => return Err(unknown())),
-        _ => with_element!(dtype, number T => match change {
-            Change::Add => combine(value, &slices, updates, T::plus),
-            Change::Sub => combine(value, &slices, updates, T::minus),
-            Change::Mul => combine(value, &slices, updates, T::times),
-            Change::Min => combine(value, &slices, updates, T::smaller),
-            Change::Max => combine(value, &slices, updates, T::larger),
-            Change::Div | Change::Set => combine(value, &slices, updates, |a: T, b| a / b),
-        }?, _ => return Err(unknown())),
-    }
-    Ok(())
-}
-
-fn combine<T: Number>(
-    value: &mut Tensor,
-    slices: &Slices,
-    updates: &Tensor,
-    combine: impl Fn(T, T) -> T,
-) -> Result<()> {
-    let change = |old: &mut T, update: &T| *old = combine(*old, *update);
-    slices.update(value.elements_mut()?, updates.elements()?, change);
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Optionals, and what all variants have in common.
 
 use super::list::List;
-use super::variables::{Change, update_all};
+use super::slices::{Change, update_all};
 use super::{Action, Family, Use};
 use crate::Sizes;
 use crate::task::Outputs;

@@ -4,6 +4,8 @@
 //! instead. A word becomes a tensor only for a step that reads it, or when the loop is over.
 
 mod code;
+mod instruction;
+mod words;
 
 use super::Source;
 use super::machine::release;
@@ -12,10 +14,11 @@ use crate::actions::Limits;
 use crate::buffers::Buffers;
 use crate::task::own_formula;
 use crate::{Runtime, Sizes};
-use code::{Carry, Code, Word, Words, bits};
+use code::{Carry, Code};
 use opsmith_ir::{Graph, OpId};
 use opsmith_model::{DType, Error, Fact, Result, Shape, Tensor, Trait, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
+use words::{Word, Words, bits};
 
 /// How many rounds run between two looks at the clock.
 const ROUNDS_PER_CHECK: usize = 1 << 12;
@@ -183,7 +186,7 @@ impl Running<'_> {
     ) -> Result<()> {
         for Store { word, register, dtype, shape } in stores {
             let mut tensor = buffers.take(*dtype, shape)?;
-            code::store(self.words[usize::from(*word)], &mut tensor)?;
+            words::store(self.words[usize::from(*word)], &mut tensor)?;
             release(buffers, registers[*register].replace(tensor));
         }
         Ok(())

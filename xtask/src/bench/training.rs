@@ -1,7 +1,7 @@
 //! One step of training the network of `examples/train.rs`, here and in TensorFlow.
 
 use crate::conformance::gradients::example;
-use crate::tools::{opsmith, peer_script};
+use crate::tools::{opsmith, output, peer_script};
 use anyhow::{Context, Result, ensure};
 use std::process::Command;
 
@@ -14,7 +14,9 @@ pub fn run() -> Result<()> {
     let mut least = f64::INFINITY;
     for threads in ["1", "2"] {
         let theirs: f64 =
-            printed(peer_script("training.py")?.arg("time").arg(&folder).arg(threads))?.parse()?;
+            output(peer_script("training.py")?.arg("time").arg(&folder).arg(threads))?
+                .trim()
+                .parse()?;
         let mut command = Command::new(&opsmith);
         command.current_dir(&folder).args([
             "run",
@@ -28,17 +30,11 @@ pub fn run() -> Result<()> {
             ["images", "labels"].iter().chain(&WEIGHTS).map(|it| format!("--feed={it}={it}.npy")),
         );
         command.arg("--fetch=loss").args(WEIGHTS.map(|name| format!("--fetch=new/{name}")));
-        let timings: serde_json::Value = serde_json::from_str(&printed(&mut command)?)?;
+        let timings: serde_json::Value = serde_json::from_str(&output(&mut command)?)?;
         let ours = timings["median_seconds"].as_f64().context("`run` printed no time")?;
         println!("| {threads} | {:.2} | {:.2} | {:.1}x |", theirs * 1e3, ours * 1e3, theirs / ours);
         least = least.min(theirs / ours);
     }
     ensure!(least >= LEAST_SPEED_UP, "that is less than {LEAST_SPEED_UP}x");
     Ok(())
-}
-
-fn printed(command: &mut Command) -> Result<String> {
-    let output = command.output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?.trim().into())
 }

@@ -4,7 +4,7 @@
 //! `OPSMITH_OPS="Pad lstm"` limits a run to those ops and programs; `programs` stands for all.
 
 use super::kernels::arrays::{self, Array};
-use crate::tools::{Profile, cargo, opsmith_in, peer_script, run, scratch};
+use crate::tools::{Profile, cargo, opsmith_in, output, peer_script, run, scratch};
 use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -78,7 +78,7 @@ fn peer() -> Result<Command> {
 }
 
 fn differentiable_ops(opsmith: &Path) -> Result<Vec<String>> {
-    let listing = String::from_utf8(Command::new(opsmith).arg("ops").output()?.stdout)?;
+    let listing = output(Command::new(opsmith).arg("ops"))?;
     let has_gradient = |entry: &&str| {
         let gradient = entry.lines().find_map(|line| line.strip_prefix("  gradient: "));
         gradient.is_some_and(|it| !["missing", "not differentiable"].contains(&it))
@@ -100,9 +100,7 @@ fn name_of(path: &Path) -> String {
 /// The largest error of the gradients that `opsmith grad` adds and `opsmith run` computes.
 fn differentiate(opsmith: &Path, case: &Path) -> Result<f64> {
     let command = |args: &[&str], more: Vec<String>| {
-        let output = Command::new(opsmith).current_dir(case).args(args).args(more).output()?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
-        Ok(())
+        output(Command::new(opsmith).current_dir(case).args(args).args(more))
     };
     let expected = arrays::read(&case.join("expected.npz"))?;
     let wrt = expected.keys().map(|name| name.replace("grad/", "--wrt="));

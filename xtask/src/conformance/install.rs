@@ -2,7 +2,7 @@
 //!
 //! With `OPSMITH_KEEP` set, the folder stays to be looked at.
 
-use crate::tools::{root, run};
+use crate::tools::{output, root, run};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -189,13 +189,6 @@ impl Place {
 
 fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     Ok(opsmith_codegen::write_atomically(path, contents.as_ref())?)
-}
-
-fn output(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
-    let [out, err] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-    ensure!(output.status.success(), "{command:?} ended with {}\n{out}{err}", output.status);
-    Ok(out.into())
 }
 
 /// Prints how long the commands of `work` take, and gives the seconds on the clock.

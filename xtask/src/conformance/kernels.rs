@@ -4,7 +4,7 @@
 
 pub(super) mod arrays;
 
-use crate::tools::{Profile, opsmith_in, peer_script, run, scratch};
+use crate::tools::{Profile, opsmith_in, output, peer_script, run, scratch};
 use anyhow::{Context, Result, bail, ensure};
 use arrays::Array;
 use opsmith_proto::{self as proto, GraphDef};
@@ -73,7 +73,7 @@ pub fn check() -> Result<()> {
 }
 
 fn ops_that_run(opsmith: &Path) -> Result<Vec<String>> {
-    let listing = String::from_utf8(Command::new(opsmith).arg("ops").output()?.stdout)?;
+    let listing = output(Command::new(opsmith).arg("ops"))?;
     let (mut ops, mut op) = (Vec::new(), "");
     for line in listing.lines() {
         op = line.strip_prefix("tf.").unwrap_or(op);

@@ -42,7 +42,5 @@ pub fn upstream() -> Result<()> {
 /// A module in the generic form, once `mlir-opt` has verified it.
 fn reprinted(file: &Path, flags: &[&str]) -> Result<Vec<u8>> {
     let mut command = Command::new(tools::llvm()?.join("bin/mlir-opt"));
-    let output = command.arg(file).arg("--mlir-print-op-generic").args(flags).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(output.stdout)
+    tools::output(command.arg(file).arg("--mlir-print-op-generic").args(flags)).map(Vec::from)
 }

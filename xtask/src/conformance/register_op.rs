@@ -3,7 +3,7 @@
 mod sample;
 mod shapes;
 
-use crate::tools::{peer_script, root, run, scratch};
+use crate::tools::{output, peer_script, root, run, scratch};
 use anyhow::{Result, ensure};
 use opsmith_codegen::{Form, convert::convert, cpp, oplist};
 use opsmith_model::{AttrValue, OpDef};
@@ -129,9 +129,8 @@ struct Judge {
 
 impl Judge {
     fn build(folder: PathBuf) -> Result<Self> {
-        let flags = peer_script("compiler_flags.py")?.output()?;
-        ensure!(flags.status.success(), "TensorFlow gave no compiler flags");
-        let flags = String::from_utf8(flags.stdout)?.lines().map(String::from).collect();
+        let flags = output(&mut peer_script("compiler_flags.py")?)?;
+        let flags = flags.lines().map(String::from).collect();
         let judge = Self { folder, flags };
         run(&mut judge.compiler(&root().join("peers/register_op.cc"), &judge.folder.join("judge")))?;
         Ok(judge)
