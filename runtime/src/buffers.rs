@@ -9,7 +9,7 @@ const MAX_LENT: usize = 3;
 const MAX_IDLE: u32 = 4;
 
 /// With fewer elements than this, a buffer adds too little to a run's memory to be worth a search.
-const LEAST_SHARED: usize = 1 << 13;
+const LEAST_SHARED: usize = 1 << 16;
 
 #[derive(Default)]
 pub(crate) struct Buffers {
