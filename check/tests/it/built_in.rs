@@ -23,16 +23,8 @@ fn check() -> Check {
         .skip(tf::FakeQuantWithMinMaxVarsPerChannelView::DEF, Property::Gradient)
         .skip(tf::CropAndResizeView::DEF, Property::Gradient)
         .skip(tf::ScaleAndTranslateView::DEF, Property::Gradient)
-        .skip(tf::SoftmaxCrossEntropyWithLogitsView::DEF, Property::Gradient)
-        // Its gradient refuses channels first and explicit padding.
-        .skip(tf::MaxPoolGradView::DEF, Property::Gradient)
-        // Their gradients gather, which reads a vector of indices as one row and not as many.
-        .skip(tf::ScatterNdView::DEF, Property::Gradient)
         .skip(tf::TensorScatterUpdateView::DEF, Property::Gradient)
-        .skip(tf::TensorScatterAddView::DEF, Property::Gradient)
-        .skip(tf::TensorScatterSubView::DEF, Property::Gradient)
-        .skip(tf::TensorScatterMaxView::DEF, Property::Gradient)
-        .skip(tf::TensorScatterMinView::DEF, Property::Gradient)
+        .skip(tf::SoftmaxCrossEntropyWithLogitsView::DEF, Property::Gradient)
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ResizeBicubicGrad", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ResizeBicubicGrad","summary":"The gradient of `ResizeBicubic`.","inputs":[{"name":"grads","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},"unknown","unknown",{"name":"c"}]}},{"name":"original_image","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"ResizeBicubic","operands":[{"name":"g"},{"list":[{"index":[{"call":["shape",[{"name":"grads"}]]},{"int":1}]},{"index":[{"call":["shape",[{"name":"grads"}]]},{"int":2}]}]}],"forwards":true}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ResizeBicubicGrad","summary":"The gradient of `ResizeBicubic`.","inputs":[{"name":"grads","ty":{"fixed":"f32"},"shape":{"list":[{"name":"n"},"unknown","unknown",{"name":"c"}]}},{"name":"original_image","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"},"shape":{"list":[{"name":"n"},{"name":"h"},{"name":"w"},{"name":"c"}]}}],"attrs":[{"name":"T","kind":"type","dtypes":["f32","f64"]},{"name":"align_corners","kind":"bool","default":{"bool":false}},{"name":"half_pixel_centers","kind":"bool","default":{"bool":false}}],"gradient":{"seeds":["g"],"value":{"let":["images",{"op":{"name":"Pad","operands":[{"name":"g"},{"list":[{"list":[{"int":0},{"int":0}]},{"list":[{"int":0},{"int":0}]},{"list":[{"int":0},{"int":0}]},{"list":[{"int":0},{"infix":["-",{"int":1},{"call":["min",[{"name":"c"},{"int":1}]]}]}]}]}]}},{"let":["resized",{"op":{"name":"ResizeBicubic","operands":[{"name":"images"},{"list":[{"index":[{"call":["shape",[{"name":"grads"}]]},{"int":1}]},{"index":[{"call":["shape",[{"name":"grads"}]]},{"int":2}]}]}],"forwards":true}},{"tuple":[{"op":{"name":"Slice","operands":[{"name":"resized"},{"list":[{"int":0},{"int":0},{"int":0},{"int":0}]},{"call":["shape",[{"name":"grads"}]]}]}},"unknown"]}]}]}}}"#;
 
 /// The gradient of `ResizeBicubic`.
 ///
@@ -15,7 +15,11 @@ const JSON: &str = r#"{"dialect":"tf","name":"ResizeBicubicGrad","summary":"The 
 ///     grads: f32[n, _, _, c], original_image: T[n, h, w, c];
 ///     align_corners: bool = false, half_pixel_centers: bool = false,
 /// ) -> (output: T[n, h, w, c]);
-/// gradient |g| (ResizeBicubic(g, [shape(grads)[1], shape(grads)[2]]; ..), _);
+/// gradient |g| {
+///     let images = Pad(g, [[0, 0], [0, 0], [0, 0], [0, 1 - min(c, 1)]]);
+///     let resized = ResizeBicubic(images, [shape(grads)[1], shape(grads)[2]]; ..);
+///     (Slice(resized, [0, 0, 0, 0], shape(grads)), _)
+/// }
 /// ```
 pub fn resize_bicubic_grad<T: dtypes::F32OrF64, H: ir::Handle>(
     grads: impl ir::Operand<f32, H>,

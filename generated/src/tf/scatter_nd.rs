@@ -7,16 +7,19 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.ScatterNd", JSON, Some(ir::shapes::scatter_nd))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"ScatterNd","summary":"`TensorScatterAdd` to zeros of the given `shape`.","inputs":[{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}},{"name":"shape","ty":{"attr":"Tindices"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::scatter_nd"},"gradient":{"seeds":["g"],"value":{"tuple":["unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}},"unknown"]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"ScatterNd","summary":"`TensorScatterAdd` to zeros of the given `shape`.","inputs":[{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}},{"name":"shape","ty":{"attr":"Tindices"},"shape":{"list":[{"name":"n"}]}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"conditions":[{"infix":[">",{"name":"n"},{"int":0}]}],"shape_fn":{"rust":"ir::shapes::scatter_nd"},"gradient":{"seeds":["g"],"value":{"let":["rows",{"op":{"name":"Reshape","operands":[{"name":"indices"},{"op":{"name":"Slice","operands":[{"list":[{"spread":{"call":["shape",[{"name":"indices"}]]}},{"int":1}]},{"list":[{"int":0}]},{"list":[{"call":["max",[{"call":["rank",[{"name":"indices"}]]},{"int":2}]]}]}]}}]}},{"tuple":["unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"rows"}],"forwards":true}},"unknown"]}]}}}"#;
 
 /// `TensorScatterAdd` to zeros of the given `shape`.
 ///
 /// ```text
 /// ScatterNd<T, Tindices: {i16, i32, i64}>(
-///     indices: Tindices, updates: T, shape: Tindices[_];
+///     indices: Tindices, updates: T, shape: Tindices[n];
 ///     bad_indices_policy: string = "",
-/// ) -> (output: T);
-/// gradient |g| (_, GatherNd(g, indices; ..), _);
+/// ) -> (output: T) where n > 0;
+/// gradient |g| {
+///     let rows = Reshape(indices, Slice([..shape(indices), 1], [0], [max(rank(indices), 2)]));
+///     (_, GatherNd(g, rows; ..), _)
+/// }
 /// ```
 pub fn scatter_nd<Tindices: dtypes::I16OrI32OrI64, T: ir::Element, H: ir::Handle>(
     indices: impl ir::Operand<Tindices, H>,

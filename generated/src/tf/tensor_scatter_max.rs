@@ -7,19 +7,20 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorScatterMax", JSON, Some(ir::shapes::tensor_scatter))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterMax","summary":"Raises the slices at `indices` to `updates`.","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"unpack":[["kept","taken"],{"tuple":[{"cast":[{"infix":["==",{"name":"tensor"},{"name":"output"}]},"T"]},{"cast":[{"infix":["==",{"name":"updates"},{"op":{"name":"GatherNd","operands":[{"name":"output"},{"name":"indices"}],"forwards":true}}]},"T"]}]},{"let":["share",{"infix":["/",{"name":"g"},{"op":{"name":"TensorScatterAdd","operands":[{"name":"kept"},{"name":"indices"},{"name":"taken"}],"forwards":true}}]},{"tuple":[{"infix":["*",{"name":"share"},{"name":"kept"}]},"unknown",{"infix":["*",{"op":{"name":"GatherNd","operands":[{"name":"share"},{"name":"indices"}],"forwards":true}},{"name":"taken"}]}]}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterMax","summary":"Raises the slices at `indices` to `updates`.","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"let":["rows",{"op":{"name":"Reshape","operands":[{"name":"indices"},{"op":{"name":"Slice","operands":[{"list":[{"spread":{"call":["shape",[{"name":"indices"}]]}},{"int":1}]},{"list":[{"int":0}]},{"list":[{"call":["max",[{"call":["rank",[{"name":"indices"}]]},{"int":2}]]}]}]}}]}},{"unpack":[["kept","taken"],{"tuple":[{"cast":[{"infix":["==",{"name":"tensor"},{"name":"output"}]},"T"]},{"cast":[{"infix":["==",{"name":"updates"},{"op":{"name":"GatherNd","operands":[{"name":"output"},{"name":"rows"}],"forwards":true}}]},"T"]}]},{"let":["share",{"infix":["/",{"name":"g"},{"op":{"name":"TensorScatterAdd","operands":[{"name":"kept"},{"name":"indices"},{"name":"taken"}],"forwards":true}}]},{"tuple":[{"infix":["*",{"name":"share"},{"name":"kept"}]},"unknown",{"infix":["*",{"op":{"name":"GatherNd","operands":[{"name":"share"},{"name":"rows"}],"forwards":true}},{"name":"taken"}]}]}]}]}]}}}"#;
 
 /// Raises the slices at `indices` to `updates`.
 ///
 /// ```text
 /// TensorScatterMax<T, Tindices: {i32, i64}>(
-///     tensor: T, indices: Tindices, updates: T;
+///     tensor: T[_, ..s], indices: Tindices, updates: T;
 ///     bad_indices_policy: string = "",
 /// ) -> (output: T);
 /// gradient |g| {
-///     let (kept, taken) = ((tensor == output) as T, (updates == GatherNd(output, indices; ..)) as T);
+///     let rows = Reshape(indices, Slice([..shape(indices), 1], [0], [max(rank(indices), 2)]));
+///     let (kept, taken) = ((tensor == output) as T, (updates == GatherNd(output, rows; ..)) as T);
 ///     let share = g / TensorScatterAdd(kept, indices, taken; ..);
-///     (share * kept, _, GatherNd(share, indices; ..) * taken)
+///     (share * kept, _, GatherNd(share, rows; ..) * taken)
 /// }
 /// ```
 pub fn tensor_scatter_max<T: ir::Element, Tindices: dtypes::I32OrI64, H: ir::Handle>(

@@ -7,16 +7,19 @@ use super::{dtypes, ir};
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.TensorScatterSub", JSON, Some(ir::shapes::tensor_scatter))
     .calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterSub","summary":"Subtracts `updates` from the slices at `indices`.","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"name":"g"},"unknown",{"prefix":["-",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}}]}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterSub","summary":"Subtracts `updates` from the slices at `indices`.","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i32","i64"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"let":["rows",{"op":{"name":"Reshape","operands":[{"name":"indices"},{"op":{"name":"Slice","operands":[{"list":[{"spread":{"call":["shape",[{"name":"indices"}]]}},{"int":1}]},{"list":[{"int":0}]},{"list":[{"call":["max",[{"call":["rank",[{"name":"indices"}]]},{"int":2}]]}]}]}}]}},{"tuple":[{"name":"g"},"unknown",{"prefix":["-",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"rows"}],"forwards":true}}]}]}]}}}"#;
 
 /// Subtracts `updates` from the slices at `indices`.
 ///
 /// ```text
 /// TensorScatterSub<T, Tindices: {i32, i64}>(
-///     tensor: T, indices: Tindices, updates: T;
+///     tensor: T[_, ..s], indices: Tindices, updates: T;
 ///     bad_indices_policy: string = "",
 /// ) -> (output: T);
-/// gradient |g| (g, _, -GatherNd(g, indices; ..));
+/// gradient |g| {
+///     let rows = Reshape(indices, Slice([..shape(indices), 1], [0], [max(rank(indices), 2)]));
+///     (g, _, -GatherNd(g, rows; ..))
+/// }
 /// ```
 pub fn tensor_scatter_sub<T: ir::Element, Tindices: dtypes::I32OrI64, H: ir::Handle>(
     tensor: impl ir::Operand<T, H>,

@@ -10,16 +10,19 @@ pub(super) static DEF: ir::Embedded = ir::Embedded::new(
         JSON,
         Some(ir::shapes::tensor_scatter),
     ).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterUpdate","summary":"Puts `updates` in the place of the slices at `indices`. Of repeated ones, the last counts.","inputs":[{"name":"tensor","ty":{"attr":"T"}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64","u16"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"TensorScatterUpdate","operands":[{"name":"g"},{"name":"indices"},{"op":{"name":"ZerosLike","operands":[{"name":"updates"}]}}],"forwards":true}},"unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"indices"}],"forwards":true}}]}}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"TensorScatterUpdate","summary":"Puts `updates` in the place of the slices at `indices`. Of repeated ones, the last counts.","inputs":[{"name":"tensor","ty":{"attr":"T"},"shape":{"list":["unknown",{"spread":{"name":"s"}}]}},{"name":"indices","ty":{"attr":"Tindices"}},{"name":"updates","ty":{"attr":"T"}}],"outputs":[{"name":"output","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tindices","kind":"type","dtypes":["i16","i32","i64","u16"]},{"name":"bad_indices_policy","kind":"string","default":{"string":""}}],"shape_fn":{"rust":"ir::shapes::tensor_scatter"},"gradient":{"seeds":["g"],"value":{"let":["rows",{"op":{"name":"Reshape","operands":[{"name":"indices"},{"op":{"name":"Slice","operands":[{"list":[{"spread":{"call":["shape",[{"name":"indices"}]]}},{"int":1}]},{"list":[{"int":0}]},{"list":[{"call":["max",[{"call":["rank",[{"name":"indices"}]]},{"int":2}]]}]}]}}]}},{"tuple":[{"op":{"name":"TensorScatterUpdate","operands":[{"name":"g"},{"name":"indices"},{"op":{"name":"ZerosLike","operands":[{"name":"updates"}]}}],"forwards":true}},"unknown",{"op":{"name":"GatherNd","operands":[{"name":"g"},{"name":"rows"}],"forwards":true}}]}]}}}"#;
 
 /// Puts `updates` in the place of the slices at `indices`. Of repeated ones, the last counts.
 ///
 /// ```text
 /// TensorScatterUpdate<T, Tindices: {i16, i32, i64, u16}>(
-///     tensor: T, indices: Tindices, updates: T;
+///     tensor: T[_, ..s], indices: Tindices, updates: T;
 ///     bad_indices_policy: string = "",
 /// ) -> (output: T);
-/// gradient |g| (TensorScatterUpdate(g, indices, ZerosLike(updates); ..), _, GatherNd(g, indices; ..));
+/// gradient |g| {
+///     let rows = Reshape(indices, Slice([..shape(indices), 1], [0], [max(rank(indices), 2)]));
+///     (TensorScatterUpdate(g, indices, ZerosLike(updates); ..), _, GatherNd(g, rows; ..))
+/// }
 /// ```
 pub fn tensor_scatter_update<T: ir::Element, Tindices: dtypes::I16OrI32OrI64OrU16, H: ir::Handle>(
     tensor: impl ir::Operand<T, H>,

@@ -6,14 +6,14 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Transpose", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Transpose","summary":"Reorders the axes: axis `i` of the result is axis `perm[i]` of `x`.","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"perm","ty":{"attr":"Tperm"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["permute",[{"name":"s"},{"call":["value",[{"name":"perm"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tperm","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Transpose","operands":[{"name":"g"},{"op":{"name":"InvertPermutation","operands":[{"name":"perm"}]}}]}},"unknown"]}},"rewrites":[{"pattern":{"op":{"name":"Transpose","operands":[{"op":{"name":"Transpose","operands":[{"name":"x"},{"name":"first"}]}},{"name":"second"}]}},"replacement":{"op":{"name":"Transpose","operands":[{"name":"x"},{"op":{"name":"Gather","operands":[{"name":"first"},{"op":{"name":"FloorMod","operands":[{"name":"second"},{"call":["size",[{"name":"second"}]]}]}}]}}]}}}]}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Transpose","summary":"Reorders the axes: axis `i` of the result is axis `perm[i]` of `x`.","inputs":[{"name":"x","ty":{"attr":"T"},"shape":{"list":[{"spread":{"name":"s"}}]}},{"name":"perm","ty":{"attr":"Tperm"},"shape":{"list":["unknown"]}}],"outputs":[{"name":"y","ty":{"attr":"T"},"shape":{"list":[{"spread":{"call":["permute",[{"name":"s"},{"call":["value",[{"name":"perm"}]]}]]}}]}}],"attrs":[{"name":"T","kind":"type"},{"name":"Tperm","kind":"type","default":{"type":"i32"},"dtypes":["i32","i64"]}],"gradient":{"seeds":["g"],"value":{"tuple":[{"op":{"name":"Transpose","operands":[{"name":"g"},{"op":{"name":"InvertPermutation","operands":[{"op":{"name":"FloorMod","operands":[{"name":"perm"},{"call":["max",[{"call":["size",[{"name":"perm"}]]},{"int":1}]]}]}}]}}]}},"unknown"]}},"rewrites":[{"pattern":{"op":{"name":"Transpose","operands":[{"op":{"name":"Transpose","operands":[{"name":"x"},{"name":"first"}]}},{"name":"second"}]}},"replacement":{"op":{"name":"Transpose","operands":[{"name":"x"},{"op":{"name":"Gather","operands":[{"name":"first"},{"op":{"name":"FloorMod","operands":[{"name":"second"},{"call":["size",[{"name":"second"}]]}]}}]}}]}}}]}"#;
 
 /// Reorders the axes: axis `i` of the result is axis `perm[i]` of `x`.
 ///
 /// ```text
 /// Transpose<T, Tperm: {i32, i64} = i32>(x: T[..s], perm: Tperm[_])
 ///     -> (y: T[..permute(s, value(perm))]);
-/// gradient |g| (Transpose(g, InvertPermutation(perm)), _);
+/// gradient |g| (Transpose(g, InvertPermutation(FloorMod(perm, max(size(perm), 1)))), _);
 /// rewrite Transpose(Transpose(x, first), second) => Transpose(x, Gather(first, FloorMod(second,
 ///     size(second))));
 /// ```

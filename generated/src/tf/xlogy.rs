@@ -6,7 +6,7 @@ use super::{dtypes, ir};
 
 /// The definition.
 pub(super) static DEF: ir::Embedded = ir::Embedded::new("tf.Xlogy", JSON, None).calling(&super::CALLABLE);
-const JSON: &str = r#"{"dialect":"tf","name":"Xlogy","summary":"`x * log(y)`, but 0 where `x` is 0.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64","complex64","complex128"]}],"body":{"if":[{"infix":["==",{"name":"x"},{"int":0}]},{"int":0},{"infix":["*",{"name":"x"},{"call":["log",[{"name":"y"}]]}]}]}}"#;
+const JSON: &str = r#"{"dialect":"tf","name":"Xlogy","summary":"`x * log(y)`, but 0 where `x` is 0.","inputs":[{"name":"x","ty":{"attr":"T"}},{"name":"y","ty":{"attr":"T"}}],"outputs":[{"name":"z","ty":{"attr":"T"}}],"attrs":[{"name":"T","kind":"type","dtypes":["f16","bf16","f32","f64","complex64","complex128"]}],"body":{"if":[{"infix":["==",{"name":"x"},{"int":0}]},{"int":0},{"infix":["*",{"name":"x"},{"call":["log",[{"name":"y"}]]}]}]},"gradient":{"seeds":["g"],"value":{"tuple":[{"infix":["*",{"name":"g"},{"call":["log",[{"name":"y"}]]}]},{"infix":["*",{"name":"g"},{"op":{"name":"Xdivy","operands":[{"name":"x"},{"name":"y"}]}}]}]}}}"#;
 
 /// `x * log(y)`, but 0 where `x` is 0.
 ///
@@ -14,6 +14,7 @@ const JSON: &str = r#"{"dialect":"tf","name":"Xlogy","summary":"`x * log(y)`, bu
 /// Xlogy<T: {f16, bf16, f32, f64, Complex}>(x: T, y: T) -> (z: T) {
 ///     if x == 0 { 0 } else { x * log(y) }
 /// }
+/// gradient |g| (g * log(y), g * Xdivy(x, y));
 /// ```
 pub fn xlogy<T: dtypes::FloatOrComplex, H: ir::Handle>(
     x: impl ir::Operand<T, H>,
