@@ -5,7 +5,7 @@
 use crate::{fixture, refusal};
 use insta::assert_snapshot;
 use opsmith::ir::{AttrValue, BString};
-use opsmith::{Dyn, Graph, Registry, Result, Runtime, SavedModel, Tensor, tf};
+use opsmith::{DType, Dyn, Graph, Registry, Result, Runtime, SavedModel, Tensor, tf};
 use opsmith_proto::attr_value::Value;
 use opsmith_proto::{GraphDef, NodeDef, parse_text};
 use std::{fs, path::Path};
@@ -51,6 +51,20 @@ fn a_variable_is_put_together_from_its_shards_and_survives_writing() -> Result<(
     assert!(written.node.iter().any(|node| node.op == "AssignVariableOp"));
     let read = Graph::from_graph_def(written, &registry())?;
     assert_eq!((initial_values(&read), count(&read, "AssignVariableOp")), (table.into(), 0));
+    Ok(())
+}
+
+#[test]
+fn a_variable_of_open_shape_gets_its_value_through_a_handle_of_its_own() -> Result<()> {
+    let (mut graph, value) = (Graph::new(), Tensor::from([1f32]).into_dyn());
+    tf::var_handle_op(DType::F32, [-1]).shared_name("v").build(&mut graph.named("v"))?;
+    graph.attrs_mut(graph.op_named("v")?.id())?.set("_initial_value", value.clone());
+    let written = graph.to_graph_def()?;
+    let assign = written.node.iter().find(|node| node.op == "AssignVariableOp").unwrap();
+    let target = written.node.iter().find(|node| node.name == assign.input[0]).unwrap();
+    assert_eq!((&*target.op, &*target.input[0]), ("VarHandleOp", "^v/_initializer/unset"));
+    let read = Graph::from_graph_def(written, &registry())?;
+    assert_eq!((initial_values(&read), read.ops().len()), (vec![value], 1));
     Ok(())
 }
 
