@@ -139,3 +139,23 @@ def stopped(x: Any) -> Any:
 def second_order(x: Any, w: Any) -> Any:
     features = tf.nn.avg_pool2d(tf.nn.softplus(tf.nn.conv2d(x, w / 4, 1, "SAME")), 2, 2, "VALID")
     return tf.gradients(tf.nn.log_softmax(features)[:, 1:], x)[0]
+
+
+@program((3,), (3,))
+def logarithms_times_zero(x: Any, y: Any) -> Any:
+    zero = x - tf.stop_gradient(x)
+    return tf.math.xlogy(zero, 2 + y * y) + tf.math.xlog1py(zero, y * y) + tf.math.xdivy(zero, y)
+
+
+@program((3,), ())
+def stock_custom_gradients(x: Any, beta: Any) -> Any:
+    return tf.nn.silu(x, beta) + tf.cast(tf.tanh(tf.cast(x, tf.float64)), x.dtype)
+
+
+@program((3,))
+def cases_in_a_loop(x: Any) -> Any:
+    def body(i: Any, h: Any) -> Any:
+        branches = [lambda: h * x, lambda: h + x, lambda: tf.stop_gradient(h) + h, lambda: h * h]
+        return [tf.switch_case(i, branches)]
+
+    return repeat(4, body, x)[0]

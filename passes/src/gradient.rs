@@ -3,6 +3,7 @@
 //! The gradient is first drafted in a copy of the graph, where the bodies of composite ops and of
 //! functions are laid out again. Only the ops that the results need are then built for good.
 
+mod aliases;
 mod bodies;
 mod branches;
 mod build;
@@ -10,7 +11,10 @@ mod effects;
 mod einsum;
 mod functions;
 mod loops;
+mod overrides;
 mod reverse;
+mod round;
+mod writes;
 
 use opsmith_generated::tf;
 use opsmith_ir::{Definition, Element, Embedded, Graph, OpId, Result, Value, ValueId};
@@ -26,6 +30,10 @@ pub type GradientFn = fn(&mut Graph, OpId, &[Option<Value>]) -> Result<Vec<Optio
 /// The gradient for a variable's handle is that for its contents. Where `of` does not depend on a
 /// value, or only through integers or `StopGradient`, it is zero. It is an error if an op on the
 /// way has no gradient; the graph is then unchanged.
+///
+/// The gradient of a call, conditional or loop reads its variables again. If the graph already has
+/// a write that follows such an op, the write is made to wait. That takes a new graph with the same
+/// names, in which earlier values and ops must be looked up again.
 pub fn gradients<T: Element>(
     graph: &mut Graph,
     of: Value<T>,

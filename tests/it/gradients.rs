@@ -153,6 +153,60 @@ fn an_override_by_identity_is_followed() -> Result<()> {
     Ok(())
 }
 
+/// The first of `operands`, as `tf.custom_gradient` gives it.
+fn custom(g: &mut Graph, operands: &[Value<f64>]) -> Result<Value<f64>> {
+    let operands = Vec::from_iter(operands.iter().map(|it| it.into_dyn()));
+    let first = tf::identity_n(operands).build(&mut g.named("custom"))?[0];
+    g.attrs_mut(g.producer(first)?.id())?.set("_gradient_op_type", "CustomGradient-7");
+    g.typed(first)
+}
+
+#[test]
+fn other_overrides_are_refused() {
+    let wrapped = |g: &mut Graph, x| tf::round(x).build(g).and_then(|y| custom(g, &[y, x]));
+    assert_snapshot!(refusal(slopes(&[], wrapped)), @"node `custom`: its gradient is `CustomGradient-7`, a custom rule that the program does not hold; take the gradient in TensorFlow, or remove the attr `_gradient_op_type` to differentiate the ops as they are");
+    let overridden = |g: &mut Graph, x| {
+        let rounded = tf::round(x).build(g)?;
+        g.attrs_mut(g.producer(rounded)?.id())?.set("_gradient_op_type", "Neg");
+        Ok(rounded)
+    };
+    assert!(refusal(slopes(&[], overridden)).starts_with("node `Round`: its gradient is `Neg`"));
+}
+
+#[test]
+fn the_custom_gradients_of_tensorflows_activations_are_the_true_ones() -> Result<()> {
+    check(&[&[3]], 2, |g, x| tf::tanh(x[0]).build(g).and_then(|y| custom(g, &[y, x[0]])))?;
+    check(&[&[3], &[]], 2, |g, it| {
+        let (x, beta) = (it[0], it[1]);
+        let gate = tf::sigmoid(tf::mul(beta, x).build(g)?).build(g)?;
+        tf::mul(x, gate).build(g).and_then(|y| custom(g, &[y, x, beta]))
+    })
+}
+
+#[test]
+fn a_product_with_a_logarithm_has_its_slope_at_zero() -> Result<()> {
+    let three = |g: &mut Graph| tf::constant(3.0).build(g);
+    let log = slopes(&[0.0], |g, x| tf::xlogy(x, three(g)?).build(g))?[0];
+    let log1p = slopes(&[0.0], |g, x| tf::xlog1py(x, three(g)?).build(g))?[0];
+    assert!((log - 3f64.ln()).abs() < 1e-12 && (log1p - 4f64.ln()).abs() < 1e-12);
+    assert_eq!(slopes(&[0.0], |g, y| tf::xlogy(tf::zeros_like(y).build(g)?, y).build(g))?, [0.0]);
+    Ok(())
+}
+
+#[test]
+fn axes_may_count_from_the_end_and_indices_be_a_vector() -> Result<()> {
+    check(&[&[2, 3, 4]], 2, |g, x| {
+        tf::transpose(x[0], tf::constant([-1, 0, -2]).build(g)?).build(g)
+    })?;
+    check(&[&[4, 3], &[2, 3]], 2, |g, x| {
+        // As little is known of the shape of the indices as of that of `x`.
+        let zeros = tf::sum(tf::zeros_like(x[1]).build(g)?, tf::constant(1).build(g)?).build(g)?;
+        let indices = tf::add_v2(zeros, tf::constant([3.0, 1.0]).build(g)?).build(g)?;
+        let indices = tf::cast(indices, of::<i32>()).build(g)?;
+        tf::tensor_scatter_update(x[0], indices, x[1]).build(g)
+    })
+}
+
 #[test]
 fn fake_quantization_passes_it_within_its_range_and_else_to_the_ends() -> Result<()> {
     let mut graph = Graph::new();

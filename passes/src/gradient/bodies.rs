@@ -1,10 +1,14 @@
 //! Laying out the bodies of functions again, which is safe only where running them again is.
 
 use super::effects::{Variable, is_harmless};
+use super::overrides::Override;
 use super::reverse::{Flowing, Reverse, Step};
 use opsmith_ir::{Block, Builtin, Flow, Op, OpId, Value, ValueId};
 use opsmith_model::{Error, FromAttr, FuncRef, Result, bail};
 use rustc_hash::FxHashMap;
+
+const LIFT: &str = "run `inline` and `tf-resource-op-lifting` first. If they have run, the variable \
+    could not be lifted, as when a loop's condition writes it or it may have no value yet";
 
 /// The function that a body belongs to.
 fn function_of(body: Block<'_>) -> Result<(Op<'_>, &str)> {
@@ -66,7 +70,7 @@ impl<'a> Reverse<'a> {
     }
 
     /// What a handle of the draft stands for.
-    fn variable(&self, handle: ValueId) -> Variable<'a> {
+    pub fn variable(&self, handle: ValueId) -> Variable<'a> {
         if handle.index() < self.source.value_count() {
             return self.effects.variable(handle);
         }
@@ -85,7 +89,9 @@ impl<'a> Reverse<'a> {
         let mut values: FxHashMap<_, _> = parameters.zip(arguments.iter().copied()).collect();
         for op in self.source.needed_for(end.operands().iter().copied(), |_| false) {
             match op.flow() {
-                Some(Flow::Call(inner)) if own_gradient(inner)?.is_none() => {
+                Some(Flow::Call(inner))
+                    if own_gradient(inner)?.is_none() && Override::of(op).is_none() =>
+                {
                     let operands: Vec<_> =
                         op.operands().iter().filter_map(|it| values.get(it).copied()).collect();
                     values.extend(op.results().map(Value::id).zip(self.lay_out(inner, &operands)?));
@@ -93,6 +99,11 @@ impl<'a> Reverse<'a> {
                 _ => {
                     let copy =
                         op.rebuild(&mut self.draft, &mut values).map_err(|it| it.within(op))?;
+                    self.originals.insert(copy, op.id());
+                    // TensorFlow can lose values if it lowers an op inside a loop that it does not.
+                    if op.runs_functions() {
+                        self.draft.attrs_mut(copy)?.remove("_lower_using_switch_merge");
+                    }
                     for handle in op.results().filter(|&it| self.source.is_handle(it)) {
                         let origin = values.get(&self.effects.handles.origin(handle.id()));
                         let variable = origin.map_or(Variable::Any, |&it| self.variable(it));
@@ -123,14 +134,13 @@ impl<'a> Reverse<'a> {
             |&it: &ValueId| self.draft.is_handle(it) && self.effects.may_change(self.variable(it));
         let reason = match effect {
             Some(effect) if effect.starts_with("tf.Assign") && effect.ends_with("VariableOp") => {
-                format!("the stateful {effect}; run `inline` and `tf-resource-op-lifting` first")
+                format!("the stateful {effect}; {LIFT}")
             }
             Some(effect) => {
                 format!("the stateful {effect}; move it out, or run `inline` and `decompose` first")
             }
             None if op.has_effects() && op.operands().iter().any(is_changing) => {
-                "a read of a variable that changes; run `inline` and `tf-resource-op-lifting` first"
-                    .into()
+                format!("a read of a variable that changes; {LIFT}")
             }
             None => return Ok(()),
         };

@@ -3,7 +3,7 @@
 use super::reverse::Reverse;
 use crate::decompose::rebuild_as_stock;
 use opsmith_generated::tf;
-use opsmith_ir::{FuncRef, Op, Result, Type, Value, ValueId};
+use opsmith_ir::{FuncRef, Op, OpId, Result, Type, Value, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Reverse<'_> {
@@ -17,8 +17,8 @@ impl Reverse<'_> {
         ops.iter().find_map(|op| self.unrepeatable.get(&op.id())).cloned().map_or(Ok(ops), Err)
     }
 
-    /// Adds the gradients to the graph.
-    pub fn build_top_level(&mut self, gradients: &[ValueId]) -> Result<Vec<ValueId>> {
+    /// Adds the gradients to the graph. Gives them, and in order the new ops that read variables.
+    pub fn build_top_level(&mut self, gradients: &[ValueId]) -> Result<(Vec<ValueId>, Vec<OpId>)> {
         let is_old = |value: ValueId| value.index() < self.source.value_count();
         self.repeated(gradients, is_old)?;
         let ops = self.draft.needed_for(gradients.iter().copied(), is_old);
@@ -26,11 +26,20 @@ impl Reverse<'_> {
         let mut values = read.filter(|&&it| is_old(it)).map(|&it| (it, it)).collect();
         rebuild_as_stock(&mut self.extended, &ops, &mut values)?;
         let built: Vec<_> = gradients.iter().map(|it| values[it]).collect();
+        let operands = ops.iter().filter(|op| op.has_effects()).flat_map(|op| op.operands());
+        let handles = operands.filter(|&&it| self.draft.is_handle(it));
+        self.read_again = handles.map(|&it| self.variable(it)).collect();
+        let added = self.extended.ops().skip(self.source.ops().len());
+        let reads: Vec<_> = added
+            .filter(|op| op.block().is_none() && op.symbol().is_none() && op.has_effects())
+            .map(Op::id)
+            .collect();
         if built.len() < 2 || !ops.iter().any(|op| op.has_effects()) {
-            return Ok(built);
+            return Ok((built, reads));
         }
         // No update of a variable, which takes its gradient, may overtake a read for another.
-        Ok(tf::identity_n(built).build(&mut self.extended)?.into_iter().map(Value::id).collect())
+        let joined = tf::identity_n(built).build(&mut self.extended)?;
+        Ok((joined.into_iter().map(Value::id).collect(), reads))
     }
 
     /// Adds a function from `inputs` to `outputs` of the draft. Says whether it has effects.

@@ -1,7 +1,7 @@
 //! What running an op does, with all the functions that it runs.
 
 use opsmith_generated::tf;
-use opsmith_ir::{Block, BlockId, Embedded, Flow, Graph, Handles, Op, Resource, ValueId};
+use opsmith_ir::{Block, BlockId, Embedded, Flow, Graph, Handles, Op, OpId, Resource, ValueId};
 use opsmith_model::{Error, Result, Trait, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -38,6 +38,15 @@ pub(super) enum Variable<'a> {
     Any,
 }
 
+impl Variable<'_> {
+    fn may_be_among(self, others: &FxHashSet<Self>) -> bool {
+        match self {
+            Self::Any => !others.is_empty(),
+            known => others.contains(&known) || others.contains(&Self::Any),
+        }
+    }
+}
+
 /// What running an op or a body does.
 #[derive(Clone, Default)]
 pub(super) struct Summary<'a> {
@@ -64,18 +73,21 @@ pub(super) struct Effects<'a> {
     /// The summary of each function's body; `None` while that is being worked out.
     summaries: FxHashMap<BlockId, Option<Summary<'a>>>,
     open: usize,
+    /// The ops that run before the differentiated tensor is there.
+    pub earlier: FxHashSet<OpId>,
     changed: FxHashSet<Variable<'a>>,
 }
 
 impl<'a> Effects<'a> {
     /// Finds the variables that the ops which run before `value` may change.
     pub fn before(graph: &'a Graph, value: ValueId) -> Result<Self> {
-        let (summaries, open, changed) = Default::default();
-        let mut effects = Self { graph, handles: Handles::new(graph), summaries, open, changed };
+        let (summaries, open, earlier, changed) = Default::default();
+        let mut effects =
+            Self { graph, handles: Handles::new(graph), summaries, open, earlier, changed };
         let mut pending = Vec::from_iter(graph.producer(value));
-        let (mut seen, mut whole) = (FxHashSet::default(), Summary::default());
+        let mut whole = Summary::default();
         while let Some(op) = pending.pop() {
-            if seen.insert(op.id()) {
+            if effects.earlier.insert(op.id()) {
                 whole.include(effects.of_op(op).map_err(|error| error.within(op))?);
                 ensure!(
                     whole.ops <= MAX_OPS + graph.ops().len(),
@@ -100,10 +112,19 @@ impl<'a> Effects<'a> {
 
     /// Whether a second read of a variable may give another value than the first.
     pub fn may_change(&self, variable: Variable<'a>) -> bool {
-        match variable {
-            Variable::Any => !self.changed.is_empty(),
-            known => self.changed.contains(&known) || self.changed.contains(&Variable::Any),
-        }
+        variable.may_be_among(&self.changed)
+    }
+
+    /// Whether an op may change one of these variables.
+    pub fn may_overwrite(&mut self, op: Op<'a>, variables: &FxHashSet<Variable<'a>>) -> bool {
+        // Of an op that is recursive or too deep, nothing is known.
+        let Ok(summary) = self.of_op(op) else { return true };
+        summary.changes.into_iter().any(|it| self.variable(it).may_be_among(variables))
+    }
+
+    /// Whether an op that has been looked at runs this body.
+    pub fn has_entered(&self, body: Block<'a>) -> bool {
+        self.summaries.contains_key(&body.id())
     }
 
     pub fn of_op(&mut self, op: Op<'a>) -> Result<Summary<'a>> {

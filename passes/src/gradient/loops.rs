@@ -6,20 +6,11 @@
 
 use super::bodies::within;
 use super::reverse::{Flowing, Reverse, Step};
+use super::round::Round;
 use crate::functional::repetition;
 use opsmith_generated::tf;
 use opsmith_ir::{Block, Context, DType, Result, Tensor, Value, ValueId};
 use opsmith_model::{bail, ensure};
-use rustc_hash::FxHashSet;
-
-/// One round of the original loop, laid out in the draft.
-struct Round {
-    before: Vec<ValueId>,
-    after: Vec<ValueId>,
-    /// Whether each variable is the same in all rounds.
-    is_invariant: Vec<bool>,
-    floor: usize,
-}
 
 /// A variable of a new loop.
 #[derive(Clone, Copy)]
@@ -97,32 +88,6 @@ impl<'a> Reverse<'a> {
         Ok(Round { before, after, is_invariant, floor })
     }
 
-    /// Which variables change with the wanted operands, and which of those hand a gradient on.
-    fn active(&self, step: &Step, round: &Round) -> (Vec<bool>, Vec<bool>) {
-        let ops = self.ops_for(round.after.iter().copied(), round.floor);
-        let wanted = closure(step.wanted.clone(), |wanted| {
-            let varied = self.varied(&ops, chosen(&round.before, wanted));
-            round.after.iter().map(|it| varied.contains(it)).collect()
-        });
-        let varied = self.varied(&ops, chosen(&round.before, &wanted));
-        let may_carry = |at: usize| wanted[at] && !round.is_invariant[at];
-        let seeded = (0..wanted.len()).map(|at| may_carry(at) && step.seeds[at].is_some());
-        let carried = closure(seeded.collect(), |carried| {
-            let reached = Self::reached(&ops, chosen(&round.after, carried), &varied);
-            (0..wanted.len())
-                .map(|at| may_carry(at) && reached.contains(&round.before[at]))
-                .collect()
-        });
-        (wanted, carried)
-    }
-
-    /// Which variables of the original loop are read in computing `outputs`.
-    fn read_for(&self, round: &Round, outputs: &[ValueId]) -> Vec<bool> {
-        let ops = self.ops_for(outputs.iter().copied(), round.floor);
-        let read: FxHashSet<_> = ops.iter().flat_map(|op| op.operands()).chain(outputs).collect();
-        round.before.iter().map(|it| read.contains(it)).collect()
-    }
-
     /// Runs the rounds in reverse, and gives the last value of each of the `gradients`.
     fn run_back(
         &mut self,
@@ -130,7 +95,8 @@ impl<'a> Reverse<'a> {
         (condition, round): (Block<'a>, &Round),
         mut gradients: Vec<Variable>,
     ) -> Result<Vec<ValueId>> {
-        let read = self.read_for(round, &Vec::from_iter(gradients.iter().map(|it| it.after)));
+        let outputs = gradients.iter().map(|it| it.after).collect();
+        let read = round.sources(&self.draft, outputs, |op| op.reads(), |_| false);
         let (invariants, recorded): (Vec<_>, Vec<_>) =
             (0..read.len()).filter(|&at| read[at]).partition(|&at| round.is_invariant[at]);
         let (rounds, lists) = self.record(step, (condition, round), &recorded)?;
@@ -165,9 +131,7 @@ impl<'a> Reverse<'a> {
         };
         let mut roots = Vec::from_iter(recorded.iter().map(|&at| round.before[at]));
         roots.push(goes_on);
-        let live = closure(self.read_for(round, &roots), |live| {
-            self.read_for(round, &chosen(&round.after, live))
-        });
+        let live = round.sources(&self.draft, roots, |op| op.reads(), |_| true);
 
         let zero = tf::constant(0).build(&mut self.draft)?;
         let mut variables = vec![self.counter(zero.id(), 1)?];
@@ -236,20 +200,5 @@ impl Round {
     /// A variable of the original loop, to have in a new one.
     fn variable(&self, step: &Step, at: usize) -> Variable {
         Variable { start: step.operands[at], before: self.before[at], after: self.after[at] }
-    }
-}
-
-fn chosen(values: &[ValueId], is_chosen: &[bool]) -> Vec<ValueId> {
-    values.iter().zip(is_chosen).filter(|it| *it.1).map(|it| *it.0).collect()
-}
-
-/// Adds to a set what `more` finds from it, until that is nothing new.
-fn closure(mut set: Vec<bool>, more: impl Fn(&[bool]) -> Vec<bool>) -> Vec<bool> {
-    loop {
-        let grown: Vec<_> = more(&set).iter().zip(&set).map(|(new, old)| new | old).collect();
-        if grown == set {
-            return set;
-        }
-        set = grown;
     }
 }

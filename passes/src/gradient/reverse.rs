@@ -2,6 +2,8 @@
 
 use super::Gradients;
 use super::effects::{Effects, Variable};
+use super::overrides::Override;
+use super::writes::postpone;
 use opsmith_generated::tf;
 use opsmith_ir::{Composer, Definition, Facts, Flow, Graph, Op, OpId, Origins, Value, ValueId};
 use opsmith_model::{ArgDef, ArgType, DType, Dyn, Error, Expr, Result, Side, Tensor, bail, ensure};
@@ -27,6 +29,12 @@ pub(super) struct Reverse<'a> {
     pub variables: FxHashMap<ValueId, Variable<'a>>,
     /// The ops of the draft that cannot run a second time, each with the reason.
     pub unrepeatable: FxHashMap<OpId, Error>,
+    /// For the ops of bodies that were laid out again, those of the source.
+    pub originals: FxHashMap<OpId, OpId>,
+    /// The ops of the source that take a handle, and whose bodies were laid out again.
+    pub repeated_readers: FxHashSet<OpId>,
+    /// The variables that the gradient reads.
+    pub read_again: FxHashSet<Variable<'a>>,
     /// How many functions have been added.
     pub functions: usize,
 }
@@ -59,17 +67,11 @@ pub(super) fn may_pass_gradient(def: &Definition) -> bool {
     [Side::Input, Side::Output].iter().all(|&side| def.args(side).iter().any(may_carry))
 }
 
-/// Whether TensorFlow's `gradient_override_map` has given an op the gradient of `Identity`.
-fn passes_straight_through(op: Op<'_>) -> bool {
-    (op.operands().len(), op.results().len()) == (1, 1)
-        && op.stored_attrs().get("_gradient_op_type").is_some_and(|it| *it == "Identity".into())
-}
-
 /// The operands of an op that its declared gradient does not rule out with a `_`.
-fn open_operands(op: Op<'_>) -> Vec<ValueId> {
+pub(super) fn open_operands(op: Op<'_>) -> Vec<ValueId> {
     let declared = op.definition().ok().and_then(|def| def.gradient.as_ref());
     match (declared.map(|it| &it.value), op.groups(Side::Input)) {
-        _ if passes_straight_through(op) => op.reads(),
+        _ if Override::of(op).is_some() => op.reads(),
         (Some(Expr::Unknown), _) => Vec::new(),
         (Some(Expr::Tuple(each)), Some(groups)) => {
             let open = each.iter().zip(groups.ranges()).filter(|it| *it.0 != Expr::Unknown);
@@ -107,14 +109,26 @@ impl<'a> Reverse<'a> {
             extended: source.clone(),
             computed: FxHashMap::default(),
             unrepeatable: FxHashMap::default(),
+            originals: FxHashMap::default(),
+            repeated_readers: FxHashSet::default(),
+            read_again: FxHashSet::default(),
             functions: 0,
         };
         let ones = reverse.filled_like(of, true)?;
-        let flowing = reverse.back(&[of], &[Some(ones)], wrt, 0)?;
-        let whole = wrt.iter().zip(flowing).map(|(&value, it)| reverse.finished(value, it));
-        let whole = whole.collect::<Result<Vec<_>>>()?;
-        let built = reverse.build_top_level(&whole)?;
-        Ok((reverse.extended, built))
+        let aliases = reverse.aliases(wrt)?;
+        let mut flowing = reverse.back(&[of], &[Some(ones)], &aliases.concat(), 0)?.into_iter();
+        let mut whole = Vec::new();
+        for (&value, aliases) in wrt.iter().zip(aliases) {
+            let total =
+                flowing.by_ref().take(aliases.len()).try_fold(None, |a, b| reverse.sum(a, b))?;
+            whole.push(reverse.finished(value, total)?);
+        }
+        let (built, reads) = reverse.build_top_level(&whole)?;
+        let writes = reverse.later_writes();
+        if writes.is_empty() {
+            return Ok((reverse.extended, built));
+        }
+        postpone(&reverse.extended, (&reads, &writes), &built)
     }
 
     /// What holds for the values of the source's functions.
@@ -127,13 +141,19 @@ impl<'a> Reverse<'a> {
         if self.source.is_handle(value) {
             return self.effects.handles.origin(value);
         }
-        let is_identity =
-            |op: Op<'_>| op.is(tf::IdentityView::DEF) || op.is(tf::IdentityNView::DEF);
+        let is_identity = |op: Op<'_>| {
+            (op.is(tf::IdentityView::DEF) || op.is(tf::IdentityNView::DEF))
+                && Override::of(op).is_none()
+        };
         self.copies.get_or_init(|| Origins::new(self.source, is_identity)).of(value)
     }
 
     pub fn dtype(&self, value: ValueId) -> Option<DType> {
         self.draft.ty(value).ok()?.dtype()
+    }
+
+    pub fn may_vary(&self, value: ValueId) -> bool {
+        self.dtype(value).is_none_or(carries_gradient)
     }
 
     /// A gradient to hand out: zeros if none has flowed, and with all that is known of its shape.
@@ -198,7 +218,7 @@ impl<'a> Reverse<'a> {
     }
 
     /// The values that change with `sources`, in a way that a gradient follows.
-    pub fn varied(
+    fn varied(
         &self,
         ops: &[Op<'_>],
         sources: impl IntoIterator<Item = ValueId>,
@@ -206,26 +226,10 @@ impl<'a> Reverse<'a> {
         let mut varied = FxHashSet::from_iter(sources);
         for &op in ops {
             if open_operands(op).iter().any(|operand| varied.contains(operand)) {
-                let results = op.results().map(Value::id);
-                varied.extend(results.filter(|&it| self.dtype(it).is_none_or(carries_gradient)));
+                varied.extend(op.results().map(Value::id).filter(|&it| self.may_vary(it)));
             }
         }
         varied
-    }
-
-    /// The values among `varied` that a gradient may reach from `outputs`.
-    pub fn reached(
-        ops: &[Op<'_>],
-        outputs: Vec<ValueId>,
-        varied: &FxHashSet<ValueId>,
-    ) -> FxHashSet<ValueId> {
-        let mut reached = FxHashSet::from_iter(outputs);
-        for &op in ops.iter().rev() {
-            if op.results().any(|it| reached.contains(&it.id())) {
-                reached.extend(open_operands(op).into_iter().filter(|it| varied.contains(it)));
-            }
-        }
-        reached
     }
 
     /// The gradients of `sources`, from the `seeds` of `outputs`, through the ops from `floor` on.
@@ -277,7 +281,8 @@ impl<'a> Reverse<'a> {
 
     /// Names the op of the source at fault. The draft's own ops have names that mean nothing.
     fn placed(&self, error: Error, op: OpId) -> Error {
-        self.source.op(op).into_iter().fold(error, Error::within)
+        let original = *self.originals.get(&op).unwrap_or(&op);
+        self.source.op(original).into_iter().fold(error, Error::within)
     }
 
     /// The gradients of one op's operands.
@@ -290,6 +295,15 @@ impl<'a> Reverse<'a> {
         if step.operands.iter().chain(&step.results).any(is_complex) {
             return Err(Error::not_implemented("gradients through complex numbers"));
         }
+        match Override::of(op) {
+            Some(Override::StraightThrough) => return Ok(step.seeds.clone()),
+            Some(Override::Unknown(error)) => return Err(error),
+            None => {}
+        }
+        let takes_handle = step.operands.iter().any(|&it| self.draft.is_handle(it));
+        if op.runs_functions() && takes_handle && self.source.op(step.op).is_ok() {
+            self.repeated_readers.insert(step.op);
+        }
         match self.flow(step.op)? {
             Some(Flow::Call(body)) => self.call(step, body),
             Some(Flow::Branch(branches)) => self.branch(step, &branches),
@@ -300,9 +314,6 @@ impl<'a> Reverse<'a> {
 
     fn plain(&mut self, step: &Step) -> Result<Flowing> {
         let op = self.draft.op(step.op)?;
-        if passes_straight_through(op) {
-            return Ok(step.seeds.clone());
-        }
         let (def, bound) = (op.definition()?.clone(), op.bind()?);
         if let Some(function) = self.gradients.functions.get(def.full_name()) {
             let seeds = step

@@ -89,6 +89,34 @@ fn loops() -> Result<()> {
 }
 
 #[test]
+fn a_gradient_passes_along_a_chain_of_loop_variables() -> Result<()> {
+    check(&[&[2]], 2, |g, x| {
+        let mut start = vec![tf::zeros_like(x[0]).build(g)?.into_dyn(); 4];
+        start.push(x[0].into_dyn());
+        let last = repeat(g, 4, &start, |g, _, it| {
+            it[1..].iter().chain(&it[..1]).map(|&next| tf::sin(next).build(g)).collect()
+        })?;
+        g.typed(last[0])
+    })
+}
+
+#[test]
+fn a_repeated_conditional_does_not_ask_to_be_lowered() -> Result<()> {
+    const LOWER: &str = "_lower_using_switch_merge";
+    let g = &mut Graph::new();
+    let x = tf::constant(1.0).build(g)?.into_dyn();
+    let last = repeat(g, 3, &[x, x], |g, round, it| {
+        let branch = function(g, it, layer)?;
+        let results = tf::if_(round, it, &*branch, &*branch, [DType::F64; 2]).build(g)?;
+        g.attrs_mut(g.producer(results[0])?.id())?.set(LOWER, true);
+        Ok(results)
+    })?;
+    gradients(g, last[0], [x])?;
+    assert_eq!(g.ops().filter(|op| op.stored_attrs().get(LOWER).is_some()).count(), 1);
+    Ok(())
+}
+
+#[test]
 fn lists_in_loops() -> Result<()> {
     check(&[&[3, 2], &[2]], 2, |g, x| {
         let any = |g: &mut Graph| tf::constant(-1).build(g);

@@ -49,7 +49,52 @@ fn what_would_differ_a_second_time_is_refused() -> Result<()> {
     let changing = refused(|g, handle, read| {
         tf::assign_add_variable_op(g.typed(handle)?, read).build(g).and(Ok(read))
     });
-    assert!(changing?.contains("would repeat a read of a variable that changes"));
+    let changing = changing?;
+    assert!(changing.contains("would repeat a read of a variable that changes"));
+    assert!(changing.contains("If they have run, the variable could not be lifted"));
+    Ok(())
+}
+
+#[test]
+fn a_later_write_waits_for_the_gradient() -> Result<()> {
+    let mut graph = Graph::new();
+    let g = &mut graph;
+    let (cube, handle) = power(g, |_, _, read| Ok(read))?;
+    let (variable, ten) = (g.typed(handle)?, tf::constant(10.0).build(g)?);
+    let looped = g.producer(cube)?.id();
+    let write = tf::assign_variable_op(variable, ten).build(&mut g.place().after(looped))?;
+    tf::read_variable_op(variable, DType::F64).build(&mut g.named("step").after(write))?;
+    let gradient = gradients(g, cube, [handle])?[0];
+    g.verify()?;
+    let (gradient, step) = (g.typed::<f64>(gradient)?, g.value::<f64>("step")?);
+    let start = g.op_named("start")?.id();
+    let session = Runtime::new().session(graph);
+    session.run().target(start).fetch_all(())?;
+    let (gradient, step) = session.run().fetch_all((gradient, step))?;
+    assert_eq!([gradient.data(), step.data()], [[12.0], [10.0]]);
+    Ok(())
+}
+
+#[test]
+fn all_handles_of_a_variable_share_its_gradient() -> Result<()> {
+    let mut graph = Graph::new();
+    let g = &mut graph;
+    let read =
+        |g: &mut Graph, handle: Value| tf::read_variable_op(g.typed(handle)?, DType::F64).build(g);
+    let handles = [named(g, "v")?, named(g, "v")?];
+    let start =
+        tf::assign_variable_op(g.typed(handles[0])?, tf::constant(3.0).build(g)?).build(g)?;
+    let square = tf::mul(read(g, handles[0])?, read(g, handles[1])?).build(g)?;
+    let found = gradients(g, square, handles)?;
+
+    let own = function(g, &[], |g, _| Ok(vec![named(g, "v").and_then(|it| read(g, it))?]))?;
+    let y = tf::stateful_partitioned_call(Vec::<Value>::new(), &*own, [DType::F64]).build(g)?[0];
+    assert!(refusal(gradients(g, y, handles)).ends_with("inside a function; pass the handle in"));
+
+    let found = [g.typed::<f64>(found[0])?, g.typed(found[1])?];
+    let session = Runtime::new().session(graph);
+    session.run().target(start).fetch_all(())?;
+    assert_eq!(found.map(|it| session.run().fetch(it).unwrap().data()[0]), [6.0; 2]);
     Ok(())
 }
 
@@ -116,7 +161,7 @@ fn an_assignment_that_would_be_repeated_names_the_remedy() -> Result<()> {
         Ok(vec![nested[0], tf::sin(nested[1]).build(g)?])
     })?;
     let remedy = "tf.AssignVariableOp; run `inline` and `tf-resource-op-lifting` first";
-    assert!(refusal(gradients(g, last[1], [all[1]])).ends_with(remedy));
+    assert!(refusal(gradients(g, last[1], [all[1]])).contains(remedy));
     Ok(())
 }
 
