@@ -55,9 +55,7 @@ pub(crate) use role::{FindRole, Role, Use, copy, known_type};
 pub(crate) use slices::{
     Scatter, Slices, copy_grid, copy_rows, fold_sorted, fold_unsorted, gather,
 };
-pub(crate) use sliding::{
-    convolve, convolve_depthwise, expect_channels_last, filter_channels, pool, sliding, windows,
-};
+pub(crate) use sliding::{convolve, expect_channels_last, filter_channels, pool, sliding, windows};
 pub(crate) use stitch::{slice_shape, stitch};
 pub(crate) use strided::{Strided, strided};
 pub(crate) use strings::{admit_repeats, admit_rows};

@@ -41,3 +41,20 @@ impl Distance {
         self.samples.load(Relaxed).count_ones() > u8::BITS / 2
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cores_are_far_only_once_most_samples_are_slow() {
+        let distance = Distance::default();
+        let sample = |times| {
+            (0..times * PERIOD).for_each(|_| distance.sample(|| std::thread::sleep(FAR * 2)))
+        };
+        sample(4);
+        assert!(!distance.is_far());
+        sample(1);
+        assert!(distance.is_far());
+    }
+}

@@ -238,3 +238,31 @@ fn tensors_that_differ_from_the_plan_are_refused() {
     }
     assert!(plan.run(&cpu, &[], &mut [right]).is_err());
 }
+
+#[test]
+fn operations_with_constants_round_each_step() {
+    use Binary::{Add, Mul, Sub};
+    let shape = [9, 150];
+    for dtype in [DType::F32, DType::F64] {
+        let mut formula = Formula::default();
+        let [x, y] = [0, 1].map(|input| formula.push(dtype, Term::Input(input)));
+        let [a, b] =
+            [0.3, -1.7].map(|it| formula.push(dtype, Term::Const(Scalar::Float(Real(it)))));
+        let mut op = |op, x, y| formula.push(dtype, Term::Binary(op, x, y));
+        let (square, scaled_x, scaled_y) = (op(Mul, x, x), op(Mul, a, x), op(Mul, y, b));
+        let sum = op(Add, scaled_x, square);
+        let product = op(Mul, sum, scaled_y);
+        let steps = [(Mul, a), (Sub, b), (Mul, b), (Add, y)];
+        formula.outputs = vec![steps.iter().fold(product, |x, &(step, y)| op(step, x, y))];
+
+        let x = tensor(dtype, &shape, |at| (at as f64).sin());
+        for y_shape in [&shape[..], &[150], &[9, 1]] {
+            let y = tensor(dtype, y_shape, |at| (at as f64).cos());
+            let expected = evaluate(&formula, &[&x, &y], &shape).unwrap();
+            for cpu in cpus() {
+                let found = run(&cpu, &formula, &[&x, &y], &shape).unwrap();
+                assert_same(&found[0], &expected[0], (&cpu, y_shape));
+            }
+        }
+    }
+}

@@ -86,17 +86,6 @@ pub(crate) fn convolve(
     })
 }
 
-pub(crate) fn convolve_depthwise(
-    cpu: &Cpu,
-    sliding: &Sliding,
-    [input, filter]: [&Tensor; 2],
-    output: &mut Tensor,
-) -> Result<()> {
-    with_channels_last(cpu, sliding, input, output, |input, output| {
-        by_channel(cpu, sliding, [input, filter], output)
-    })
-}
-
 fn in_groups(
     cpu: &Cpu,
     sliding: &Sliding,
@@ -105,7 +94,7 @@ fn in_groups(
 ) -> Result<()> {
     let (dtype, [depth, outputs]) = (input.dtype(), filter_channels(filter.shape()));
     let groups = input.shape()[input.shape().len() - 1] / depth;
-    if groups > 1 && depth == 1 && dtype.is_float() {
+    if groups != 1 && depth == 1 && dtype.is_float() {
         return by_channel(cpu, sliding, [input, filter], output);
     }
     let windows = windows(sliding, input.shape(), filter.shape())?;
