@@ -29,9 +29,9 @@ def slices(x: Any) -> Any:
 
 @each_dtype(DTYPES)
 def formats(x: Any) -> Any:
-    tensors = [x, x[0, 0], x[:, :0], tf.stack([x] * 5)]
-    # TensorFlow garbles a tensor of bool that it cuts short.
-    ends = [-1] if x.dtype == tf.bool else [-1, 0, 1, 3]
+    # TensorFlow garbles a tensor of bool that it cuts short, and leaves out some that are empty.
+    ends, columns = ([-1], 1) if x.dtype == tf.bool else ([-1, 0, 1, 3], 0)
+    tensors = [x, x[0, 0], x[:, :columns], tf.stack([x] * 5)]
     return [tf.strings.format("{}, {}{}.{}", tensors, summarize=it) for it in ends]
 
 
