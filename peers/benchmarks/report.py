@@ -49,7 +49,7 @@ def chart(rows: list[Row]) -> str:
 
     add("rect", width="100%", height="100%", fill="#fff")
     for at, (name, colour) in enumerate(COLOURS.items()):
-        x = LABELS + at * PLOT // len(COLOURS) - 2 * LINE
+        x = 2 * LINE + at * width // len(COLOURS)
         add("text", f"● {name}", x=x, y=LINE, fill=colour)
     for power in range(0, most + 1, 1 + most // 10):
         x = place(power)
