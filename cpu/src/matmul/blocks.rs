@@ -18,13 +18,13 @@ use opsmith_model::Result;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The most rows in a block, or half that if they are short.
+/// The most rows in a block, or twice that if they are short.
 const BLOCK_ROWS: usize = 32 * TILE_ROWS;
 
 /// The like where each block packs the right operand anew, and reads the left one where it lies.
 const PACKING_BLOCK_ROWS: usize = 6 * BLOCK_ROWS;
 
-/// The most bytes of a left row that are multiplied in one pass, or half that if no block of the left
+/// The most bytes of a left row that are multiplied in one pass, or twice that if no block of the left
 /// operand is meant to stay in the cache.
 const DEPTH_BYTES: usize = 2048;
 
@@ -189,15 +189,17 @@ impl<T: Multiply> Job<'_, T> {
         !self.is_packed && column == 1 && if n == 1 { row == 1 } else { is_cheap }
     }
 
-    /// The rows of the right operand that each pass over a block takes.
+    /// The rows of the right operand that each pass over a block takes. With one column they decide
+    /// the order of additions, and so must depend on nothing but the depth.
     fn pass_depth(&self, copies_a: bool) -> usize {
         let Layout { k, n, width, .. } = self.layout;
         let most = if self.reads_in_place() && n > 2 * width {
             STREAMED_ROWS
         } else if self.is_packed && !copies_a && self.plan.contraction.m.len <= TILE_ROWS && n > 1 {
             MAX_ADJACENT
-        } else if !self.is_packed && !copies_a && self.plan.contraction.m.len > BLOCK_ROWS {
-            2 * DEPTH_BYTES / size_of::<T>()
+        } else if !self.is_packed && !copies_a && self.plan.contraction.m.len > BLOCK_ROWS && n > 1
+        {
+            MAX_ADJACENT.min(2 * DEPTH_BYTES / size_of::<T>())
         } else {
             DEPTH_BYTES / size_of::<T>()
         };

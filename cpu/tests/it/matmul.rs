@@ -185,6 +185,23 @@ fn rounding_depends_on_neither_threads_nor_position() {
 }
 
 #[test]
+fn tall_and_deep_products_do_not_depend_on_packing() {
+    let cpu = Cpu::default();
+    for (dtype, columns) in [(DType::U8, 2), (DType::F32, 1)] {
+        let wave = |shape: &[usize]| tensor(dtype, shape, |at| (at as f64).sin().abs() * 9.0);
+        let (a, b) = (wave(&[200, 2100]), wave(&[2100, columns]));
+        let plan = MatMul::new(dtype, a.shape(), b.shape(), [false; 2]).unwrap();
+        let packed = Packed::new(&cpu, &b, plan.packing().unwrap()).unwrap();
+        let [plain, packed] = [Rhs::Tensor(&b), Rhs::Packed(&packed)].map(|rhs| {
+            let mut found = [dirty(dtype, plan.shape())];
+            plan.run(&cpu, &a, rhs, &[], &mut found).unwrap();
+            found
+        });
+        assert_same(&plain[0], &packed[0], dtype);
+    }
+}
+
+#[test]
 fn mismatched_operands_are_refused() {
     assert!(MatMul::new(DType::F32, &[2, 3], &[4, 5], [false; 2]).is_err());
     assert!(MatMul::new(DType::F32, &[2, 2, 3], &[3, 3, 5], [false; 2]).is_err());
