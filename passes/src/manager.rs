@@ -65,10 +65,9 @@ impl PassManager {
         let fetched = context.fetched(&graph)?.into_iter().map(|op| op.name().into());
         let fetches = &[context.fetches.to_vec(), fetched.collect()].concat();
         let context = PassContext { fetches, ..*context };
-        let is_built_in = |info| PassRegistry::new().passes().any(|it| it == info);
         let may_overlap = graph.ops().len() >= MIN_OVERLAPPED_OPS
             && thread::available_parallelism().is_ok_and(|it| it.get() > 1)
-            && self.passes.iter().all(|(info, _)| is_built_in(*info));
+            && self.are_all_built_in();
         let mut maker = None;
         for &(info, ref pass) in &self.passes {
             let run = || {
@@ -84,6 +83,11 @@ impl PassManager {
             observe(Step { pass: info, graph: &graph, time })?;
         }
         verify(&graph, maker).map(|()| graph)
+    }
+
+    fn are_all_built_in(&self) -> bool {
+        let built_in = PassRegistry::new();
+        self.passes.iter().all(|&(info, _)| built_in.passes().any(|it| it == info))
     }
 }
 
